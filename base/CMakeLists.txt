@@ -1,0 +1,3 @@
+warpspy_sources(sources)
+add_library(warpspy_base STATIC ${sources})
+target_link_libraries(warpspy_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,59 @@
+/* Time in nanoseconds. Any thread. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+#define NEVER INT64_MAX
+
+static inline int64_t clock_read(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* For deadlines and intervals. */
+static inline int64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+/* Since the Unix epoch. */
+static inline int64_t clock_wall(void)
+{
+    return clock_read(CLOCK_REALTIME);
+}
+
+/* The wall time at which clock_now() read `instant`. */
+static inline int64_t clock_to_wall(int64_t instant)
+{
+    return instant + (clock_wall() - clock_now());
+}
+
+static inline struct timespec clock_timespec(int64_t nanoseconds)
+{
+    return (struct timespec){.tv_sec = nanoseconds / SECOND, .tv_nsec = nanoseconds % SECOND};
+}
+
+/* May return early, when a signal arrives. */
+static inline void clock_sleep(int64_t duration)
+{
+    struct timespec span = clock_timespec(duration);
+    nanosleep(&span, NULL);
+}
+
+/* The timeout that makes poll() return at `deadline`. */
+static inline int clock_poll_timeout(int64_t deadline)
+{
+    if (deadline == NEVER)
+        return -1;
+    int64_t left = (deadline - clock_now() + MILLISECOND - 1) / MILLISECOND;
+    if (left < 0)
+        return 0;
+    return left > INT_MAX ? INT_MAX : (int)left;
+}

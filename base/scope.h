@@ -1,0 +1,49 @@
+/* Cleanup when a variable leaves its scope, and small macros that everything uses. Any thread. */
+#pragma once
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
+#define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
+
+/* `function` receives the variable's address. */
+#define SCOPED(function) __attribute__((cleanup(function)))
+#define SCOPED_FREE SCOPED(scope_free)
+#define SCOPED_CLOSE SCOPED(scope_close)
+
+/* Holds `mutex` to the end of the scope. */
+#define LOCKED(mutex) \
+    __attribute__((unused)) SCOPED(scope_unlock) pthread_mutex_t *scope_lock_ = scope_lock(mutex)
+
+/* Moves a pointer out of a scoped variable. */
+#define TAKE(pointer)                           \
+    ({                                          \
+        __typeof__(pointer) taken_ = (pointer); \
+        (pointer) = NULL;                       \
+        taken_;                                 \
+    })
+
+static inline void scope_free(void *pointer)
+{
+    free(*(void **)pointer);
+}
+
+static inline void scope_close(const int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
+static inline pthread_mutex_t *scope_lock(pthread_mutex_t *mutex)
+{
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+static inline void scope_unlock(pthread_mutex_t **mutex)
+{
+    pthread_mutex_unlock(*mutex);
+}

@@ -1,0 +1,244 @@
+/* Everything known about one process at one moment: what diagnosis and rendering work from.
+ * A zeroed snapshot is empty. It owns every string and byte run in it (malloc), and any string may
+ * be NULL. Times are nanoseconds since the Unix epoch. One thread at a time. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/dim3.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+enum {
+    SNAPSHOT_FORMAT = 1
+};
+
+/* An index that refers to nothing. */
+#define SNAPSHOT_NONE UINT32_MAX
+
+struct snapshot_bytes {
+    uint8_t *data;
+    size_t size;
+};
+
+/* From NVML. A count of -1 is unknown. */
+struct snapshot_health {
+    bool available;
+    int64_t corrected_errors;
+    int64_t uncorrected_errors;
+    bool retirement_pending; /* pages to retire or rows to remap at the next reset */
+    bool remapping_failed;
+    bool lost; /* fallen off the bus */
+    VECTOR(uint32_t) xids;
+};
+
+struct snapshot_device {
+    uint32_t index; /* the debugger API's number for it */
+    char *name;
+    uint32_t architecture; /* 90 for sm_90 */
+    uint32_t pci_bus;
+    uint32_t pci_device;
+    uint32_t sm_count;
+    uint32_t warps_per_sm;
+    uint32_t registers_per_sm; /* this and the next two: 0 when unknown */
+    uint32_t shared_bytes_per_sm;
+    uint32_t blocks_per_sm;
+    struct snapshot_health health;
+};
+
+/* A relocated cubin that holds resident code. Functions not loaded yet have address 0. */
+struct snapshot_image {
+    uint32_t device;
+    struct snapshot_bytes elf;
+};
+
+/* One launch that had resident warps in some sample. */
+struct snapshot_kernel {
+    uint32_t device;
+    uint64_t grid_id;
+    uint32_t image; /* index into images, or SNAPSHOT_NONE */
+    uint64_t entry;
+    char *name; /* mangled; when NULL, look `entry` up in the image */
+    struct dim3 grid;
+    struct dim3 block;
+    struct dim3 cluster;             /* zeros without clusters */
+    uint32_t registers;              /* for each thread */
+    uint32_t shared_bytes;           /* for each block */
+    struct snapshot_bytes constants; /* constant bank 0 from offset 0: it holds the arguments */
+};
+
+struct snapshot_warp {
+    uint64_t pc;     /* of the first active lane */
+    uint32_t kernel; /* index into kernels */
+    struct dim3 block;
+    uint32_t first_thread; /* flattened threadIdx of lane 0; users' warp number is this / 32 */
+    uint32_t valid_lanes;
+    uint32_t active_lanes;
+    uint32_t lane_pcs; /* start of 32 entries in the sample's lane_pcs, or SNAPSHOT_NONE when
+                          every valid lane is at `pc` */
+    uint16_t sm;
+    uint8_t slot; /* the hardware's warp number within the SM */
+    bool at_breakpoint;
+};
+
+/* A close look at one thread. Only a few members of each group get one. */
+struct snapshot_probe {
+    uint32_t warp; /* index into the sample's warps */
+    uint32_t lane;
+    uint64_t pc;
+    uint32_t steps;             /* 0: as the sample found it; else after that many single steps */
+    VECTOR(uint64_t) callers;   /* return addresses, innermost first */
+    VECTOR(uint32_t) registers; /* empty when only the stack was read */
+    VECTOR(uint32_t) uniform_registers;
+    uint32_t predicates; /* bit n is Pn */
+    uint32_t uniform_predicates;
+};
+
+enum snapshot_space {
+    SNAPSHOT_SPACE_GLOBAL, /* device, managed or mapped host memory */
+    SNAPSHOT_SPACE_SHARED,
+    SNAPSHOT_SPACE_LOCAL,
+    SNAPSHOT_SPACE_CONSTANT, /* address: bank << 32 | offset */
+    SNAPSHOT_SPACE_GENERIC,  /* as one thread's generic loads see it */
+};
+
+struct snapshot_memory {
+    enum snapshot_space space;
+    uint32_t warp; /* through which it was read; SNAPSHOT_NONE for global memory */
+    uint32_t lane;
+    uint64_t address;
+    struct snapshot_bytes bytes;
+};
+
+/* The GPUs at one stop. They ran between one sample and the next. */
+struct snapshot_sample {
+    int64_t time;
+    VECTOR(struct snapshot_warp) warps; /* by device, SM and slot */
+    VECTOR(uint64_t) lane_pcs;
+    VECTOR(struct snapshot_probe) probes;
+    VECTOR(struct snapshot_memory) memory;
+};
+
+struct snapshot_fault {
+    uint32_t device;
+    uint32_t sm;
+    uint32_t code; /* a CUDBGException_t */
+    char *name;    /* such as "illegal address" */
+    uint64_t pc;   /* of the faulting instruction; 0 when unknown */
+    uint32_t warp; /* index into the first sample's warps; SNAPSHOT_NONE when it has exited */
+    uint32_t lane;
+};
+
+struct snapshot_launch {
+    uint64_t sequence; /* from 1, within its thread */
+    int64_t time;
+    uint32_t thread;
+    char *call;      /* "cuLaunchKernel", "cuGraphLaunch", ... */
+    char *kernel;    /* mangled; NULL for a graph */
+    uint64_t handle; /* the CUfunction, CUkernel or CUgraphExec */
+    uint64_t stream;
+    struct dim3 grid;
+    struct dim3 block;
+    uint32_t shared_bytes; /* dynamic */
+    bool finished;         /* known to have run; false means queued, running or not known */
+    VECTOR(char *) stack;  /* "function+0x1c (object+0x4711)", innermost first; often empty */
+};
+
+/* A host thread inside a CUDA call. */
+struct snapshot_call {
+    uint32_t thread;
+    char *thread_name;
+    char *call;
+    int64_t since;
+    uint64_t stream; /* 0 when the call names none */
+    uint64_t event;  /* likewise */
+    bool held;       /* by pacing; otherwise it is inside the driver */
+};
+
+/* A stream with work that is not known to have finished. */
+struct snapshot_stream {
+    uint64_t handle; /* 1 is the legacy default stream, 2 a per-thread one */
+    uint64_t context;
+    uint64_t unfinished; /* an upper bound on queued calls */
+    int64_t progress;    /* when it was last seen to move, or became busy */
+    bool confirmed_busy; /* the driver said so during this capture */
+};
+
+enum snapshot_wait_kind {
+    SNAPSHOT_WAIT_VALUE,    /* cuStreamWaitValue32/64, alone or in a batch */
+    SNAPSHOT_WAIT_EVENT,    /* cuStreamWaitEvent */
+    SNAPSHOT_WAIT_CALLBACK, /* a host function that has not returned */
+    SNAPSHOT_WAIT_SEMAPHORE,
+};
+
+/* A queued operation that makes a stream wait, and is not known to have finished. Oldest first. */
+struct snapshot_wait {
+    enum snapshot_wait_kind kind;
+    char *call;
+    int64_t time;
+    uint32_t thread;
+    uint64_t stream;
+    uint64_t address; /* of the word, the event or the host function */
+    uint32_t width;   /* value: 4 or 8 bytes */
+    uint32_t flags;   /* value: CUstreamWaitValue_flags */
+    uint64_t wanted;
+    bool current_known;
+    uint64_t current;
+    uint64_t source_stream;  /* event: where it was recorded; 0 when unknown */
+    uint32_t running_thread; /* callback: the thread inside it; 0 when it has not started */
+    char *symbol;            /* callback: its name, when known */
+};
+
+/* An allocation that holds an address which the snapshot mentions. */
+struct snapshot_allocation {
+    uint64_t address;
+    uint64_t size;
+    char *call;
+};
+
+struct snapshot {
+    uint32_t pid;
+    char *host;
+    char *command;
+    char *trigger; /* "request", "watchdog", "signal", "breakpoint", "fault", "core" */
+    char *agent_version;
+    char *api_version; /* of the debugger API, such as "13.0.163" */
+    int64_t time;
+    int64_t paused;    /* how long the capture kept the GPU stopped */
+    char *unavailable; /* why the GPU could not be read; NULL when it was */
+    char *python_stacks;
+    VECTOR(char *) notes; /* what is missing or cut short, a sentence each */
+
+    VECTOR(struct snapshot_device) devices;
+    VECTOR(struct snapshot_image) images;
+    VECTOR(struct snapshot_kernel) kernels;
+    VECTOR(struct snapshot_sample) samples; /* the first is the one that reports describe */
+    VECTOR(struct snapshot_fault) faults;
+
+    VECTOR(struct snapshot_launch) launches; /* oldest first */
+    VECTOR(struct snapshot_call) calls;
+    VECTOR(struct snapshot_stream) streams;
+    VECTOR(struct snapshot_wait) waits;
+    VECTOR(struct snapshot_allocation) allocations;
+};
+
+void snapshot_deinit(struct snapshot *snapshot);
+
+/* Adds a note unless the same one is there. Out of memory, it is dropped. */
+void snapshot_note(struct snapshot *snapshot, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The device with the debugger API's number `index`, or NULL. */
+const struct snapshot_device *snapshot_device(const struct snapshot *snapshot, uint32_t index);
+
+static inline uint64_t snapshot_lane_pc(const struct snapshot_sample *sample,
+                                        const struct snapshot_warp *warp, uint32_t lane)
+{
+    return warp->lane_pcs == SNAPSHOT_NONE ? warp->pc
+                                           : sample->lane_pcs.items[warp->lane_pcs + lane];
+}
+
+/* Copies captured memory as `warp` (an index) and `lane` see it; false when it was not captured.
+ * Shared memory read through any warp of the same block serves. */
+bool snapshot_read_memory(const struct snapshot_sample *sample, enum snapshot_space space,
+                          uint32_t warp, uint32_t lane, uint64_t address, void *out, size_t size);

@@ -196,8 +196,17 @@ struct snapshot_allocation {
     char *call;
 };
 
+/* How often the process has launched one collective kernel, directly or through a graph. */
+struct snapshot_collective {
+    char *kernel; /* mangled */
+    uint64_t launches;
+};
+
 struct snapshot {
     uint32_t pid;
+    bool ranked; /* a launcher set the next two; world_size may still be 0 */
+    uint32_t rank;
+    uint32_t world_size;
     char *host;
     char *command;
     char *trigger; /* "request", "watchdog", "signal", "breakpoint", "fault", "core" */
@@ -220,6 +229,7 @@ struct snapshot {
     VECTOR(struct snapshot_stream) streams;
     VECTOR(struct snapshot_wait) waits;
     VECTOR(struct snapshot_allocation) allocations;
+    VECTOR(struct snapshot_collective) collectives;
 };
 
 void snapshot_deinit(struct snapshot *snapshot);

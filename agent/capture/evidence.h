@@ -1,0 +1,21 @@
+/* The close look that follows each sample: stacks for a few members of each group and, for the
+ * verdict, registers, polled words and barrier words. The debugger thread only, GPU suspended. */
+#pragma once
+
+#include "ipc/snapshot.h"
+
+struct cubin;
+
+struct evidence_request {
+    /* Its last sample has its warps and lane_pcs; kernels (with constants) and images are in. */
+    struct snapshot *snapshot;
+    /* Parallel to snapshot->images. An entry is NULL when the image could not be parsed, as
+     * without libelf: then read code through gpu_read_memory, or settle for raw state. */
+    struct cubin *const *cubins;
+    bool stacks_only;
+    bool may_step;    /* false while a user has the GPU stopped */
+    int64_t deadline; /* by clock_now(); what it cuts short is noted in the snapshot */
+};
+
+/* Adds probes and memory to the last sample. What cannot be read is left out and noted. */
+void evidence_collect(const struct evidence_request *request);

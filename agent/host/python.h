@@ -1,0 +1,5 @@
+/* Python stacks from a job that has opted in (docs/watchdog.md). Any of the agent's threads. */
+#pragma once
+
+/* The text, from malloc, or NULL when the job has not opted in. Takes no lock of the job's. */
+char *python_stacks(void);

@@ -1,0 +1,115 @@
+/* A GPU ELF image: a relocated one from the debugger API or a core dump, or a file from nvcc.
+ *
+ * Opening reads the section headers alone. Symbols, kernel facts and lines are read on first use,
+ * and damage found then makes the affected lookups find nothing. Every pointer handed out lasts
+ * until cubin_destroy. One thread at a time for each cubin. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct cubin;
+
+struct cubin_section {
+    const char *name;
+    uint32_t index;
+    uint64_t address; /* 0 until it is loaded */
+    uint64_t size;
+    const uint8_t *bytes; /* NULL when the file holds none, as for shared memory */
+};
+
+struct cubin_function {
+    const char *symbol;  /* as in the image, perhaps "$kernel$callee" */
+    const char *name;    /* mangled; "callee" for such a symbol */
+    uint64_t address;    /* 0 until it is loaded */
+    uint64_t size;       /* a kernel's includes the functions nested in it */
+    const uint8_t *code; /* `size` bytes; NULL when the image holds none */
+    uint32_t section;
+    uint64_t offset; /* within the section */
+    bool is_kernel;
+    const struct cubin_function *parent; /* the function that this one is nested in, or NULL */
+};
+
+enum cubin_space {
+    CUBIN_SPACE_GLOBAL,
+    CUBIN_SPACE_SHARED,
+    CUBIN_SPACE_CONSTANT,
+    CUBIN_SPACE_LOCAL,
+};
+
+/* A __device__, __constant__ or __shared__ variable. */
+struct cubin_data {
+    const char *name; /* mangled */
+    enum cubin_space space;
+    uint32_t bank;    /* of a constant */
+    uint64_t address; /* 0 until it is loaded; shared and local variables have none */
+    uint64_t size;
+    uint32_t section;
+    uint64_t offset; /* within the section, and so within a constant bank */
+};
+
+struct cubin_parameter {
+    uint32_t offset; /* from parameter_base */
+    uint32_t size;
+};
+
+/* What the compiler recorded about a kernel. What it left out is 0. */
+struct cubin_kernel {
+    uint32_t parameter_base; /* of the arguments, in constant bank 0 */
+    uint32_t parameter_size;
+    uint32_t parameter_count;
+    const struct cubin_parameter *parameters; /* in the order of the signature */
+    uint32_t registers;
+    uint32_t shared_size; /* static, with the part that the system reserves */
+    uint32_t frame_size;
+    uint32_t barriers;
+    uint32_t max_threads; /* from __launch_bounds__ or a required block size */
+};
+
+/* Borrows `bytes`, which must outlive the cubin, and never writes to them. Fails with
+ * ERROR_UNAVAILABLE without libelf, and with ERROR_CORRUPT for anything but a GPU image. */
+struct cubin *cubin_create(const void *bytes, size_t size, struct error *error);
+void cubin_destroy(struct cubin *cubin); /* accepts NULL */
+
+#define SCOPED_CUBIN __attribute__((cleanup(cubin_release)))
+static inline void cubin_release(struct cubin **cubin)
+{
+    cubin_destroy(*cubin);
+}
+
+/* 90 for sm_90. */
+uint32_t cubin_architecture(const struct cubin *cubin);
+
+/* Records where the driver put a section; its functions, data and lines follow. */
+bool cubin_load_section(struct cubin *cubin, uint32_t index, uint64_t address, struct error *error);
+
+/* These give NULL when there is none. */
+const struct cubin_section *cubin_section_named(const struct cubin *cubin, const char *name);
+const struct cubin_section *cubin_section_numbered(const struct cubin *cubin, uint32_t index);
+
+/* Whether loaded code of this image lies at `address`. Reads no symbols. */
+bool cubin_contains(const struct cubin *cubin, uint64_t address);
+
+/* Every function, loaded or not, by section and offset. */
+const struct cubin_function *cubin_functions(struct cubin *cubin, size_t *count);
+
+/* The innermost loaded function that holds `address`, or NULL. */
+const struct cubin_function *cubin_function_at(struct cubin *cubin, uint64_t address);
+
+/* By symbol, else by mangled name; or NULL. */
+const struct cubin_function *cubin_function_named(struct cubin *cubin, const char *name);
+
+/* The loaded code from `address` to the end of its section, or NULL. */
+const uint8_t *cubin_code_at(const struct cubin *cubin, uint64_t address, size_t *size);
+
+/* For a nested function, its kernel's. NULL when out of memory. */
+const struct cubin_kernel *cubin_kernel_facts(struct cubin *cubin,
+                                              const struct cubin_function *function);
+
+const struct cubin_data *cubin_variables(struct cubin *cubin, size_t *count);
+const struct cubin_data *cubin_variable_named(struct cubin *cubin, const char *name);
+
+/* The loaded global or constant variable that holds `address`, or NULL. */
+const struct cubin_data *cubin_variable_at(struct cubin *cubin, uint64_t address);

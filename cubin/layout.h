@@ -1,0 +1,20 @@
+/* Turns a cubin file into what the debugger API would hand out once it is loaded. Any thread. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct cubin_layout {
+    uint64_t base; /* not 0: code, global data and constants follow one another from here */
+    /* Asked about each function that has a section of its own; false leaves it at address 0, as
+     * lazy loading does, and moves nothing else. NULL loads all. */
+    bool (*is_loaded)(const char *symbol, void *context);
+    void *context;
+};
+
+/* Appends to the empty `image` a copy in which sections, symbols and debug information have their
+ * addresses. Instructions are left as they are. */
+bool cubin_lay_out(const void *bytes, size_t size, const struct cubin_layout *layout,
+                   struct buffer *image, struct error *error);

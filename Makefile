@@ -1,0 +1,44 @@
+# Each target installs what it lacks (scripts/setup), then hands over to CMake or to a script.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+export BUILD JOBS
+
+# $(call compile,FOLDER,OPTIONS)
+configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_FLAGS) $(2)
+compile = $(configure) && MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
+
+.PHONY: all demo test lint fuzz gpu-bundle bench install deb tarball vscode clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup build
+	@$(call compile,$(BUILD))
+
+demo:
+	@scripts/setup build
+	@$(call compile,$(BUILD),-DWARPSPY_STANDIN=ON)
+	@scripts/demo
+
+test:
+	@scripts/setup test
+	@$(call compile,$(BUILD),-DWARPSPY_TESTS=ON)
+	@scripts/test $(BUILD)
+
+lint:
+	@scripts/setup lint
+	@$(call compile,$(BUILD),-DWARPSPY_TESTS=ON)
+	@scripts/lint
+
+gpu-bundle: all
+	@scripts/gpu-bundle
+
+bench: gpu-bundle
+	@$(BUILD)/gpu-bundle/run bench
+
+install: all
+	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+clean:
+	rm -rf $(BUILD)

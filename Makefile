@@ -40,5 +40,20 @@ bench: gpu-bundle
 install: all
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"
 
+deb:
+	@scripts/setup deb
+	@$(call compile,$(BUILD)/deb,-DCMAKE_INSTALL_PREFIX=/usr)
+	@cd $(BUILD)/deb && cpack -G DEB && mv warpspy_*.deb ..
+	@ls $(BUILD)/warpspy_*.deb
+
+tarball:
+	@scripts/setup tarball
+	@$(call compile,$(BUILD)/portable,-DCMAKE_TOOLCHAIN_FILE=cmake/portable.cmake)
+	@packaging/tarball $(BUILD)/portable $(BUILD)
+
+vscode:
+	@scripts/setup build
+	@editors/vscode/package-extension $(BUILD)
+
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,64 @@
+// spin-wait in a program that uses the driver API alone. It loads spin_flag.cubin, named by its
+// argument, and releases the kernel at a line of input or after five minutes.
+#include <cuda.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#define CHECK(call) check((call), #call)
+
+constexpr int limit_milliseconds = 300000;
+constexpr unsigned threads = 64;
+
+static void check(CUresult status, const char *call)
+{
+    if (status != CUDA_SUCCESS) {
+        fprintf(stderr, "%s failed with status %d\n", call, status);
+        _exit(1);
+    }
+}
+
+static CUfunction load_kernel(const char *path)
+{
+    CUdevice device;
+    CUcontext context;
+    CUmodule module;
+    CUfunction kernel;
+    CHECK(cuInit(0));
+    CHECK(cuDeviceGet(&device, 0));
+    CHECK(cuCtxCreate(&context, nullptr, 0, device));
+    CHECK(cuModuleLoad(&module, path));
+    CHECK(cuModuleGetFunction(&kernel, module, "await_sequence"));
+    return kernel;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2) {
+        fprintf(stderr, "Usage: %s spin_flag.cubin\n", argv[0]);
+        return 2;
+    }
+    CUfunction kernel = load_kernel(argv[1]);
+    CUstream stream;
+    CUdeviceptr sequence;
+    CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    CHECK(cuMemAlloc(&sequence, 2 * sizeof(unsigned)));
+    CHECK(cuMemsetD32(sequence, 0, 2));
+    CHECK(cuCtxSynchronize());
+
+    unsigned wanted = 1;
+    CUdeviceptr passed = sequence + sizeof(unsigned);
+    void *arguments[] = {&sequence, &wanted, &passed};
+    CHECK(cuLaunchKernel(kernel, 1, 1, 1, threads, 1, 1, 0, stream, arguments, nullptr));
+    printf("address: %#llx\nvalue: 0\nready\n", sequence);
+    fflush(stdout);
+
+    pollfd input = {STDIN_FILENO, POLLIN, 0};
+    poll(&input, 1, limit_milliseconds);
+    unsigned count = 0;
+    CHECK(cuMemcpyHtoD(sequence, &wanted, sizeof wanted));
+    CHECK(cuStreamSynchronize(stream));
+    CHECK(cuMemcpyDtoH(&count, passed, sizeof count));
+    return count == threads ? 0 : 1;
+}

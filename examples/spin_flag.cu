@@ -1,0 +1,26 @@
+// spin-wait: every thread polls a sequence number that stopped one short.
+#include "example.cuh"
+
+constexpr unsigned published = 41;
+
+extern "C" __global__ void await_sequence(volatile unsigned *sequence, unsigned wanted,
+                                          unsigned *passed)
+{
+    while (*sequence != wanted) { // waits here
+    }
+    atomicAdd(passed, 1);
+}
+
+int main(int argc, char **argv)
+{
+    example::start(argc, argv);
+    unsigned *sequence = example::device<unsigned>();
+    unsigned *passed = example::device<unsigned>();
+    example::store(sequence, published);
+    await_sequence<<<1, 64, 0, example::stream()>>>(sequence, published + 1, passed);
+    example::expect("address", sequence);
+    example::expect("value", published);
+    example::hang_until_stored(sequence, published + 1);
+    example::expect("passed", example::load(passed));
+    return example::finish();
+}

@@ -27,7 +27,7 @@ link = $(CXX) -o $@ -Wl,--as-needed,-rpath,'$$ORIGIN:$$ORIGIN/..' $^ \
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(addprefix $(out)/,$(names) spin_flag_static spin_flag.cubin objects/runtime) \
+all: $(addprefix $(out)/,$(names) driver_api spin_flag_static spin_flag.cubin objects/runtime) \
 	$(addprefix $(out)/plain/,$(filter $(basename $(wildcard *.cu)),$(names)))
 
 $(out)/objects/debug_subject.o: debug := -G
@@ -41,6 +41,9 @@ define stage
 	@{ echo '#line 1 "$(SOURCE_FOLDER)/$(@F)"'; cat $<; } > $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 endef
+
+$(out)/source/%.c: %.c always
+	$(stage)
 
 $(out)/source/%.cu: %.cu always
 	$(stage)
@@ -68,6 +71,9 @@ $(addprefix $(out)/plain/,$(names)): $(out)/plain/%: $(out)/objects/plain/%.o $(
 
 $(addprefix $(out)/,$(names)): $(out)/%: $(out)/objects/%.o $(library)
 	$(link)
+
+$(out)/driver_api: $(out)/source/driver_api.c
+	$(CC) -O2 -Wall -I$(toolkit)/include -o $@ $< -L$(toolkit)/lib64/stubs -lcuda
 
 # The runtime lies beside the programs, so that the folder runs wherever it is copied.
 $(out)/objects/runtime: $(wildcard $(toolkit)/lib64/libcudart.so.??)

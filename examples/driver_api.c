@@ -2,14 +2,15 @@
 // argument, and releases the kernel at a line of input or after five minutes.
 #include <cuda.h>
 #include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
-
-#include <cstdio>
 
 #define CHECK(call) check((call), #call)
 
-constexpr int limit_milliseconds = 300000;
-constexpr unsigned threads = 64;
+enum {
+    LIMIT_MILLISECONDS = 300000,
+    THREADS = 64
+};
 
 static void check(CUresult status, const char *call)
 {
@@ -27,7 +28,7 @@ static CUfunction load_kernel(const char *path)
     CUfunction kernel;
     CHECK(cuInit(0));
     CHECK(cuDeviceGet(&device, 0));
-    CHECK(cuCtxCreate(&context, nullptr, 0, device));
+    CHECK(cuCtxCreate(&context, NULL, 0, device));
     CHECK(cuModuleLoad(&module, path));
     CHECK(cuModuleGetFunction(&kernel, module, "await_sequence"));
     return kernel;
@@ -50,15 +51,15 @@ int main(int argc, char **argv)
     unsigned wanted = 1;
     CUdeviceptr passed = sequence + sizeof(unsigned);
     void *arguments[] = {&sequence, &wanted, &passed};
-    CHECK(cuLaunchKernel(kernel, 1, 1, 1, threads, 1, 1, 0, stream, arguments, nullptr));
+    CHECK(cuLaunchKernel(kernel, 1, 1, 1, THREADS, 1, 1, 0, stream, arguments, NULL));
     printf("address: %#llx\nvalue: 0\nready\n", sequence);
     fflush(stdout);
 
-    pollfd input = {STDIN_FILENO, POLLIN, 0};
-    poll(&input, 1, limit_milliseconds);
+    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+    poll(&input, 1, LIMIT_MILLISECONDS);
     unsigned count = 0;
     CHECK(cuMemcpyHtoD(sequence, &wanted, sizeof wanted));
     CHECK(cuStreamSynchronize(stream));
     CHECK(cuMemcpyDtoH(&count, passed, sizeof count));
-    return count == threads ? 0 : 1;
+    return count == THREADS ? 0 : 1;
 }

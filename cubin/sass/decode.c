@@ -1,0 +1,373 @@
+#include <string.h>
+
+#include "cubin/sass/encoding.h"
+#include "cubin/sass/step.h"
+
+enum {
+    BRANCH_IF_DIVERGED = 2,
+    TARGET_UNIT = 4,
+};
+
+static bool is_uniform(const struct encoding *encoding)
+{
+    return has_trait(encoding, SASS_TRAIT_UNIFORM);
+}
+
+static bool writes_uniform(const struct encoding *encoding)
+{
+    return has_trait(encoding, SASS_TRAIT_UNIFORM | SASS_TRAIT_UNIFORM_RESULT);
+}
+
+static struct sass_operand condition_at(const struct encoding *encoding, enum field which)
+{
+    return predicate_at(encoding, which, is_uniform(encoding));
+}
+
+static struct sass_operand flag_at(const struct encoding *encoding, enum field which)
+{
+    return predicate_at(encoding, which, writes_uniform(encoding));
+}
+
+/* The operand in bits 32 to 63, whose kind the form gives. */
+static struct sass_operand flexible_source(const struct encoding *encoding, enum form form)
+{
+    if (form == FORM_B_IMMEDIATE || form == FORM_C_IMMEDIATE)
+        return immediate((uint64_t)signed_field(encoding, FIELD_IMMEDIATE));
+    if (form == FORM_B_CONSTANT || form == FORM_C_CONSTANT)
+        return (struct sass_operand){.kind = SASS_OPERAND_CONSTANT,
+                                     .value = field(encoding, FIELD_CONSTANT_BANK) << 32 |
+                                              field(encoding, FIELD_CONSTANT_OFFSET)};
+    return register_at(encoding, FIELD_B, is_uniform(encoding) || form != FORM_REGISTERS);
+}
+
+static void decode_sources(const struct encoding *encoding, struct sass_instruction *instruction)
+{
+    enum form form = (enum form)field(encoding, FIELD_FORM);
+    struct sass_operand first = register_at(encoding, FIELD_A, is_uniform(encoding));
+    struct sass_operand flexible = flexible_source(encoding, form);
+    struct sass_operand last = register_at(encoding, FIELD_C, is_uniform(encoding));
+    enum sass_operation operation = instruction->operation;
+    if (operation == SASS_ADD || operation == SASS_MULTIPLY_ADD || operation == SASS_SHIFT_ADD) {
+        first.negated = field(encoding, FIELD_NEGATE_A);
+        flexible.negated =
+            form != FORM_B_IMMEDIATE && form != FORM_C_IMMEDIATE && field(encoding, FIELD_NEGATE_B);
+        last.negated = operation != SASS_SHIFT_ADD && field(encoding, FIELD_NEGATE_C);
+    }
+    unsigned inputs = encoding->row->inputs;
+    bool flexible_is_last =
+        (inputs & SASS_INPUT_C) &&
+        (form == FORM_C_IMMEDIATE || form == FORM_C_CONSTANT || form == FORM_C_UNIFORM);
+    struct sass_operand *next = instruction->sources;
+    if (inputs & SASS_INPUT_A)
+        *next++ = first;
+    if (inputs & SASS_INPUT_B)
+        *next++ = flexible_is_last ? last : flexible;
+    if (inputs & SASS_INPUT_C)
+        *next = flexible_is_last ? flexible : last;
+}
+
+static void widen(struct sass_instruction *instruction)
+{
+    instruction->wide = true;
+    instruction->result_words = 2;
+}
+
+static void decode_move(const struct encoding *encoding, struct sass_instruction *instruction)
+{
+    uint64_t operation = field(encoding, FIELD_OPERATION);
+    uint64_t form = field(encoding, FIELD_FORM);
+    if (operation == SASS_OPCODE_LEPC) {
+        uint64_t offset = SASS_INSTRUCTION_SIZE + (uint64_t)signed_field(encoding, FIELD_PC_OFFSET);
+        instruction->sources[0] =
+            immediate(instruction->pc + (form == FORM_REGISTERS ? 0 : offset));
+    } else if (operation == SASS_OPCODE_R2UR) {
+        instruction->flags[0] = predicate_at(encoding, FIELD_FIRST_FLAG, false);
+    } else if (form == FORM_C_IMMEDIATE) {
+        instruction->sources[0] = immediate(field(encoding, FIELD_WIDE_IMMEDIATE));
+        widen(instruction);
+    } else if (field(encoding, FIELD_WIDE)) {
+        widen(instruction);
+    }
+}
+
+static void decode_carries(const struct encoding *encoding, struct sass_instruction *instruction)
+{
+    instruction->flags[0] = flag_at(encoding, FIELD_FIRST_FLAG);
+    instruction->extended = field(encoding, FIELD_CARRY_IN);
+    if (instruction->extended)
+        instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+}
+
+static void decode_add(const struct encoding *encoding, struct sass_instruction *instruction)
+{
+    uint64_t operation = field(encoding, FIELD_OPERATION);
+    if (operation == SASS_OPCODE_VIADD) {
+        if (field(encoding, FIELD_VECTOR_FORMAT))
+            instruction->operation = SASS_OPAQUE;
+        return;
+    }
+    decode_carries(encoding, instruction);
+    if (operation == SASS_OPCODE_IADD) {
+        if (field(encoding, FIELD_WIDE_ADD))
+            widen(instruction);
+        return;
+    }
+    instruction->flags[1] = flag_at(encoding, FIELD_SECOND_FLAG);
+    if (instruction->extended)
+        instruction->conditions[1] = condition_at(encoding, FIELD_SECOND_CONDITION);
+}
+
+static void decode_compare(const struct encoding *encoding, struct sass_instruction *instruction)
+{
+    instruction->flags[0] = flag_at(encoding, FIELD_FIRST_FLAG);
+    instruction->flags[1] = flag_at(encoding, FIELD_SECOND_FLAG);
+    instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+    instruction->combination = (enum sass_combination)field(encoding, FIELD_COMBINATION);
+    if (instruction->operation == SASS_COMPARE_REAL) {
+        instruction->modifier = (uint32_t)field(encoding, FIELD_REAL_RELATION);
+        if (field(encoding, FIELD_REAL_SIGNS))
+            instruction->operation = SASS_OPAQUE;
+        return;
+    }
+    instruction->modifier = (uint32_t)field(encoding, FIELD_RELATION);
+    instruction->is_signed = field(encoding, FIELD_SIGNED);
+    instruction->wide = field(encoding, FIELD_WIDE);
+    instruction->extended = field(encoding, FIELD_COMPARE_EXTENDED);
+    if (instruction->extended)
+        instruction->conditions[1] = condition_at(encoding, FIELD_THIRD_CONDITION);
+}
+
+static void decode_predicate_logic(const struct encoding *encoding,
+                                   struct sass_instruction *instruction)
+{
+    instruction->flags[0] = flag_at(encoding, FIELD_FIRST_FLAG);
+    instruction->flags[1] = flag_at(encoding, FIELD_SECOND_FLAG);
+    instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+    instruction->conditions[1] = condition_at(encoding, FIELD_SECOND_CONDITION);
+    instruction->conditions[2] =
+        predicate_at(encoding, FIELD_THIRD_CONDITION,
+                     is_uniform(encoding) || field(encoding, FIELD_THIRD_IS_UNIFORM));
+    instruction->modifier =
+        (uint32_t)(field(encoding, FIELD_TABLE_LOW) | field(encoding, FIELD_TABLE_HIGH) << 3 |
+                   field(encoding, FIELD_SECOND_TABLE) << 8);
+}
+
+static void decode_barrier(const struct encoding *encoding, struct sass_instruction *instruction)
+{
+    uint64_t form = field(encoding, FIELD_FORM);
+    struct sass_operand held = register_at(encoding, FIELD_B, false);
+    instruction->packed = form == FORM_REGISTERS;
+    instruction->sources[0] = instruction->packed || form == FORM_C_IMMEDIATE
+                                  ? held
+                                  : immediate(field(encoding, FIELD_BARRIER_ID));
+    instruction->sources[1] = instruction->packed || form == FORM_B_IMMEDIATE
+                                  ? held
+                                  : immediate(field(encoding, FIELD_BARRIER_COUNT));
+    instruction->modifier = (uint32_t)field(encoding, FIELD_BARRIER_MODE);
+    if (instruction->modifier == SASS_BARRIER_REDUCE) {
+        instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+        instruction->result = slot_operand(SASS_SLOT_BARRIER_RESULT);
+    }
+}
+
+static void decode_jump(const struct encoding *encoding, struct sass_instruction *instruction)
+{
+    uint64_t form = field(encoding, FIELD_FORM);
+    uint64_t distance = (uint64_t)signed_field(encoding, FIELD_TARGET);
+    if (encoding->architecture >= SASS_HOPPER)
+        distance = distance << 8 | field(encoding, FIELD_TARGET_LOW);
+    bool absolute =
+        has_trait(encoding, SASS_TRAIT_ABSOLUTE) ||
+        (instruction->operation == SASS_RETURN && field(encoding, FIELD_RETURN_ABSOLUTE));
+    instruction->target =
+        distance * TARGET_UNIT + (absolute ? 0 : instruction->pc + SASS_INSTRUCTION_SIZE);
+    instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+
+    if (has_trait(encoding, SASS_TRAIT_INDIRECT) || form == FORM_REGISTERS) {
+        instruction->sources[0] =
+            register_at(encoding, FIELD_A, field(encoding, FIELD_HAS_UNIFORM));
+    } else if (instruction->operation != SASS_BRANCH) {
+        return;
+    } else if (form == FORM_C_IMMEDIATE) {
+        instruction->conditions[1] = predicate_at(encoding, FIELD_BRANCH_UNIFORM_CONDITION, true);
+    } else if (field(encoding, FIELD_BRANCH_MODE) == BRANCH_IF_DIVERGED) {
+        /* It leads to a slower copy of the same code, so a converged warp stands for both. */
+        instruction->conditions[1] = immediate(0);
+    }
+}
+
+static void decode_modifiers(const struct encoding *encoding, struct sass_instruction *instruction)
+{
+    uint64_t opcode = field(encoding, FIELD_OPERATION);
+    uint64_t form = field(encoding, FIELD_FORM);
+    switch (instruction->operation) {
+    case SASS_MOVE:
+        decode_move(encoding, instruction);
+        break;
+    case SASS_ADD:
+        decode_add(encoding, instruction);
+        break;
+    case SASS_MULTIPLY_ADD:
+        decode_carries(encoding, instruction);
+        instruction->is_signed = field(encoding, FIELD_SIGNED);
+        break;
+    case SASS_SHIFT_ADD:
+        decode_carries(encoding, instruction);
+        instruction->is_signed = field(encoding, FIELD_SIGNED);
+        instruction->high = field(encoding, FIELD_HIGH);
+        instruction->modifier = (uint32_t)field(encoding, FIELD_SCALE);
+        if (!instruction->high || instruction->is_signed)
+            instruction->sources[2] = (struct sass_operand){0};
+        break;
+    case SASS_LOGIC:
+        instruction->modifier = (uint32_t)field(encoding, FIELD_TRUTH_TABLE);
+        instruction->flags[0] = flag_at(encoding, FIELD_FIRST_FLAG);
+        instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+        instruction->combination = field(encoding, FIELD_HIGH) ? SASS_COMBINE_AND : SASS_COMBINE_OR;
+        break;
+    case SASS_SHIFT:
+        instruction->is_signed = !field(encoding, FIELD_SHIFT_UNSIGNED);
+        instruction->wide = !field(encoding, FIELD_SHIFT_NARROW);
+        instruction->wraps = field(encoding, FIELD_SHIFT_WRAPS);
+        instruction->rightward = field(encoding, FIELD_SHIFT_RIGHT);
+        instruction->high = field(encoding, FIELD_HIGH);
+        break;
+    case SASS_SELECT:
+        instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+        if (form == FORM_C_IMMEDIATE || form == FORM_C_CONSTANT) { /* SEL.64 */
+            instruction->operation = SASS_OPAQUE;
+            instruction->sources[1] = (struct sass_operand){0};
+            widen(instruction);
+        }
+        break;
+    case SASS_PERMUTE:
+        if (field(encoding, FIELD_PERMUTE_MODE))
+            instruction->operation = SASS_OPAQUE;
+        break;
+    case SASS_HIGHEST_BIT:
+        if (field(encoding, FIELD_BIT_SEARCH_MODE))
+            instruction->operation = SASS_OPAQUE;
+        break;
+    case SASS_COMPARE:
+    case SASS_COMPARE_REAL:
+        decode_compare(encoding, instruction);
+        break;
+    case SASS_PREDICATE_LOGIC:
+        decode_predicate_logic(encoding, instruction);
+        break;
+    case SASS_PACK_PREDICATES:
+    case SASS_UNPACK_PREDICATES:
+        instruction->modifier = (uint32_t)field(encoding, FIELD_PREDICATE_BYTE) * 8;
+        break;
+    case SASS_READ_SPECIAL:
+        instruction->modifier = (uint32_t)field(encoding, FIELD_SPECIAL);
+        if (field(encoding, FIELD_WIDE))
+            widen(instruction);
+        break;
+    case SASS_VOTE:
+        instruction->modifier = (uint32_t)field(encoding, FIELD_VOTE_MODE);
+        instruction->flags[0] = flag_at(encoding, FIELD_FIRST_FLAG);
+        instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+        break;
+    case SASS_SHUFFLE:
+        instruction->modifier = (uint32_t)field(encoding, FIELD_SHUFFLE_MODE);
+        instruction->sources[1] = form >= FORM_B_IMMEDIATE
+                                      ? immediate(field(encoding, FIELD_SHUFFLE_LANE))
+                                      : register_at(encoding, FIELD_B, false);
+        break;
+    case SASS_MATH:
+        /* Compilers load constants with 0 * 0 + c, to spare the integer unit. */
+        if ((opcode == SASS_OPCODE_HFMA2 || opcode == SASS_OPCODE_IADD) &&
+            form == FORM_C_IMMEDIATE && field(encoding, FIELD_A) == ZERO_REGISTER) {
+            instruction->operation = SASS_MOVE;
+            instruction->sources[0] = instruction->sources[2];
+        }
+        break;
+    case SASS_OPAQUE:
+        if (opcode == SASS_OPCODE_B2R)
+            instruction->sources[0] = slot_operand(SASS_SLOT_BARRIER_RESULT);
+        break;
+    case SASS_LOAD:
+    case SASS_STORE:
+    case SASS_ATOMIC:
+    case SASS_MBARRIER_TEST:
+    case SASS_MBARRIER_UPDATE:
+        sass_decode_access(encoding, instruction);
+        break;
+    case SASS_BARRIER:
+        decode_barrier(encoding, instruction);
+        break;
+    case SASS_WARP_BARRIER:
+    case SASS_SLEEP:
+        instruction->sources[0] = flexible_source(encoding, (enum form)form);
+        break;
+    case SASS_BRANCH:
+    case SASS_CALL:
+    case SASS_RETURN:
+        decode_jump(encoding, instruction);
+        break;
+    case SASS_EXIT:
+        instruction->conditions[0] = condition_at(encoding, FIELD_FIRST_CONDITION);
+        break;
+    default:
+        break;
+    }
+}
+
+void sass_decode(uint32_t architecture, uint64_t pc, const void *code,
+                 struct sass_instruction *instruction)
+{
+    /* What most instructions write is the safest guess for one that is not in the table. */
+    static const struct sass_row unknown = {.operation = SASS_UNKNOWN, .traits = SASS_TRAIT_FLAG};
+    struct encoding encoding = {.architecture = architecture};
+    memcpy(&encoding.bits, code, SASS_INSTRUCTION_SIZE);
+    encoding.row = sass_row_for(architecture, (uint32_t)field(&encoding, FIELD_OPCODE));
+    if (!encoding.row)
+        encoding.row = &unknown;
+
+    *instruction = (struct sass_instruction){
+        .pc = pc,
+        .mnemonic = encoding.row->mnemonic,
+        .operation = encoding.row->operation,
+        .guard = condition_at(&encoding, FIELD_GUARD),
+        .result_words = has_trait(&encoding, SASS_TRAIT_QUAD) ? 4 : 1,
+        .high = has_trait(&encoding, SASS_TRAIT_HIGH),
+        .wide = has_trait(&encoding, SASS_TRAIT_WIDE),
+    };
+    if (instruction->wide && !instruction->high)
+        widen(instruction);
+    if (!has_trait(&encoding, SASS_TRAIT_NO_RESULT))
+        instruction->result = register_at(&encoding, FIELD_RESULT, writes_uniform(&encoding));
+    if (has_trait(&encoding, SASS_TRAIT_FLAG))
+        instruction->flags[0] = condition_at(&encoding, FIELD_FIRST_FLAG);
+    decode_sources(&encoding, instruction);
+    decode_modifiers(&encoding, instruction);
+}
+
+bool sass_supports(uint32_t architecture)
+{
+    return architecture >= SASS_AMPERE && architecture <= SASS_NEWEST;
+}
+
+enum sass_step sass_step_kind(uint32_t architecture, const void *code)
+{
+    struct sass_instruction instruction;
+    sass_decode(architecture, 0, code, &instruction);
+    switch (instruction.operation) {
+    case SASS_BRANCH:
+        return SASS_STEP_BRANCH;
+    case SASS_CALL:
+        return SASS_STEP_CALL;
+    case SASS_RETURN:
+        return SASS_STEP_RETURN;
+    case SASS_EXIT:
+        return SASS_STEP_EXIT;
+    case SASS_CLUSTER_WAIT:
+    case SASS_GRID_WAIT:
+        return SASS_STEP_CLUSTER_BARRIER;
+    case SASS_MBARRIER_TEST:
+        return SASS_STEP_MBARRIER;
+    default:
+        return sass_is_blocking_barrier(&instruction) ? SASS_STEP_BLOCK_BARRIER : SASS_STEP_PLAIN;
+    }
+}

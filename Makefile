@@ -3,13 +3,14 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 60
 export BUILD JOBS
 
 # $(call compile,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_FLAGS) $(2)
 compile = $(configure) && MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all demo test lint fuzz gpu-bundle bench install deb tarball vscode clean
+.PHONY: all demo test test-packages lint fuzz gpu-bundle bench install deb tarball vscode clean
 .NOTPARALLEL:
 
 all:
@@ -30,6 +31,17 @@ lint:
 	@scripts/setup lint
 	@$(call compile,$(BUILD),-DWARPSPY_TESTS=ON)
 	@scripts/lint
+
+test-packages: deb tarball
+	@scripts/setup packaging
+	@$(call compile,$(BUILD),-DWARPSPY_STANDIN=ON)
+	@$(call compile,$(BUILD)/aarch64,-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DWARPSPY_STANDIN=ON)
+	@bats tests/packaging/packages.bats
+
+fuzz:
+	@scripts/setup fuzz
+	@$(call compile,$(BUILD)/fuzz,-DCMAKE_C_COMPILER=clang -DWARPSPY_FUZZ=ON)
+	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
 
 gpu-bundle: all
 	@scripts/gpu-bundle

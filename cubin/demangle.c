@@ -10,7 +10,8 @@ static char *(*runtime_demangle)(const char *name, char *output, size_t *length,
 
 static void load_runtime(void)
 {
-    static const char *const libraries[] = {"libstdc++.so.6", "libc++abi.so.1"};
+    /* The last comes with the tarball, for images that have no C++ runtime. */
+    static const char *const libraries[] = {"libstdc++.so.6", "libc++abi.so.1", "libwarpspy-demangle.so"};
     for (size_t i = 0; i < COUNT_OF(libraries) && !runtime_demangle; i++) {
         void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_LOCAL);
         if (library)
@@ -19,10 +20,31 @@ static void load_runtime(void)
     dlerror(); /* the host must not find our failure there */
 }
 
+/* Separate compilation puts "__nv_static_", a length and the file's identity before a local name. */
+static const char *skip_static_prefix(const char *name)
+{
+    static const char prefix[] = "__nv_static_";
+    const char *mangled = strncmp(name, prefix, strlen(prefix)) == 0 ? strstr(name, "__Z") : NULL;
+    return mangled ? mangled + 1 : name;
+}
+
+/* nvcc puts a static function in a namespace that is named after its file. */
+static void drop_file_namespaces(char *text)
+{
+    for (char *start = text; (start = strstr(start, "_INTERNAL_"));) {
+        const char *end = name_skip(start);
+        if (strncmp(end, "::", 2) == 0 && (start == text || !name_is_word_character(start[-1])))
+            memmove(start, end + 2, strlen(end + 2) + 1);
+        else
+            start++;
+    }
+}
+
 /* NULL when the name stays as it is. */
 static char *expand(const char *name)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    name = skip_static_prefix(name);
     /* The runtime would read a plain name, such as "i", as a type. */
     if (strncmp(name, "_Z", 2) != 0 || strnlen(name, DEMANGLE_NAME_LIMIT + 1) > DEMANGLE_NAME_LIMIT)
         return NULL;
@@ -32,7 +54,10 @@ static char *expand(const char *name)
     /* ptxas marks its copies of a function with a suffix, such as "$12". */
     SCOPED_FREE char *stem = strndup(name, strcspn(name, "$"));
     int status;
-    return stem ? runtime_demangle(stem, NULL, NULL, &status) : NULL;
+    char *full = stem ? runtime_demangle(stem, NULL, NULL, &status) : NULL;
+    if (full)
+        drop_file_namespaces(full);
+    return full;
 }
 
 void demangle_append(struct buffer *text, const char *name, enum demangle_form form)

@@ -7,7 +7,7 @@
  *     *                                                                  every kernel's entry
  *
  * A function matches in every template instance and wherever it was inlined; a pattern matches
- * real functions only. One thread at a time. */
+ * real functions only. In -G code a function's site is past the code of its heading. One thread at a time. */
 #pragma once
 
 #include "base/vector.h"
@@ -69,7 +69,7 @@ enum location_kind location_kind(const struct location *location);
 const char *location_text(const struct location *location);
 
 /* False when location_match cannot find a site, however much of the image gets loaded. Searches
- * the string tables only. */
+ * the string tables only. An address must be in loaded code. */
 bool location_may_match(const struct location *location, const struct cubin *cubin);
 
 /* Whether a function location, with or without an offset, or `*` names this mangled kernel. Needs

@@ -180,7 +180,7 @@ bool cubin_load_section(struct cubin *cubin, uint32_t index, uint64_t address, s
     if (!section)
         return fail(error, ERROR_NOT_FOUND, "the image has no section %u", index);
     section->public.address = address;
-    image_move_symbols(cubin, section);
+    image_move_functions(cubin, section);
     return index_loaded_code(cubin, error);
 }
 

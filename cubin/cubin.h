@@ -44,10 +44,10 @@ struct cubin_data {
     const char *name; /* mangled */
     enum cubin_space space;
     uint32_t bank;    /* of a constant */
-    uint64_t address; /* 0 until it is loaded; shared and local variables have none */
+    uint64_t address; /* global, for a constant too; 0 in a file, and for shared and local data */
     uint64_t size;
     uint32_t section;
-    uint64_t offset; /* within the section, and so within a constant bank */
+    uint64_t offset; /* in shared memory or the bank; lost, and 0, once it has an address */
 };
 
 struct cubin_parameter {
@@ -82,7 +82,7 @@ static inline void cubin_release(struct cubin **cubin)
 /* 90 for sm_90. */
 uint32_t cubin_architecture(const struct cubin *cubin);
 
-/* Records where the driver put a section; its functions, data and lines follow. */
+/* Records where the driver put a code section; its functions and lines follow. */
 bool cubin_load_section(struct cubin *cubin, uint32_t index, uint64_t address, struct error *error);
 
 /* These give NULL when there is none. */

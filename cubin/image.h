@@ -73,5 +73,5 @@ bool image_symbol(const struct cubin *cubin, size_t index, struct symbol *symbol
 /* The innermost function there, or NULL. */
 const struct cubin_function *image_function_in(struct cubin *cubin, struct place place);
 
-/* Gives the functions and variables of a section the address that it now has. */
-void image_move_symbols(struct cubin *cubin, const struct section *section);
+/* Gives the functions of a section the address that it now has. */
+void image_move_functions(struct cubin *cubin, const struct section *section);

@@ -40,7 +40,8 @@ static void place_sections(struct cubin *cubin, const struct cubin_layout *layou
         section->public.address = is_loaded(cubin, section, layout) ? next : 0;
         next += (section->public.size + SECTION_ALIGNMENT - 1) & -(uint64_t)SECTION_ALIGNMENT;
         uint64_t header = cubin->header.e_shoff + i * sizeof(Elf64_Shdr);
-        patch(image, header + offsetof(Elf64_Shdr, sh_addr), section->public.address,
+        if (section_is_code(section)) /* the driver shows data's addresses in the symbols alone */
+            patch(image, header + offsetof(Elf64_Shdr, sh_addr), section->public.address,
               sizeof(Elf64_Addr));
     }
 }

@@ -76,7 +76,6 @@ static bool add_variable(struct cubin *cubin, const struct section *section,
 {
     struct cubin_data variable = {
         .name = symbol->name,
-        .address = address_in(section, symbol->place.offset),
         .size = symbol->entry.st_size,
         .section = section->public.index,
         .offset = symbol->place.offset,
@@ -91,6 +90,11 @@ static bool add_variable(struct cubin *cubin, const struct section *section,
         variable.space = CUBIN_SPACE_LOCAL;
     } else if (!section_has_prefix(section, ".nv.global")) {
         return true;
+    }
+    /* The driver places each variable by itself, and leaves the section at 0. */
+    if (variable.offset > section->public.size && variable.space != CUBIN_SPACE_SHARED) {
+        variable.address = symbol->entry.st_value;
+        variable.offset = 0;
     }
     return vector_append(&cubin->variables, variable);
 }
@@ -149,15 +153,11 @@ static void read_symbols(struct cubin *cubin)
     }
 }
 
-void image_move_symbols(struct cubin *cubin, const struct section *section)
+void image_move_functions(struct cubin *cubin, const struct section *section)
 {
     for (size_t i = 0; i < section->function_count; i++) {
         struct cubin_function *function = &cubin->functions.items[section->first_function + i];
         function->address = address_in(section, function->offset);
-    }
-    vector_each (variable, &cubin->variables) {
-        if (variable->section == section->public.index)
-            variable->address = address_in(section, variable->offset);
     }
 }
 

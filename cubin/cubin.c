@@ -79,10 +79,12 @@ static bool read_section(struct cubin *cubin, uint32_t index, struct cursor file
     cursor_take(&file, header->sh_offset);
     if (header->sh_type != SHT_NOBITS)
         section->public.bytes = cursor_take(&file, header->sh_size);
-    if (header->sh_type == SHT_SYMTAB && !cubin->symbol_table)
+    if (header->sh_type == SHT_SYMTAB && !cubin->symbol_table) {
         cubin->symbol_table = section;
+        cubin->symbols = image_table(cubin, section);
+    }
     if (header->sh_type == SHT_SYMTAB_SHNDX && !cubin->symbol_sections)
-        cubin->symbol_sections = section;
+        cubin->symbol_sections = image_table(cubin, section);
     return true;
 }
 
@@ -108,6 +110,7 @@ static bool read_sections(struct cubin *cubin, struct cursor file, struct error 
             section_string(&cubin->sections[names_index].public, section->header.sh_name);
         section->public.name = name ? name : "";
     }
+    image_recover_addresses(cubin);
     return true;
 }
 

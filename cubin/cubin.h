@@ -1,6 +1,6 @@
 /* A GPU ELF image: a relocated one from the debugger API or a core dump, or a file from nvcc.
  *
- * Opening reads the section headers alone. Symbols, kernel facts and lines are read on first use,
+ * Opening reads section headers and addresses. Names, kernel facts and lines are read on first use,
  * and damage found then makes the affected lookups find nothing. Every pointer handed out lasts
  * until cubin_destroy. One thread at a time for each cubin. */
 #pragma once
@@ -89,7 +89,7 @@ bool cubin_load_section(struct cubin *cubin, uint32_t index, uint64_t address, s
 const struct cubin_section *cubin_section_named(const struct cubin *cubin, const char *name);
 const struct cubin_section *cubin_section_numbered(const struct cubin *cubin, uint32_t index);
 
-/* Whether loaded code of this image lies at `address`. Reads no symbols. */
+/* Whether loaded code of this image lies at `address`. Reads no names. */
 bool cubin_contains(const struct cubin *cubin, uint64_t address);
 
 /* Every function, loaded or not, by section and offset. */

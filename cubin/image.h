@@ -27,8 +27,9 @@ struct cubin {
     struct section *sections;
     uint32_t section_count;
     VECTOR(struct section *) loaded_code; /* by address */
-    const struct section *symbol_table;   /* these two may be NULL */
-    const struct section *symbol_sections;
+    const struct section *symbol_table;   /* these three may be NULL */
+    Elf_Data *symbols;
+    Elf_Data *symbol_sections;
 
     bool symbols_read;
     VECTOR(struct cubin_function) functions;
@@ -66,7 +67,10 @@ Elf_Data *image_table(const struct cubin *cubin, const struct section *section);
 /* Whether -G built the image. */
 bool image_is_debug_build(const struct cubin *cubin);
 
-size_t image_symbol_count(const struct cubin *cubin);
+/* An image that is fetched again can have a loaded function's address in its symbols, and 0 in its
+ * section header. */
+void image_recover_addresses(struct cubin *cubin);
+
 const struct cubin_section *image_symbol_names(const struct cubin *cubin);
 bool image_symbol(const struct cubin *cubin, size_t index, struct symbol *symbol);
 

@@ -12,30 +12,43 @@ enum {
 
 static const char CONSTANT_PREFIX[] = ".nv.constant";
 
-size_t image_symbol_count(const struct cubin *cubin)
-{
-    const Elf_Data *table = image_table(cubin, cubin->symbol_table);
-    return table ? MINIMUM(table->d_size / sizeof(Elf64_Sym), INT_MAX) : 0;
-}
-
 const struct cubin_section *image_symbol_names(const struct cubin *cubin)
 {
     return cubin->symbol_table ? cubin_section_numbered(cubin, cubin->symbol_table->header.sh_link)
                                : NULL;
 }
 
+/* `section` becomes NULL for a symbol that has none. */
+static bool read_entry(const struct cubin *cubin, size_t index, GElf_Sym *entry,
+                       struct section **section)
+{
+    Elf32_Word extended = 0;
+    if (index > INT_MAX || !cubin->libelf->gelf_getsymshndx(cubin->symbols, cubin->symbol_sections,
+                                                            (int)index, entry, &extended))
+        return false;
+    uint32_t number = entry->st_shndx < SHN_LORESERVE ? entry->st_shndx : 0;
+    *section = image_section(cubin, entry->st_shndx == SHN_XINDEX ? extended : number);
+    return true;
+}
+
+void image_recover_addresses(struct cubin *cubin)
+{
+    GElf_Sym entry;
+    struct section *section;
+    for (size_t i = 1; read_entry(cubin, i, &entry, &section); i++) {
+        if (!section || !section_is_code(section) || entry.st_value <= section->public.size)
+            continue;
+        if (!section->public.address || entry.st_value < section->public.address)
+            section->public.address = section->header.sh_addr = entry.st_value;
+    }
+}
+
 bool image_symbol(const struct cubin *cubin, size_t index, struct symbol *symbol)
 {
     GElf_Sym entry;
-    Elf32_Word extended = 0;
-    if (index > INT_MAX ||
-        !cubin->libelf->gelf_getsymshndx(image_table(cubin, cubin->symbol_table),
-                                         image_table(cubin, cubin->symbol_sections), (int)index,
-                                         &entry, &extended))
+    struct section *section;
+    if (!read_entry(cubin, index, &entry, &section))
         return false;
-    uint32_t number = entry.st_shndx < SHN_LORESERVE ? entry.st_shndx : 0;
-    const struct section *section =
-        image_section(cubin, entry.st_shndx == SHN_XINDEX ? extended : number);
     const char *name = section_string(image_symbol_names(cubin), entry.st_name);
     *symbol = (struct symbol){.name = name ? name : "", .entry = entry};
     if (section) {
@@ -99,18 +112,17 @@ static bool add_variable(struct cubin *cubin, const struct section *section,
     return vector_append(&cubin->variables, variable);
 }
 
-static bool add_symbol(struct cubin *cubin, size_t index)
+static bool add_symbol(struct cubin *cubin, const struct symbol *symbol)
 {
-    struct symbol symbol;
-    if (!image_symbol(cubin, index, &symbol) || !symbol.place.section || !symbol.name[0])
+    const struct section *section = image_section(cubin, symbol->place.section);
+    if (!section || !symbol->name[0])
         return true;
-    const struct section *section = &cubin->sections[symbol.place.section];
-    switch (GELF_ST_TYPE(symbol.entry.st_info)) {
+    switch (GELF_ST_TYPE(symbol->entry.st_info)) {
     case STT_FUNC:
-        return add_function(cubin, section, &symbol);
+        return add_function(cubin, section, symbol);
     case STT_OBJECT:
     case SYMBOL_CUDA_OBJECT:
-        return add_variable(cubin, section, &symbol);
+        return add_variable(cubin, section, symbol);
     default:
         return true;
     }
@@ -133,9 +145,9 @@ static void read_symbols(struct cubin *cubin)
     if (cubin->symbols_read)
         return;
     cubin->symbols_read = true;
-    size_t count = image_symbol_count(cubin);
-    for (size_t i = 1; i < count; i++) {
-        if (!add_symbol(cubin, i))
+    struct symbol symbol;
+    for (size_t i = 1; image_symbol(cubin, i, &symbol); i++) {
+        if (!add_symbol(cubin, &symbol))
             break;
     }
     if (!cubin->functions.count)

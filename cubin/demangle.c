@@ -11,7 +11,8 @@ static char *(*runtime_demangle)(const char *name, char *output, size_t *length,
 static void load_runtime(void)
 {
     /* The last comes with the tarball, for images that have no C++ runtime. */
-    static const char *const libraries[] = {"libstdc++.so.6", "libc++abi.so.1", "libwarpspy-demangle.so"};
+    static const char *const libraries[] = {"libstdc++.so.6", "libc++abi.so.1",
+                                            "libwarpspy-demangle.so"};
     for (size_t i = 0; i < COUNT_OF(libraries) && !runtime_demangle; i++) {
         void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_LOCAL);
         if (library)
@@ -20,7 +21,8 @@ static void load_runtime(void)
     dlerror(); /* the host must not find our failure there */
 }
 
-/* Separate compilation puts "__nv_static_", a length and the file's identity before a local name. */
+/* Separate compilation puts "__nv_static_", a length and the file's identity before a local name.
+ */
 static const char *skip_static_prefix(const char *name)
 {
     static const char prefix[] = "__nv_static_";

@@ -42,7 +42,7 @@ static void place_sections(struct cubin *cubin, const struct cubin_layout *layou
         uint64_t header = cubin->header.e_shoff + i * sizeof(Elf64_Shdr);
         if (section_is_code(section)) /* the driver shows data's addresses in the symbols alone */
             patch(image, header + offsetof(Elf64_Shdr, sh_addr), section->public.address,
-              sizeof(Elf64_Addr));
+                  sizeof(Elf64_Addr));
     }
 }
 

@@ -7,7 +7,8 @@
  *     *                                                                  every kernel's entry
  *
  * A function matches in every template instance and wherever it was inlined; a pattern matches
- * real functions only. In -G code a function's site is past the code of its heading. One thread at a time. */
+ * real functions only. In -G code a function's site is past the code of its heading. One thread at
+ * a time. */
 #pragma once
 
 #include "base/vector.h"

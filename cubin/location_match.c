@@ -74,7 +74,8 @@ static bool is_same_path(const char *typed, const char *actual)
         size_t typed_length = previous_component(typed, &typed_part);
         size_t actual_length = previous_component(actual, &actual_part);
         if (!typed_length || !actual_length)
-            return any && (typed_length == actual_length || *(typed_length ? actual : typed) != '/');
+            return any &&
+                   (typed_length == actual_length || *(typed_length ? actual : typed) != '/');
         if (typed_length != actual_length || memcmp(typed_part, actual_part, typed_length) != 0)
             return false;
     }

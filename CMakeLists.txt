@@ -36,7 +36,7 @@ function(warpspy_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-foreach(part base ipc cubin agent ctl)
+foreach(part base ipc cubin evidence agent ctl)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

@@ -4,4 +4,5 @@ add_library(warpspy_ctl STATIC ${sources})
 target_link_libraries(warpspy_ctl PUBLIC
   warpspy_ipc
   warpspy_cubin
+  warpspy_evidence
 )

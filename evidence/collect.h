@@ -18,9 +18,8 @@ struct evidence_source {
                            struct snapshot_probe *probe);
     bool (*read_memory)(void *context, const struct snapshot_warp *warp, uint32_t lane,
                         enum snapshot_space space, uint64_t address, void *bytes, uint32_t size);
-    /* Runs `count` instructions and sets the probe's `pc`. NULL when that is not allowed. */
-    bool (*step)(void *context, const struct snapshot_warp *warp, uint32_t count,
-                 struct snapshot_probe *probe);
+    /* Runs one instruction and sets the probe's `pc`. NULL when that is not allowed. */
+    bool (*step)(void *context, const struct snapshot_warp *warp, struct snapshot_probe *probe);
 };
 
 struct evidence_job {

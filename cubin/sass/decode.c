@@ -364,7 +364,13 @@ enum sass_step sass_step_kind(uint32_t architecture, const void *code)
         return SASS_STEP_EXIT;
     case SASS_CLUSTER_WAIT:
     case SASS_GRID_WAIT:
+    case SASS_WARPGROUP_WAIT:
         return SASS_STEP_CLUSTER_BARRIER;
+    case SASS_WARP_BARRIER:
+    case SASS_RECONVERGE:
+        return SASS_STEP_WARP_BARRIER;
+    case SASS_TRAP:
+        return SASS_STEP_TRAP;
     case SASS_MBARRIER_TEST:
         return SASS_STEP_MBARRIER;
     default:

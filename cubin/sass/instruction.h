@@ -23,10 +23,11 @@ enum sass_slot {
 /* What an instruction does, with its sources in order. */
 enum sass_operation {
     SASS_UNKNOWN,
-    SASS_NOTHING,  /* changes no register: fences, hints, reconvergence points */
-    SASS_OPAQUE,   /* its results depend on its sources in a way that is not modelled */
-    SASS_MATH,     /* the same, and it is floating-point or tensor work */
-    SASS_TRANSFER, /* starts an asynchronous copy */
+    SASS_NOTHING,    /* changes no register: fences, hints, reconvergence points */
+    SASS_OPAQUE,     /* its results depend on its sources in a way that is not modelled */
+    SASS_MATH,       /* the same, and it is floating-point or tensor work */
+    SASS_COLLECTIVE, /* the same, and they depend on other lanes too */
+    SASS_TRANSFER,   /* starts an asynchronous copy */
 
     SASS_MOVE,
     SASS_ADD,          /* a, b, c; conditions are carries in, flags carries out */
@@ -57,10 +58,12 @@ enum sass_operation {
     SASS_WARP_BARRIER,
     SASS_RECONVERGE,
     SASS_CLUSTER_WAIT,
-    SASS_GRID_WAIT, /* for the kernel that this one depends on */
+    SASS_GRID_WAIT,      /* for the kernel that this one depends on */
+    SASS_WARPGROUP_WAIT, /* for the other warps of a group of four, or for their registers */
     SASS_SLEEP,
 
-    SASS_BRANCH, /* these three go to `target`, plus the register pair a if there is one */
+    SASS_BRANCH, /* jumps come last; these three go to `target`, plus the register pair a if there
+                    is one */
     SASS_CALL,
     SASS_RETURN,
     SASS_EXIT,

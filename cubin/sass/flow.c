@@ -1,0 +1,217 @@
+#include "cubin/sass/flow.h"
+
+#include "base/scope.h"
+#include "cubin/cubin.h"
+#include "cubin/sass/step.h"
+
+enum {
+    SEEN_SLOTS = 2 * SASS_SEARCH_LIMIT,
+    POLLING_LOOP_LIMIT = 64,
+    SHARED_POLLING_LOOP_LIMIT = 16, /* LDS has no volatile form, so only its loop tells */
+};
+
+/* A breadth-first search: `pcs` is the queue and is never popped. */
+struct search {
+    size_t count;
+    bool overflowed;
+    uint64_t pcs[SASS_SEARCH_LIMIT];
+    uint16_t parents[SASS_SEARCH_LIMIT];
+    uint16_t seen[SEEN_SLOTS]; /* a hash set of queue positions, plus one */
+};
+
+static bool holds(const struct sass_code *code, uint64_t pc)
+{
+    return code->size >= SASS_INSTRUCTION_SIZE && pc >= code->start &&
+           pc - code->start <= code->size - SASS_INSTRUCTION_SIZE;
+}
+
+bool sass_fetch(struct sass_code *code, uint64_t pc, struct sass_instruction *instruction)
+{
+    if (pc % SASS_INSTRUCTION_SIZE != 0)
+        return false;
+    if (!holds(code, pc) && code->cubin) {
+        code->start = pc;
+        code->bytes = cubin_code_at(code->cubin, pc, &code->size);
+        if (!code->bytes)
+            code->size = 0;
+    }
+    if (!holds(code, pc))
+        return false;
+    sass_decode(code->architecture, pc, code->bytes + (pc - code->start), instruction);
+    return true;
+}
+
+static bool is_always(const struct sass_operand *predicate, bool value)
+{
+    if (predicate->kind == SASS_OPERAND_NONE)
+        return value;
+    return predicate->kind == SASS_OPERAND_IMMEDIATE && (predicate->value != 0) == value;
+}
+
+static bool is_indirect(const struct sass_instruction *instruction)
+{
+    return instruction->sources[0].kind != SASS_OPERAND_NONE;
+}
+
+static size_t find_successors(const struct sass_instruction *instruction, uint64_t next[2])
+{
+    enum sass_operation operation = instruction->operation;
+    bool leaves = operation == SASS_BRANCH || operation == SASS_RETURN || operation == SASS_EXIT ||
+                  operation == SASS_TRAP;
+    size_t count = 0;
+    if (operation == SASS_BRANCH && !is_indirect(instruction))
+        next[count++] = instruction->target;
+    if (!leaves || !is_always(&instruction->guard, true) ||
+        !is_always(&instruction->conditions[0], true) ||
+        !is_always(&instruction->conditions[1], true))
+        next[count++] = instruction->pc + SASS_INSTRUCTION_SIZE;
+    return count;
+}
+
+static void search_add(struct search *search, uint64_t pc, size_t parent)
+{
+    size_t slot = pc / SASS_INSTRUCTION_SIZE % SEEN_SLOTS;
+    for (; search->seen[slot]; slot = (slot + 1) % SEEN_SLOTS)
+        if (search->pcs[search->seen[slot] - 1] == pc)
+            return;
+    if (search->count == SASS_SEARCH_LIMIT) {
+        search->overflowed = true;
+        return;
+    }
+    search->pcs[search->count] = pc;
+    search->parents[search->count] = (uint16_t)parent;
+    search->seen[slot] = (uint16_t)++search->count;
+}
+
+static bool search_trace(const struct search *search, size_t last, struct sass_path *path)
+{
+    size_t length = 1;
+    for (size_t node = last; node != 0; node = search->parents[node])
+        length++;
+    if (length > SASS_PATH_LIMIT)
+        return false;
+    path->length = length;
+    for (size_t node = last; length > 0; node = search->parents[node])
+        path->pcs[--length] = search->pcs[node];
+    return true;
+}
+
+bool sass_find_path(struct sass_code *code, uint64_t from, uint64_t to, struct sass_path *path)
+{
+    struct search search = {0};
+    search_add(&search, from, 0);
+    for (size_t node = 0; node < search.count; node++) {
+        struct sass_instruction instruction;
+        if (!sass_fetch(code, search.pcs[node], &instruction))
+            continue;
+        uint64_t next[2];
+        for (size_t i = find_successors(&instruction, next); i-- > 0;) {
+            if (next[i] == to)
+                return search_trace(&search, node, path);
+            search_add(&search, next[i], node);
+        }
+    }
+    return false;
+}
+
+/* Whether it may be there to see what another thread or the host has written. */
+static bool is_coherent_read(const struct sass_instruction *instruction)
+{
+    if (instruction->operation == SASS_ATOMIC)
+        return instruction->result.kind == SASS_OPERAND_SLOT;
+    return instruction->operation == SASS_MBARRIER_TEST ||
+           (instruction->operation == SASS_LOAD && instruction->coherent);
+}
+
+static bool is_shared_load(const struct sass_instruction *instruction)
+{
+    return instruction->operation == SASS_LOAD && instruction->address.space == SASS_SPACE_SHARED;
+}
+
+static bool belongs_in_polling_loop(const struct sass_instruction *instruction)
+{
+    switch (instruction->operation) {
+    case SASS_UNKNOWN:
+    case SASS_MATH:
+    case SASS_TRANSFER:
+    case SASS_MBARRIER_UPDATE:
+    case SASS_BARRIER:
+    case SASS_CLUSTER_WAIT:
+    case SASS_CALL:
+        return false;
+    case SASS_STORE:
+        return instruction->address.space == SASS_SPACE_LOCAL;
+    case SASS_ATOMIC:
+        return is_coherent_read(instruction);
+    default:
+        return true;
+    }
+}
+
+bool sass_find_poll(struct sass_code *code, uint64_t pc, uint64_t *poll)
+{
+    struct sass_path loop;
+    if (!sass_find_path(code, pc, pc, &loop) || loop.length > POLLING_LOOP_LIMIT)
+        return false;
+    uint64_t coherent = UINT64_MAX;
+    uint64_t shared = UINT64_MAX;
+    for (size_t i = 0; i < loop.length; i++) {
+        struct sass_instruction instruction;
+        if (!sass_fetch(code, loop.pcs[i], &instruction) || !belongs_in_polling_loop(&instruction))
+            return false;
+        if (is_coherent_read(&instruction))
+            coherent = MINIMUM(coherent, instruction.pc);
+        else if (is_shared_load(&instruction) && loop.length <= SHARED_POLLING_LOOP_LIMIT)
+            shared = MINIMUM(shared, instruction.pc);
+    }
+    if (coherent == UINT64_MAX && shared == UINT64_MAX)
+        return false;
+    *poll = coherent != UINT64_MAX ? coherent : shared;
+    return true;
+}
+
+static bool may_wait(const struct sass_instruction *instruction, bool calls_are_safe)
+{
+    switch (instruction->operation) {
+    case SASS_UNKNOWN:
+    case SASS_CLUSTER_WAIT:
+    case SASS_GRID_WAIT:
+    case SASS_WARPGROUP_WAIT:
+    case SASS_MBARRIER_TEST:
+        return true;
+    case SASS_CALL:
+        return !calls_are_safe;
+    case SASS_BRANCH:
+        return is_indirect(instruction);
+    default:
+        return sass_is_blocking_barrier(instruction);
+    }
+}
+
+bool sass_runs_alone(const void *bytes, size_t size, uint32_t architecture, uint64_t from,
+                     uint64_t to, bool calls_are_safe)
+{
+    struct sass_code code = {.architecture = architecture, .bytes = bytes, .size = size};
+    struct search search = {0};
+    bool loops = false;
+    bool polls = false;
+    search_add(&search, from, 0);
+    for (size_t node = 0; node < search.count; node++) {
+        struct sass_instruction instruction;
+        if (!sass_fetch(&code, search.pcs[node], &instruction) ||
+            may_wait(&instruction, calls_are_safe))
+            return false;
+        polls |= is_coherent_read(&instruction) || is_shared_load(&instruction) ||
+                 instruction.operation == SASS_SLEEP || instruction.operation == SASS_CALL;
+        uint64_t next[2];
+        for (size_t i = find_successors(&instruction, next); i-- > 0;) {
+            if (next[i] == to)
+                continue;
+            if (next[i] == instruction.pc)
+                return false;
+            loops |= next[i] < instruction.pc;
+            search_add(&search, next[i], node);
+        }
+    }
+    return !search.overflowed && !(loops && polls);
+}

@@ -1,0 +1,38 @@
+/* Paths through machine code, from the code alone. One thread at a time for each sass_code. */
+#pragma once
+
+#include <stddef.h>
+
+#include "cubin/sass/instruction.h"
+
+struct cubin;
+
+/* Where instructions come from: `size` bytes at address `start`, and the rest of `cubin` unless
+ * that is NULL. With a cubin the run may start empty; it then remembers the latest section. */
+struct sass_code {
+    const struct cubin *cubin;
+    uint32_t architecture;
+    uint64_t start;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+enum {
+    SASS_SEARCH_LIMIT = 1024, /* instructions that one search visits */
+    SASS_PATH_LIMIT = 256,
+};
+
+struct sass_path {
+    size_t length;
+    uint64_t pcs[SASS_PATH_LIMIT];
+};
+
+/* False when there is no instruction at `pc`. */
+bool sass_fetch(struct sass_code *code, uint64_t pc, struct sass_instruction *instruction);
+
+/* A shortest path of at least one step: `from`, and what follows it before `to`. Calls are taken to
+ * return. False when there is none within the limits. */
+bool sass_find_path(struct sass_code *code, uint64_t from, uint64_t to, struct sass_path *path);
+
+/* The instruction that polls in the short waiting loop around `pc`; false outside such a loop. */
+bool sass_find_poll(struct sass_code *code, uint64_t pc, uint64_t *poll);

@@ -1,0 +1,307 @@
+#include "cubin/sass/walk.h"
+
+#include "base/scope.h"
+#include "cubin/sass/walker.h"
+
+enum {
+    STEP_LIMIT = 8192,
+    /* Steps with nothing new after which a loop has settled, and again to watch it. */
+    SETTLING_STEPS = 256,
+    /* Rounds without a memory access after which a loop is taken to have run its course. */
+    COUNTED_ROUNDS = 16,
+    GUESSED_ROUNDS = 2,
+    /* Arithmetic for each poll from which the polling is a side line of the loop. */
+    WORK_PER_POLL = 8,
+};
+
+enum ending {
+    GOES_ON,
+    ENDS,
+    IS_LOST,
+};
+
+static struct visit *find_visit(struct walker *walker, uint64_t pc)
+{
+    size_t slot = pc / SASS_INSTRUCTION_SIZE % WALKER_VISIT_SLOTS;
+    while (walker->visits[slot].step && walker->visits[slot].pc != pc)
+        slot = (slot + 1) % WALKER_VISIT_SLOTS;
+    return &walker->visits[slot];
+}
+
+static void begin_stretch(struct walker *walker)
+{
+    walker->stretch = (struct stretch){.start = walker->step};
+    for (size_t i = 0; i < walker->reading_count; i++) {
+        struct reading *reading = &walker->readings[i];
+        reading->runs = 0;
+        reading->decides = reading->traverses = reading->moving_test = false;
+        reading->poll.firm = reading->poll.scans = reading->poll.modifies = false;
+    }
+}
+
+static size_t distance(struct sass_code *code, uint64_t from, uint64_t to)
+{
+    struct sass_path path;
+    if (from == to)
+        return 0;
+    return sass_find_path(code, from, to, &path) ? path.length : SIZE_MAX;
+}
+
+/* Whether taking a jump is the shorter way back to it. */
+static bool stays_by_jumping(struct walker *walker, const struct sass_instruction *jump,
+                             struct visit *visit)
+{
+    if (jump->operation != SASS_BRANCH || jump->sources[0].kind != SASS_OPERAND_NONE)
+        return false;
+    if (!visit->way) {
+        size_t taken = distance(walker->code, jump->target, jump->pc);
+        size_t skipped = distance(walker->code, jump->pc + SASS_INSTRUCTION_SIZE, jump->pc);
+        visit->way = taken < skipped ? 1 : -1;
+    }
+    return visit->way > 0;
+}
+
+/* An unknown condition keeps the thread in its loop. A loop that touches no memory cannot be
+ * polling, so it is cut short, to find out whether it is the pause within one that is. */
+static bool decide(struct walker *walker, const struct sass_instruction *jump, struct visit *visit,
+                   struct sass_value condition)
+{
+    walker->stretch.steering |= condition.origins;
+    walker->stretch.guessed |= !condition.known;
+    for (size_t i = 0; i < walker->reading_count; i++) {
+        if (!(condition.origins >> i & 1))
+            continue;
+        walker->readings[i].decides = true;
+        walker->readings[i].poll.firm |= !(condition.origins & SASS_FROM_OTHERS);
+    }
+    bool taken = condition.known ? condition.bits : stays_by_jumping(walker, jump, visit);
+    bool bounded = condition.known ? condition.origins & SASS_FROM_COUNTER
+                                   : !(condition.origins & SASS_FROM_OTHERS);
+    if (!bounded || visit->repeats < (condition.known ? COUNTED_ROUNDS : GUESSED_ROUNDS))
+        return taken;
+    visit->repeats = 0;
+    walker->waited_for_clock |= (condition.origins & SASS_FROM_CLOCK) && !walker->has_worked;
+    return !taken;
+}
+
+static enum ending jump(struct walker *walker, const struct sass_instruction *instruction,
+                        struct visit *visit, struct sass_value condition)
+{
+    struct sass_machine *machine = walker->machine;
+    for (size_t i = 0; i < 2; i++)
+        condition = sass_combine(SASS_COMBINE_AND, condition,
+                                 sass_predicate(machine, &instruction->conditions[i]));
+    if (!decide(walker, instruction, visit, condition))
+        return GOES_ON;
+    if (instruction->operation == SASS_EXIT || instruction->operation == SASS_TRAP)
+        return ENDS;
+    struct sass_value offset = sass_integer(machine, &instruction->sources[0], true);
+    machine->pc = instruction->target + offset.bits;
+    return offset.known ? GOES_ON : IS_LOST;
+}
+
+static bool is_arithmetic_work(const struct sass_instruction *instruction)
+{
+    if (instruction->operation == SASS_MULTIPLY_ADD) {
+        /* The multiplier also serves for copies, sums and shifts. */
+        const struct sass_operand *factor = &instruction->sources[1];
+        return instruction->sources[0].kind == SASS_OPERAND_SLOT && !instruction->wide &&
+               (factor->kind != SASS_OPERAND_IMMEDIATE || (factor->value & (factor->value - 1)));
+    }
+    return instruction->operation == SASS_MATH || instruction->operation == SASS_UNKNOWN;
+}
+
+/* Whether a thread that runs this once, on its way to a loop, is not waiting yet. */
+static bool is_deed(const struct sass_instruction *instruction)
+{
+    switch (instruction->operation) {
+    case SASS_STORE:
+        return instruction->address.space != SASS_SPACE_LOCAL;
+    case SASS_ATOMIC:
+        return instruction->result.kind != SASS_OPERAND_SLOT;
+    case SASS_MATH:
+    case SASS_TRANSFER:
+    case SASS_MBARRIER_UPDATE:
+    case SASS_BARRIER:
+    case SASS_CLUSTER_WAIT:
+    case SASS_GRID_WAIT:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void compute(struct walker *walker, const struct sass_instruction *instruction,
+                    struct visit *visit, struct sass_value guard)
+{
+    enum sass_operation operation = instruction->operation;
+    struct sass_effect effect;
+    if (operation == SASS_LOAD || operation == SASS_STORE || operation == SASS_ATOMIC ||
+        operation == SASS_MBARRIER_TEST) {
+        effect = walker_access(walker, instruction);
+    } else {
+        walker_note_test(walker, instruction);
+        effect = sass_evaluate(walker->machine, instruction);
+        if (visit->ran && effect.words[0].known && effect.words[0].bits != visit->result) {
+            effect.words[0].origins |= SASS_FROM_COUNTER;
+            effect.words[1].origins |= SASS_FROM_COUNTER;
+            effect.flags[0].origins |= SASS_FROM_COUNTER;
+        }
+        visit->result = effect.words[0].bits;
+    }
+    sass_commit(walker->machine, instruction, &effect, guard);
+    visit->ran = true;
+    visit->deed = is_deed(instruction);
+    walker->has_worked |= visit->deed || is_arithmetic_work(instruction);
+    walker->stretch.work += is_arithmetic_work(instruction);
+    walker->stretch.synchronizes |= sass_is_blocking_barrier(instruction);
+    /* These move another thread's wait along, which a thread that is stuck does not do. */
+    walker->found_new |= operation == SASS_TRANSFER || operation == SASS_MBARRIER_UPDATE;
+}
+
+static enum ending advance(struct walker *walker)
+{
+    struct sass_machine *machine = walker->machine;
+    struct sass_instruction instruction;
+    if (!sass_fetch(walker->code, machine->pc, &instruction))
+        return IS_LOST;
+    struct visit *visit = find_visit(walker, machine->pc);
+    walker->found_new = !visit->step;
+    walker->exhausted |= !visit->step && ++walker->visit_count == WALKER_VISIT_SLOTS / 2;
+    visit->repeats = visit->step && visit->accesses == walker->accesses ? visit->repeats + 1 : 0;
+    visit->pc = machine->pc;
+    visit->step = ++walker->step;
+    visit->accesses = walker->accesses;
+    machine->pc += SASS_INSTRUCTION_SIZE;
+
+    struct sass_value guard = sass_predicate(machine, &instruction.guard);
+    if (instruction.operation >= SASS_BRANCH)
+        return jump(walker, &instruction, visit, guard);
+    if (!guard.known || guard.bits)
+        compute(walker, &instruction, visit, guard);
+    else
+        sass_skip(machine, &instruction, guard);
+    return GOES_ON;
+}
+
+/* Runs until a loop has settled and then been watched for a stretch; GOES_ON if so. */
+static enum ending run(struct walker *walker)
+{
+    uint32_t needed = SETTLING_STEPS;
+    bool settled = false;
+    while (walker->step < STEP_LIMIT && !walker->exhausted) {
+        enum ending ending = advance(walker);
+        if (ending != GOES_ON)
+            return ending;
+        if (walker->found_new) {
+            /* A loop may be as long as everything before it. */
+            needed = MAXIMUM((uint32_t)SETTLING_STEPS, walker->step);
+            settled = false;
+            begin_stretch(walker);
+        } else if (walker->step - walker->stretch.start >= needed) {
+            if (settled)
+                return GOES_ON;
+            settled = true;
+            begin_stretch(walker);
+        }
+    }
+    return ENDS;
+}
+
+static bool is_poll(const struct walker *walker, const struct reading *reading)
+{
+    const struct sass_instruction *read = &reading->poll.instruction;
+    /* A cached load in a counted loop fetches a parameter of the work. */
+    bool parameter = !read->coherent && read->address.space != SASS_SPACE_SHARED &&
+                     (walker->stretch.steering & SASS_FROM_COUNTER);
+    return reading->runs > 0 && reading->decides && !reading->moving_test && !parameter;
+}
+
+static int rank_of(const struct sass_instruction *read)
+{
+    if (read->coherent)
+        return read->operation == SASS_MBARRIER_TEST ? 3 : 2;
+    return read->address.space == SASS_SPACE_SHARED ? 0 : 1;
+}
+
+/* The answer must not depend on where in the loop the thread was found. */
+static bool comes_first(const struct reading *a, const struct reading *b)
+{
+    int difference = rank_of(&a->poll.instruction) - rank_of(&b->poll.instruction);
+    if (difference != 0)
+        return difference > 0;
+    if (a->runs > b->runs + 1 || b->runs > a->runs + 1)
+        return a->runs > b->runs;
+    return a->poll.instruction.pc < b->poll.instruction.pc;
+}
+
+/* Returns how often the likeliest of them ran. */
+static uint32_t choose_polls(struct walker *walker, struct sass_walk *walk)
+{
+    uint32_t runs = 0;
+    while (walk->poll_count < SASS_POLL_LIMIT) {
+        struct reading *best = NULL;
+        for (size_t i = 0; i < walker->reading_count; i++) {
+            struct reading *reading = &walker->readings[i];
+            if (is_poll(walker, reading) && (!best || comes_first(reading, best)))
+                best = reading;
+        }
+        if (!best)
+            break;
+        best->decides = false;
+        runs = MAXIMUM(runs, best->runs);
+        walk->polls[walk->poll_count++] = best->poll;
+    }
+    return runs;
+}
+
+/* Whether the thread does anything outside the loop that it settles in, or moves through memory. */
+static bool has_work_besides(const struct walker *walker)
+{
+    for (size_t i = 0; i < WALKER_VISIT_SLOTS; i++)
+        if (walker->visits[i].deed && walker->visits[i].step <= walker->stretch.start)
+            return true;
+    for (size_t i = 0; i < walker->reading_count; i++)
+        if (walker->readings[i].traverses)
+            return true;
+    return false;
+}
+
+static enum sass_outcome judge_loop(struct walker *walker, struct sass_walk *walk)
+{
+    const struct stretch *stretch = &walker->stretch;
+    uint32_t runs = choose_polls(walker, walk);
+    walk->synchronizes = stretch->synchronizes;
+    walk->timed = stretch->steering & SASS_FROM_CLOCK;
+    if (has_work_besides(walker))
+        return SASS_WORKS;
+    if (runs > 0)
+        return stretch->work < runs * WORK_PER_POLL ? SASS_POLLS : SASS_WORKS;
+    if (!stretch->guessed && !(stretch->steering & SASS_FROM_COUNTER))
+        return SASS_ENDLESS;
+    if (stretch->work > 0)
+        return SASS_WORKS;
+    if (stretch->steering & SASS_FROM_OTHERS)
+        return SASS_FOLLOWS;
+    return walk->timed ? SASS_TIMED : SASS_WORKS;
+}
+
+void sass_walk(struct sass_code *code, struct sass_machine *machine, struct sass_walk *walk)
+{
+    *walk = (struct sass_walk){.outcome = SASS_LOST};
+    SCOPED_FREE struct walker *walker = calloc(1, sizeof *walker);
+    if (!walker)
+        return;
+    walker->code = code;
+    walker->machine = machine;
+    uint64_t start = machine->pc;
+    enum ending ending = run(walker);
+    if (ending == GOES_ON) {
+        walk->starts_in_loop = find_visit(walker, start)->step > walker->stretch.start;
+        walk->outcome = judge_loop(walker, walk);
+    } else if (walker->waited_for_clock) {
+        walk->outcome = SASS_TIMED;
+    } else if (ending == ENDS) {
+        walk->outcome = SASS_WORKS;
+    }
+}

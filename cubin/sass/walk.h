@@ -1,0 +1,63 @@
+/* Tells a thread that waits from one that works, by running it forward in software while the rest
+ * of the machine stands still. A thread that then goes round a loop, reads the same words and
+ * decides on them is polling. Running it also recomputes an address that the loop has overwritten.
+ * One thread at a time. */
+#pragma once
+
+#include "cubin/sass/flow.h"
+#include "cubin/sass/machine.h"
+
+enum {
+    SASS_POLL_LIMIT = 4
+};
+
+enum sass_outcome {
+    SASS_LOST,    /* code or a jump's target is missing */
+    SASS_WORKS,   /* it computes, moves through memory, or comes to an end */
+    SASS_TIMED,   /* it waits for the clock alone */
+    SASS_ENDLESS, /* nothing can end its loop */
+    SASS_FOLLOWS, /* it loops for as long as other threads' registers tell it to */
+    SASS_POLLS,
+};
+
+enum sass_test_kind {
+    SASS_TEST_NONE,
+    SASS_TEST_INTEGER,
+    SASS_TEST_REAL,
+    SASS_TEST_BITS, /* `right` is a mask */
+    SASS_TEST_PHASE,
+};
+
+/* The first test that a loop makes of what it has read. */
+struct sass_test {
+    enum sass_test_kind kind;
+    uint64_t pc;
+    struct sass_value left; /* from the read; not verbatim when computed from it */
+    struct sass_value right;
+    unsigned relation; /* enum sass_relation bits: what the code asks of left and right */
+    bool wide;
+    bool is_signed;
+};
+
+struct sass_poll {
+    struct sass_instruction instruction;
+    struct sass_value address;
+    struct sass_value value; /* at most 8 bytes: of a longer read, the tested part */
+    uint8_t size;            /* of `value` */
+    struct sass_test test;
+    bool firm;     /* this thread's own reading keeps the loop going */
+    bool scans;    /* it reads several addresses in turn; `address` is one of them */
+    bool modifies; /* the loop itself changes the word */
+};
+
+struct sass_walk {
+    enum sass_outcome outcome;
+    bool starts_in_loop; /* it comes back to where it started */
+    bool synchronizes;   /* the loop holds a block barrier */
+    bool timed;          /* a clock reading steers the loop */
+    size_t poll_count;   /* also of a loop that works, and checks a flag now and then */
+    struct sass_poll polls[SASS_POLL_LIMIT]; /* the likeliest to be waited for comes first */
+};
+
+/* Runs at most 8,192 instructions, and changes the machine. Out of memory, the thread is lost. */
+void sass_walk(struct sass_code *code, struct sass_machine *machine, struct sass_walk *walk);

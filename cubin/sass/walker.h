@@ -1,0 +1,78 @@
+/* The state of one walk. Private to walk.c and walk_memory.c. */
+#pragma once
+
+#include "cubin/sass/walk.h"
+
+enum {
+    WALKER_VISIT_SLOTS = 2048,
+    WALKER_ACCESS_SLOTS = 2048,
+    WALKER_WRITE_LIMIT = 128,
+};
+
+/* An instruction that has run. */
+struct visit {
+    uint64_t pc;
+    uint64_t result;
+    uint32_t step;     /* when it last ran, from 1; 0 for a free slot */
+    uint32_t accesses; /* the walker's count at that time */
+    uint32_t repeats;  /* runs in a row with no access between */
+    int8_t way;        /* of a branch: 1 when taking it leads back sooner, -1 when not, 0 unasked */
+    bool ran;          /* with a guard that let it */
+    bool deed;         /* see is_deed */
+};
+
+/* An instruction that reads shared or global memory. Its index is its bit among origins. */
+struct reading {
+    struct sass_poll poll;
+    struct sass_value words[4];
+    struct sass_value start; /* its latest address */
+    bool tested;             /* since it last ran */
+    /* The rest covers the current stretch. */
+    uint32_t runs;
+    bool decides;
+    bool traverses; /* its address comes from what it read before */
+    bool moving_test;
+};
+
+/* A word that the thread has written, which later reads must see. */
+struct written {
+    enum sass_space space;
+    uint64_t address;
+    struct sass_value value;
+};
+
+/* What has happened since the thread last did something new. */
+struct stretch {
+    uint32_t start;
+    uint32_t work;     /* arithmetic of the kind that no waiting loop needs */
+    uint64_t steering; /* the origins of every branch's condition */
+    bool guessed;
+    bool synchronizes;
+};
+
+struct walker {
+    struct sass_code *code;
+    struct sass_machine *machine;
+    uint32_t step;
+    uint32_t accesses;
+    bool exhausted; /* a table is full: no waiting loop is that large */
+    bool has_worked;
+    bool waited_for_clock; /* before any work */
+    bool found_new;
+    struct stretch stretch;
+
+    size_t visit_count;
+    struct visit visits[WALKER_VISIT_SLOTS];
+    size_t access_count;
+    uint64_t seen_accesses[WALKER_ACCESS_SLOTS]; /* hashes of an instruction with an address */
+    size_t reading_count;
+    struct reading readings[SASS_READ_LIMIT];
+    size_t written_count;
+    struct written written[WALKER_WRITE_LIMIT];
+};
+
+/* Runs a load, store, atomic or mbarrier test. */
+struct sass_effect walker_access(struct walker *walker, const struct sass_instruction *instruction);
+
+/* Notes a comparison or bit test, before it runs, if it is of something that was read. */
+void walker_note_test(struct walker *walker, const struct sass_instruction *instruction);

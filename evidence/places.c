@@ -1,0 +1,79 @@
+#include "evidence/places.h"
+
+#include <stdlib.h>
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct member *a = left;
+    const struct member *b = right;
+    if (a->kernel != b->kernel)
+        return COMPARE(a->kernel, b->kernel);
+    if (a->pc != b->pc)
+        return COMPARE(a->pc, b->pc);
+    if (a->block != b->block)
+        return COMPARE(a->block, b->block);
+    return COMPARE(a->first_thread, b->first_thread);
+}
+
+static bool add_members(struct places *places, const struct snapshot *snapshot,
+                        const struct snapshot_sample *sample, uint32_t index)
+{
+    const struct snapshot_warp *warp = &sample->warps.items[index];
+    for (uint32_t left = warp->valid_lanes; left;) {
+        struct member member = {
+            .kernel = warp->kernel,
+            .pc = snapshot_lane_pc(sample, warp, lowest_lane(left)),
+            .block = dim3_flatten(warp->block, snapshot->kernels.items[warp->kernel].grid),
+            .first_thread = warp->first_thread,
+            .warp = index,
+        };
+        for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+            if (snapshot_lane_pc(sample, warp, lane) == member.pc)
+                member.lanes |= left & 1U << lane;
+        left &= ~member.lanes;
+        if (!vector_append(&places->members, member))
+            return false;
+    }
+    return true;
+}
+
+bool places_init(struct places *places, const struct snapshot *snapshot,
+                 const struct snapshot_sample *sample)
+{
+    for (uint32_t i = 0; i < sample->warps.count; i++)
+        if (!add_members(places, snapshot, sample, i))
+            return false;
+    if (places->members.count > 1)
+        qsort(places->members.items, places->members.count, sizeof(struct member), compare_members);
+    struct place *place = NULL;
+    vector_each (member, &places->members) {
+        if (!place || place->members->kernel != member->kernel ||
+            place->members->pc != member->pc) {
+            place = vector_push(&places->list);
+            if (!place)
+                return false;
+            place->members = member;
+        }
+        place->count++;
+    }
+    return true;
+}
+
+void places_deinit(struct places *places)
+{
+    vector_deinit(&places->members);
+    vector_deinit(&places->list);
+}
+
+uint32_t places_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp)
+{
+    for (uint32_t i = 0; i < sample->warps.count; i++) {
+        const struct snapshot_warp *other = &sample->warps.items[i];
+        if (other->kernel == warp->kernel && other->first_thread == warp->first_thread &&
+            dim3_equal(other->block, warp->block))
+            return i;
+    }
+    return SNAPSHOT_NONE;
+}

@@ -1,0 +1,27 @@
+/* Runs a probed thread forward in software. Gathering does so to learn which memory to capture, and
+ * diagnosis does so again on what was captured. One thread at a time. */
+#pragma once
+
+#include "cubin/sass/walk.h"
+#include "ipc/snapshot.h"
+
+struct replay {
+    const struct snapshot *snapshot;
+    struct cubin *const *cubins; /* parallel to the images; an entry may be NULL */
+    const struct snapshot_sample *sample;
+    /* Asked to add to the sample the memory that it lacks; may be NULL. */
+    void (*capture)(void *context, const struct snapshot_probe *probe, enum snapshot_space space,
+                    uint64_t address, size_t size);
+    void *context;
+};
+
+/* The code around `pc` on a kernel's device. It is empty when no image holds it, or when the
+ * decoder does not know the architecture. */
+struct sass_code replay_code(const struct replay *replay, uint32_t kernel, uint64_t pc);
+
+/* A probe without registers walks with every register unknown. */
+void replay_walk(const struct replay *replay, const struct snapshot_probe *probe,
+                 struct sass_walk *walk);
+
+/* Whether `pc` follows a block barrier, and so is where a warp that waits at it shows. */
+bool replay_follows_barrier(struct sass_code *code, uint64_t pc, struct sass_instruction *barrier);

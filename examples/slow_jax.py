@@ -9,8 +9,8 @@ ROUNDS = 100_000
 
 
 @jax.jit
-def iterate(matrix, rounds):
-    def square(_, current):
+def iterate(matrix: jax.Array, rounds: int) -> jax.Array:
+    def square(_: int, current: jax.Array) -> jax.Array:
         return jnp.matmul(current, current, precision="highest")
 
     return jax.lax.fori_loop(0, rounds, square, matrix)

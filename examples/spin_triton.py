@@ -9,7 +9,7 @@ PROGRAMS = 4
 
 
 @triton.jit
-def split_sum(arrived, output, partners):
+def split_sum(arrived, output, partners):  # type: ignore[no-untyped-def]
     tl.atomic_add(arrived, 1)
     while tl.atomic_add(arrived, 0) < partners:  # waits here
         pass

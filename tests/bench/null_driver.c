@@ -1,0 +1,68 @@
+/* A libcuda.so.1 whose calls succeed and do nothing, so that timing a launch times the hook alone.
+ * It has what the agent needs to keep history and to pace. Any thread. */
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "tests/bench/null_driver.h"
+
+static atomic_uintptr_t handles;
+
+static int new_handle(void **handle)
+{
+    *handle = (void *)((atomic_fetch_add(&handles, 1) + 1) * 0x100);
+    return 0;
+}
+
+#define SUCCEEDS(name) \
+    int name(void);    \
+    int name(void)     \
+    {                  \
+        return 0;      \
+    }
+
+/* Defines a call that stores `value` through the last of `parameters`, which is named `out`. */
+#define ANSWERS(name, parameters, value) \
+    int name parameters;                 \
+    int name parameters                  \
+    {                                    \
+        *out = (value);                  \
+        return 0;                        \
+    }
+
+#define UNUSED __attribute__((unused))
+#define CONTEXT ((void *)0x10)
+
+SUCCEEDS(cuCtxSetCurrent)
+SUCCEEDS(cuEventDestroy_v2)
+SUCCEEDS(cuEventQuery)
+SUCCEEDS(cuEventRecord)
+SUCCEEDS(cuEventSynchronize)
+SUCCEEDS(cuStreamQuery)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode)
+ANSWERS(cuCtxGetCurrent, (void **out), CONTEXT)
+ANSWERS(cuStreamGetCtx, (void *stream UNUSED, void **out), CONTEXT)
+ANSWERS(cuStreamIsCapturing, (void *stream UNUSED, int *out), 0)
+ANSWERS(cuFuncGetName, (const char **out, void *function UNUSED), "empty")
+
+int cuInit(unsigned flags UNUSED)
+{
+    return 0;
+}
+
+int cuStreamCreate(void **stream, unsigned flags UNUSED)
+{
+    return new_handle(stream);
+}
+
+int cuEventCreate(void **event, unsigned flags UNUSED)
+{
+    return new_handle(event);
+}
+
+int cuLaunchKernel(void *function UNUSED, unsigned grid_x UNUSED, unsigned grid_y UNUSED,
+                   unsigned grid_z UNUSED, unsigned block_x UNUSED, unsigned block_y UNUSED,
+                   unsigned block_z UNUSED, unsigned shared_bytes UNUSED, void *stream UNUSED,
+                   void **arguments UNUSED, void **extra UNUSED)
+{
+    return 0;
+}

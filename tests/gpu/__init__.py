@@ -1,0 +1,1 @@
+"""The tests that need a GPU. scripts/gpu-bundle packs them, and its `run` starts them."""

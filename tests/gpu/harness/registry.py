@@ -1,0 +1,54 @@
+"""The list of tests, and choosing from it."""
+
+import fnmatch
+from collections.abc import Callable
+from dataclasses import dataclass
+
+TESTS = []
+
+
+@dataclass(frozen=True)
+class Test:
+    name: str
+    body: Callable
+    arguments: tuple
+    slow: bool
+    alone: bool
+    timeout: float
+
+
+def test(*, cases=None, slow=False, alone=False, timeout=None):
+    """Registers a function of a Session as AREA.FUNCTION, where the file is test_AREA.py.
+
+    `cases` maps a suffix for the name to more arguments. `slow` tests import a framework and start
+    first. `alone` tests have the GPU to themselves and run last.
+    """
+
+    def register(body):
+        name = f"{body.__module__.rpartition('test_')[2]}.{body.__name__}"
+        limit = timeout or (100 if slow else 30)
+        for suffix, arguments in (cases or {"": ()}).items():
+            full_name = f"{name}.{suffix}" if suffix else name
+            TESTS.append(Test(full_name, body, arguments, slow, alone, limit))
+        return body
+
+    return register
+
+
+def matches(candidate, pattern):
+    if pattern in ("slow", "alone"):
+        return getattr(candidate, pattern)
+    return any(fnmatch.fnmatchcase(candidate.name, pattern + end) for end in ("", ".*"))
+
+
+def select(wanted, unwanted):
+    """The tests that a pattern in `wanted` (or all, if it is empty) and none in `unwanted` name."""
+    for pattern in [*wanted, *unwanted]:
+        if not any(matches(candidate, pattern) for candidate in TESTS):
+            raise LookupError(f"no test matches {pattern!r}; see --list")
+    return [
+        candidate
+        for candidate in TESTS
+        if any(matches(candidate, pattern) for pattern in wanted or ["*"])
+        and not any(matches(candidate, pattern) for pattern in unwanted)
+    ]

@@ -1,0 +1,96 @@
+"""Runs tests side by side, each under a time limit and all under one budget."""
+
+import collections
+import threading
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+from .session import Failure, Session, Skip
+
+SHOWN_FAILURES = 3
+SHORTEST_USEFUL_SECONDS = 2
+
+
+def run_limited(session, limit, body, *arguments):
+    """Calls `body`, and leaves what went wrong in session.failures. Only Skip escapes."""
+    expired = threading.Event()
+
+    def expire():
+        expired.set()
+        session.check(False, f"timed out after {limit:.0f} s, waiting for {session.waiting_for}")
+        session.abort()
+
+    timer = threading.Timer(limit, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        body(session, *arguments)
+    except Skip:
+        raise
+    except Exception as problem:
+        session.note(traceback.format_exc())
+        frames = traceback.extract_tb(problem.__traceback__)
+        place = f"{frames[-1].name}:{frames[-1].lineno}"
+        message = str(problem) if isinstance(problem, Failure) else f"{problem!r} in {place}"
+        session.check(expired.is_set(), message)
+    finally:
+        timer.cancel()
+        session.close()
+
+
+class Runner:
+    def __init__(self, stage, budget):
+        self.stage = stage
+        self.started = time.monotonic()
+        self.deadline = self.started + budget
+        self.outcomes = collections.defaultdict(list)
+        self._lock = threading.Lock()
+        self._sessions = []
+
+    def say(self, text):
+        with self._lock, (self.stage / "results" / "summary.txt").open("a") as summary:
+            print(text, flush=True)
+            print(text, file=summary)
+
+    def run_one(self, test):
+        started = time.monotonic()
+        if self.deadline - started < SHORTEST_USEFUL_SECONDS:
+            self.outcomes["not run"].append(test.name)
+            return
+        session = Session(self.stage, test.name)
+        self._sessions.append(session)
+        limit = min(test.timeout, self.deadline - started)
+        try:
+            run_limited(session, limit, test.body, *test.arguments)
+            outcome, remarks = ("FAILED" if session.failures else "passed"), session.failures
+        except Skip as reason:
+            outcome, remarks = "skipped", [str(reason)]
+        self.outcomes[outcome].append(test.name)
+        heading = f"{outcome:7} {time.monotonic() - started:5.1f} s  {test.name}"
+        self.say("\n        ".join([heading, *(text[:400] for text in remarks[:SHOWN_FAILURES])]))
+
+    def run(self, tests, jobs):
+        """Returns whether every test ran and none failed."""
+        # Framework tests spend most of their time importing, so they have workers of their own.
+        with ThreadPoolExecutor(jobs) as quick, ThreadPoolExecutor(jobs) as slow:
+            shared = [test for test in tests if not test.alone]
+            try:
+                for task in [(slow if t.slow else quick).submit(self.run_one, t) for t in shared]:
+                    task.result()
+            except KeyboardInterrupt:
+                self.deadline = 0
+                for session in self._sessions:
+                    session.abort()
+        for test in tests:
+            if test.alone:
+                self.run_one(test)
+        self.summarize()
+        return not self.outcomes["FAILED"] and not self.outcomes["not run"]
+
+    def summarize(self):
+        counts = ", ".join(f"{len(names)} {outcome}" for outcome, names in self.outcomes.items())
+        for outcome in ("FAILED", "skipped", "not run"):
+            if names := self.outcomes.get(outcome):
+                self.say(f"{outcome}: {' '.join(sorted(names))}")
+        self.say(f"{counts} in {time.monotonic() - self.started:.0f} s")

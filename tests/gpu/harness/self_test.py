@@ -1,0 +1,66 @@
+"""A run on a GPU is worth something only if the harness can fail, time out and clean up."""
+
+import contextlib
+import io
+import os
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+from .registry import Test
+from .runner import Runner
+
+
+class HarnessTest(unittest.TestCase):
+    def setUp(self):
+        self.stage = Path(tempfile.mkdtemp(dir="/tmp"))
+        self.addCleanup(shutil.rmtree, self.stage)
+        self.stage.chmod(0o755)
+        for part in ("bin", "examples", "results"):
+            (self.stage / part).mkdir()
+        shutil.copy(os.environ["CONFINE"], self.stage / "bin")
+
+    def run_test(self, body, timeout=60, budget=60):
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            passed = Runner(self.stage, budget).run(
+                [Test("a.b", body, (), False, False, timeout)], 1
+            )
+        return passed, printed.getvalue()
+
+    def test_subjects_run_unprivileged_under_a_filter(self):
+        def body(session):
+            shell = session.spawn("sh", ["sh", "-c", "echo user: $(id -u); read line"])
+            self.assertNotEqual(shell.fact("user"), 0)
+            self.assertEqual(shell.proc_status()["Seccomp"], ["2"])
+            shell.release()
+
+        passed, printed = self.run_test(body)
+        self.assertTrue(passed, printed)
+
+    def test_every_failed_check_is_shown(self):
+        def body(session):
+            session.equal(1, 2, "the first")
+            session.spawn("false", ["false"]).wait_for("ready")
+
+        passed, printed = self.run_test(body)
+        self.assertFalse(passed)
+        self.assertIn("the first is 1, not 2", printed)
+        self.assertIn("false ended with 1 before 'ready'", printed)
+
+    def test_a_timeout_kills_the_subject_and_says_what_was_awaited(self):
+        subjects = []
+
+        def body(session):
+            subjects.append(session.spawn("sleep", ["sleep", "600"]))
+            subjects[0].wait_for("ready")
+
+        passed, printed = self.run_test(body, timeout=2)
+        self.assertFalse(passed)
+        self.assertIn("waiting for 'ready' from sleep", printed)
+        self.assertFalse(subjects[0].running)
+
+    def test_a_spent_budget_is_no_pass(self):
+        passed, printed = self.run_test(lambda session: None, budget=0)
+        self.assertFalse(passed)
+        self.assertIn("not run: a.b", printed)

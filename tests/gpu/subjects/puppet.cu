@@ -1,0 +1,190 @@
+// Does what each line of input names, then prints "done" and a count. It takes the agent through
+// the corners of a program's life at the moments that a test chooses.
+#include <cuda.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "example.cuh"
+
+constexpr int limit_seconds = 300;
+constexpr int page_bytes = 4096;
+constexpr int captured_launches = 3000;
+
+alignas(page_bytes) static unsigned page[page_bytes / sizeof(unsigned)];
+static volatile unsigned *const flag = page;
+static unsigned *device_flag;
+static unsigned *ticks;
+static CUcontext extra_context;
+static cudaStream_t capturing;
+
+__global__ void spin(const volatile unsigned *word)
+{
+    while (*word == 0) {
+    }
+}
+
+__global__ void tick(unsigned *count)
+{
+    atomicAdd(count, 1);
+}
+
+static void prepare()
+{
+    if (ticks == nullptr) {
+        CHECK(cudaMalloc(&ticks, sizeof *ticks));
+        CHECK(cudaHostRegister(page, page_bytes, cudaHostRegisterMapped));
+        CHECK(cudaHostGetDevicePointer(&device_flag, page, 0));
+    }
+}
+
+static void start_spinning()
+{
+    prepare();
+    *flag = 0;
+    spin<<<1, 64>>>(device_flag);
+}
+
+static void release()
+{
+    *flag = 1;
+    CHECK(cudaDeviceSynchronize());
+}
+
+static void tick_once()
+{
+    prepare();
+    tick<<<1, 1>>>(ticks);
+    CHECK(cudaDeviceSynchronize());
+}
+
+static void reset_device()
+{
+    *flag = 1;
+    CHECK(cudaDeviceReset());
+    ticks = nullptr;
+}
+
+static void forget_memory()
+{
+    release();
+    if (ticks != nullptr) {
+        CHECK(cudaHostUnregister(page));
+        ticks = nullptr;
+    }
+}
+
+static void create_context()
+{
+    forget_memory();
+    CHECK(cuCtxCreate(&extra_context, nullptr, 0, 0));
+}
+
+static void destroy_context()
+{
+    forget_memory();
+    CHECK(cuCtxDestroy(extra_context));
+}
+
+static void run_module()
+{
+    CUmodule module;
+    CUfunction kernel;
+    prepare();
+    CHECK(cuModuleLoad(&module, "spin_flag.cubin"));
+    CHECK(cuModuleGetFunction(&kernel, module, "await_sequence"));
+    unsigned wanted = *flag;
+    void *arguments[] = {&device_flag, &wanted, &ticks};
+    CHECK(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+    CHECK(cuCtxSynchronize());
+    CHECK(cuModuleUnload(module));
+}
+
+static void begin_capture()
+{
+    CHECK(cudaStreamCreateWithFlags(&capturing, cudaStreamNonBlocking));
+    CHECK(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
+    for (int launch = 0; launch < captured_launches; launch++) {
+        tick<<<1, 1, 0, capturing>>>(ticks);
+    }
+}
+
+static void replay_capture()
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    size_t nodes = 0;
+    unsigned count = 0;
+    CHECK(cudaStreamEndCapture(capturing, &graph));
+    release();
+    CHECK(cudaGraphGetNodes(graph, nullptr, &nodes));
+    CHECK(cudaGraphInstantiate(&executable, graph));
+    CHECK(cudaMemsetAsync(ticks, 0, sizeof *ticks, capturing));
+    CHECK(cudaGraphLaunch(executable, capturing));
+    CHECK(cudaStreamSynchronize(capturing));
+    CHECK(cudaMemcpy(&count, ticks, sizeof count, cudaMemcpyDeviceToHost));
+    example::check(nodes != captured_launches || count != captured_launches, "the replay");
+}
+
+static void fork_children()
+{
+    int status = -1;
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(0);
+    }
+    example::check(waitpid(child, &status, 0) != child || status != 0, "fork");
+    CHECK(system("true"));
+}
+
+static void leave()
+{
+    *flag = 1;
+    exit(0);
+}
+
+static const struct {
+    const char *name;
+    void (*run)();
+} commands[] = {
+    {"spin\n", start_spinning},
+    {"release\n", release},
+    {"tick\n", tick_once},
+    {"reset\n", reset_device},
+    {"context\n", create_context},
+    {"destroy\n", destroy_context},
+    {"module\n", run_module},
+    {"capture\n", begin_capture},
+    {"replay\n", replay_capture},
+    {"fork\n", fork_children},
+    {"exit\n", leave},
+};
+
+static void carry_out(const char *line)
+{
+    for (const auto &command : commands) {
+        if (strcmp(line, command.name) == 0) {
+            command.run();
+            CHECK(cudaGetLastError());
+            return;
+        }
+    }
+    example::check(1, line);
+}
+
+int main()
+{
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+    alarm(limit_seconds);
+    CHECK(cudaFree(nullptr));
+    puts("ready");
+    char line[64];
+    for (int count = 1; fgets(line, sizeof line, stdin) != nullptr; count++) {
+        carry_out(line);
+        printf("done %d\n", count);
+    }
+    leave();
+}

@@ -1,0 +1,133 @@
+"""A small, deterministic, launch-bound training loop on cuDNN and cuBLAS.
+
+behind   an epoch runs ahead behind a stuck kernel, until a line of input releases it
+stuck    after a line of input, one step waits behind such a kernel
+eager    the same epoch again and again until a line of input; prints the distinct results
+graphs   the same, with the step captured in a CUDA graph
+profile  counts the kernels that torch.profiler sees in a step
+timed    for each line of input, prints the mean time of a batch of steps
+"""
+
+import hashlib
+import os
+import sys
+import threading
+import time
+
+import example
+import torch
+from gate import Gate
+from torch import nn
+
+EPOCH_STEPS = 100
+WARM_UP_STEPS = 3
+TIMED_STEPS = 20
+STUCK_BLOCKS = 264
+
+
+class Training:
+    def __init__(self):
+        os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
+        torch.backends.cudnn.deterministic = True
+        torch.manual_seed(1)
+        hidden = [layer for _ in range(4) for layer in (nn.Linear(64, 64), nn.Tanh())]
+        front = [nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Flatten(), nn.Linear(8 * 14 * 14, 64)]
+        self.model = nn.Sequential(*front, *hidden).cuda()
+        self.initial = [weight.detach().clone() for weight in self.model.parameters()]
+        self.images = torch.randn(16, 3, 16, 16).cuda()
+        self.targets = torch.randn(16, 64).cuda()
+        self.loss = torch.zeros((), device="cuda")
+        self.losses = torch.zeros(EPOCH_STEPS, device="cuda")
+        torch.cuda.synchronize()
+        torch.cuda.set_stream(torch.cuda.Stream())
+        self.queue_epoch(WARM_UP_STEPS)
+        torch.cuda.synchronize()
+
+    # By hand, because torch.optim's first use imports for seconds.
+    def step(self):
+        weights = list(self.model.parameters())
+        loss = nn.functional.mse_loss(self.model(self.images), self.targets)
+        gradients = torch.autograd.grad(loss, weights)
+        with torch.no_grad():
+            for weight, gradient in zip(weights, gradients, strict=True):
+                weight.sub_(gradient, alpha=0.1)
+            self.loss.copy_(loss)
+
+    def capture_step(self):
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+            self.step()
+        self.step = graph.replay
+
+    def queue_epoch(self, steps=EPOCH_STEPS):
+        with torch.no_grad():
+            for weight, initial in zip(self.model.parameters(), self.initial, strict=True):
+                weight.copy_(initial)
+        for index in range(steps):
+            self.step()
+            self.losses[index].copy_(self.loss)
+
+    def digest(self):
+        tensors = [self.losses, *self.model.parameters()]
+        data = b"".join(tensor.detach().cpu().numpy().tobytes() for tensor in tensors)
+        return "sha256-" + hashlib.sha256(data).hexdigest()[:16]
+
+
+def run_behind(training, steps, pause=False):
+    training.queue_epoch(steps)
+    before = training.digest()
+    gate = Gate()
+    if pause:
+        example.pause("paused")
+    gate.close(STUCK_BLOCKS)
+    example.expect("address", hex(gate.flag.data_ptr()))
+    example.expect("value", 0)
+    example.release_on_input(gate.open)
+    training.queue_epoch(steps)
+    torch.cuda.synchronize()
+    example.expect("unchanged", training.digest() == before)
+
+
+def repeat_epochs(training):
+    enough = threading.Event()
+    example.release_on_input(enough.set)
+    digests = set()
+    while not digests or not enough.is_set():
+        training.queue_epoch()
+        digests.add(training.digest())
+    example.expect("digests", " ".join(sorted(digests)))
+
+
+def repeat_graph_epochs(training):
+    training.capture_step()
+    repeat_epochs(training)
+
+
+def count_kernels(training):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        training.step()
+        torch.cuda.synchronize()
+    on_gpu = torch.autograd.DeviceType.CUDA
+    example.expect("kernels", sum(event.device_type == on_gpu for event in profile.events()))
+
+
+def time_steps(training):
+    print("ready")
+    for batch, _ in enumerate(sys.stdin):
+        started = time.perf_counter_ns()
+        for _ in range(TIMED_STEPS):
+            training.step()
+        torch.cuda.synchronize()
+        example.expect(f"batch {batch}", (time.perf_counter_ns() - started) // TIMED_STEPS)
+
+
+MODES = {
+    "behind": lambda training: run_behind(training, EPOCH_STEPS),
+    "stuck": lambda training: run_behind(training, 1, pause=True),
+    "eager": repeat_epochs,
+    "graphs": repeat_graph_epochs,
+    "profile": count_kernels,
+    "timed": time_steps,
+}
+
+MODES[sys.argv[1]](Training())

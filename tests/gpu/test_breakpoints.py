@@ -1,0 +1,140 @@
+"""Every form of location, conditions, and a breakpoint's life."""
+
+from .expectations import check_kernel, location, marked, number, place, wait_for_report
+from .harness import test
+from .subject import SOURCE, TOTAL, check_at, finish, resume, start_held
+
+
+def remaining_stops(job):
+    """Continues until the program ends, and returns the focus of each stop on the way."""
+    focuses = []
+    while True:
+        job.json("continue")
+        stop = job.json("wait", status=None)
+        if stop.get("reason") != "breakpoint":
+            job.ends_with(0)
+            return focuses
+        focuses.append(stop["focus"])
+
+
+@test(
+    cases={
+        "plain": ("transform", "transform", 1),
+        "qualified_template": ("ops::ramp", "ramp", 2),
+        "one_instance": ("ramp<int>", "ramp", 1),
+        "mangled": ("_ZN3ops4rampIfEEvPT_", "ramp", 1),
+        "pattern": ("*olynomia*", "polynomial", 1),
+    }
+)
+def by_name(session, wanted, function, instances):
+    job = start_held(session)
+    job.json("break", wanted, "--block", 0, "--thread", 0)
+    stopped = [focus["function"] for focus in remaining_stops(job)]
+    session.check(all(function in name for name in stopped), f"stopped in {stopped}")
+    session.equal((len(stopped), len(set(stopped))), (instances, instances), "stops and functions")
+    session.equal(job.fact("total"), TOTAL, "the program's total")
+
+
+@test()
+def any_kernel(session):
+    job = start_held(session)
+    job.json("break", "*", "--block", 0, "--thread", 0)
+    session.equal(len({focus["function"] for focus in remaining_stops(job)}), 3, "kernels entered")
+
+
+@test()
+def every_inlined_copy(session):
+    job = start_held(session)
+    job.json("break", location(SOURCE, "inside twice"), "--block", 1, "--thread", 2)
+    focuses = remaining_stops(job)
+    session.equal(len({focus["pc"] for focus in focuses}), 2, "the copies stopped in")
+    for focus in focuses:
+        check_at(session, focus, "inside twice")
+
+
+@test()
+def offset_and_address(session):
+    job = start_held(session)
+    job.json("break", "transform+0x40", "--block", 0, "--thread", 0, "--temporary")
+    pc = number(resume(job)["focus"]["pc"])
+    (function,) = [f for f in job.json("functions", "transform")["functions"] if f["kernel"]]
+    session.equal(pc - number(function["address"]), 0x40, "the offset")
+    job.json("break", f"*{pc + 0x20:#x}", "--block", 0, "--thread", 0)
+    session.equal(number(resume(job)["focus"]["pc"]), pc + 0x20, "the address")
+    finish(session, job)
+
+
+@test()
+def hit_count_and_switches(session):
+    job = session.puppet()
+    made = job.json("break", "tick", "--after", 2)
+    job.do("tick", "tick")
+    job.begin("tick")
+    session.equal(job.json("wait")["breakpoint"], made["number"], "the breakpoint hit")
+    session.equal(job.json("breakpoints")["breakpoints"][0]["hits"], 3, "the hits")
+    job.json("disable", made["number"])
+    job.json("continue")
+    job.do("tick")
+    job.json("enable", made["number"])
+    job.begin("tick")
+    session.equal(job.json("wait")["reason"], "breakpoint", "the reason once enabled")
+    job.json("delete", made["number"])
+    job.json("continue")
+    job.do("tick")
+    job.wait_for_state("standby")
+    job.exits_cleanly()
+
+
+@test()
+def pending_across_reloads(session):
+    job = session.puppet()
+    events = job.background("events", "--json")
+    session.check(not job.json("break", "await_sequence").get("sites"), "sites before the load")
+    for _ in range(2):
+        job.begin("module")
+        session.equal(job.json("wait")["focus"]["function"], "await_sequence", "the function")
+        job.json("continue")
+        job.settle()
+        session.check(not job.json("breakpoints")["breakpoints"][0].get("sites"), "stale sites")
+    events.wait_for(r'.*"action": ?"resolved".*')
+    job.exits_cleanly()
+
+
+@test()
+def suggests_near_names(session):
+    job = session.puppet("tick")
+    session.contains(" ".join(job.json("break", "tock").get("suggestions", [])), "tick", "the hint")
+    job.exits_cleanly()
+
+
+@test()
+def dump_and_carry_on(session):
+    job = session.start("hello", run=["--break-dump", "hello"])
+    job.ends_with(0)
+    report = wait_for_report(session)
+    session.equal(report["trigger"], "breakpoint", "the trigger")
+    check_kernel(session, report, "hello", 1)
+
+
+@test()
+def optimized_line(session):
+    job = session.start("fill_gpu", run=["--break", location("fill_gpu.cu", "waits here")])
+    session.equal(place(job.next_stop()["focus"]), marked("fill_gpu.cu", "waits here"), "the stop")
+    frames = job.json("bt")["frames"]
+    session.equal([bool(frame.get("inlined")) for frame in frames], [True, False], "inlined")
+    session.equal(place(frames[-1]), marked("fill_gpu.cu", "calls here"), "the caller")
+    job.json("delete", "--all")
+    job.json("continue")
+    job.release()
+
+
+@test(slow=True)
+def triton_line(session):
+    source, marker = "spin_triton.py", "after the wait"
+    job = session.hang(source)
+    job.json("break", location(source, marker), "--temporary")
+    job.send()
+    session.equal(place(job.json("wait")["focus"]), marked(source, marker), "the stop")
+    session.contains(job.text("list"), marker, "the source")
+    job.json("continue")
+    job.ends_with(0)

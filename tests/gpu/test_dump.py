@@ -1,0 +1,189 @@
+"""Dumps of programs of every kind, with and without a full queue behind the stuck kernel."""
+
+import errno
+import sys
+
+from .expectations import check_kernel, marked, places, wait_until_held
+from .harness import test
+
+FILTER_PROBE = """
+import ctypes
+libc = ctypes.CDLL(None, use_errno=True)
+for call in ("ptrace", "process_vm_readv", "process_vm_writev"):
+    ctypes.set_errno(0)
+    getattr(libc, call)(*[ctypes.c_long(-1)] * 6)
+    print(f"{call}: {ctypes.get_errno()}")
+"""
+
+
+@test()
+def filter_denies_ptrace(session):
+    command = [sys.executable, "-c", FILTER_PROBE]
+    filtered = session.spawn("filtered", command)
+    unfiltered = session.spawn("unfiltered", command, confine=["--no-filter"])
+    for call in ("ptrace", "process_vm_readv", "process_vm_writev"):
+        session.equal(filtered.fact(call), errno.EPERM, f"errno of {call}")
+        session.check(unfiltered.fact(call) != errno.EPERM, f"{call} is denied without the filter")
+
+
+def check_full_gpu(session, job, report):
+    blocks, warps = job.fact("blocks"), job.fact("warps")
+    check_kernel(session, report, "fill", warps)
+    kernel = report["kernels"][0]
+    session.equal(kernel["grid"], [blocks, 1, 1], "the grid")
+    session.equal(kernel["block"], [1024, 1, 1], "the block")
+    session.equal(kernel["resident_blocks"], blocks, "resident_blocks")
+    groups = report["groups"]
+    session.equal(sum(group["warps"] for group in groups), warps, "the sum of the groups")
+    session.equal(groups[0]["warps"], warps - blocks, "the largest group")
+    for marker in ("waits here", "calls here", "the others wait here"):
+        session.contains(places(report), marked("fill_gpu.cu", marker), "the stacks")
+
+
+@test()
+def full_gpu(session):
+    job = session.hang("fill_gpu")
+    session.check("0" not in job.proc_status()["Uid"], "the job runs as root")
+    session.equal(job.proc_status()["Seccomp"], ["2"], "the job's seccomp mode")
+    report = job.dump()
+    check_full_gpu(session, job, report)
+    session.equal(report["pid"], job.pid, "pid")
+    session.equal(job.snapshot.stat().st_mode & 0o777, 0o600, "the snapshot's mode")
+    session.equal(session.json("show", job.snapshot)["groups"], report["groups"], "saved groups")
+    session.contains(session.cli("dump"), "fill_gpu.cu", "the text of a second dump")
+    job.wait_for_state("standby")
+    session.check("finished" not in job.output, "the kernel ended before its release")
+    job.release()
+    session.equal(job.fact("result"), "cudaSuccess", "the result")
+
+
+@test(
+    cases={
+        "one_stream": (),
+        "one_stream_large": ("--large-arguments",),
+        "16_streams": ("--streams", "16"),
+        "16_streams_large": ("--streams", "16", "--large-arguments"),
+    }
+)
+def full_queue(session, *options):
+    job = session.hang("fill_gpu", "--behind", "5000", *options)
+    wait_until_held(job)
+    check_full_gpu(session, job, job.dump())
+    job.release()
+
+
+@test(slow=True)
+def training_runs_ahead(session):
+    job = session.hang("train.py", "behind")
+    wait_until_held(job)
+    check_kernel(session, job.dump(), "await_sequence", 528)
+    job.release()
+    session.equal(job.fact("unchanged"), "True", "whether the epoch's result is unchanged")
+
+
+@test(cases={"900": (900,), "1000": (1000,)})
+def late_release_finishes(session, launches):
+    session.start("late_release", launches, run=["--pacing-bound", "2s"]).ends_with(0)
+
+
+@test()
+def hang_outlasts_pacing_bound(session):
+    job = session.hang("fill_gpu", "--behind", "5000", run=["--pacing-bound", "1s"])
+    status = job.wait_for_status("an overrun", lambda status: status["pacing"]["overruns"] > 0)
+    session.equal(status["state"], "attached", "the state after an overrun")
+    session.contains(job.output, "warpspy", "the log")
+    check_full_gpu(session, job, job.dump())
+    job.release()
+
+
+@test()
+def full_queue_without_pacing(session):
+    job = session.hang("fill_gpu", "--behind", "5000", run=["--no-pacing"])
+    job.wait_for_status(
+        "a blocked call", lambda status: status["launches"] > 100 and status.get("calls")
+    )
+    report = job.json("dump", "--timeout", "2", status=None)
+    session.check(report.get("unavailable") or report.get("kernels"), "neither warps nor a reason")
+    session.check(report.get("launches"), "the host side is missing")
+    job.release()
+
+
+@test(
+    cases={
+        "shared_runtime": (["spin_flag"], "await_sequence", 2),
+        "static_runtime": (["spin_flag_static"], "await_sequence", 2),
+        "driver_api": (["driver_api", "spin_flag.cubin"], "await_sequence", 2),
+        "graph_replay": (["spin_graph"], "await_epoch", 16),
+    }
+)
+def program(session, command, kernel, warps):
+    job = session.hang(*command)
+    report = job.dump()
+    check_kernel(session, report, kernel, warps)
+    session.check(report["launches"], "the launch history is empty")
+    job.release()
+
+
+@test(
+    slow=True,
+    cases={
+        "triton": ("spin_triton.py", "split_sum", 16),
+        "cupy": ("spin_cupy.py", "await_host", 4),
+    },
+)
+def framework(session, source, kernel, warps):
+    program(session, [source], kernel, warps)
+
+
+@test(slow=True)
+def jax(session):
+    job = session.hang("slow_jax.py")
+    session.equal(job.fact("platform"), "gpu", "JAX's platform")
+    session.until("a resident kernel", lambda: job.dump()["kernels"])
+    session.check(job.json("launches")["launches"], "the launch history is empty")
+    job.release()
+
+
+@test()
+def plain_preload(session):
+    preload = {"LD_PRELOAD": session.stage / "lib" / "libwarpspy.so"}
+    job = session.hang("spin_flag", agent=False, env=preload)
+    check_kernel(session, job.dump(), "await_sequence", 2)
+    job.release()
+
+
+@test()
+def launch_history(session):
+    job = session.hang("launch_paths")
+    launches = job.json("launches")["launches"]
+    kernels = [launch for launch in launches if "Graph" not in launch["call"]]
+    session.equal([launch["grid"][0] for launch in kernels], [1, 2, 3, 4], "the grids launched")
+    session.check(all("count" in launch["kernel"] for launch in kernels), "a launch lacks its name")
+    session.contains(launches[-1]["call"], "cuGraphLaunch", "the last launch")
+    session.equal(job.fact("blocks"), 15, "the number of blocks that ran")
+    job.release()
+
+
+@test()
+def status_ps_and_warps(session):
+    job = session.hang("spin_flag")
+    bare = session.hang("idle_input", agent=False)
+    status = job.wait_for_status("a blocked call", lambda status: status.get("calls"))
+    session.contains(status["calls"][0]["call"], "Synchronize", "the blocked call")
+    session.equal(status["state"], "standby", "the state")
+    session.check(status["debugger"]["available"], f"no debugger API: {status['debugger']}")
+    agents = {process["pid"]: process["agent"] for process in session.json("ps")["processes"]}
+    session.equal((agents.get(job.pid), agents.get(bare.pid)), (True, False), "who has an agent")
+    session.equal(len(job.json("warps")["warps"]), 2, "the number of warps")
+    for command in ("status", "ps", "launches", "warps"):
+        session.check(session.cli(command), f"{command} printed nothing")
+    job.release()
+
+
+@test()
+def several_clients(session):
+    job = session.hang("spin_flag")
+    for client in [job.background("dump") for _ in range(4)]:
+        client.ends_with(0)
+        session.contains(client.output, "await_sequence", "a dump")
+    job.release()

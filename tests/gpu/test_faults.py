@@ -1,0 +1,35 @@
+"""A GPU exception stops for inspection, is saved, and then fails the program as usual."""
+
+from pathlib import Path
+
+from .expectations import check_finding, marked, place
+from .harness import test
+
+
+@test(
+    cases={
+        "load": ("fault_load", "address", True),
+        "store": ("fault_store", "address", False),
+        "misaligned": ("fault_misaligned", "misaligned", True),
+        "assert": ("fault_assert", "assert", True),
+        "trap": ("fault_trap", "trap", True),
+        "stack": ("fault_stack", "", False),
+    }
+)
+def caught(session, program, exception, has_thread):
+    bare = session.start(program, agent=False)
+    job = session.start(program, run=["--catch-faults"])
+    stop = job.next_stop()
+    session.equal(stop["reason"], "fault", "the reason")
+    session.contains(stop["exception"].lower(), exception, "the exception")
+    if has_thread:
+        session.equal(place(stop), marked(f"{program}.cu", "faults here"), "the place")
+        # The hardware names the warp; which of its lanes faulted is not always known.
+        focus = stop["focus"]
+        session.equal((focus["block"][0], focus["thread"][0] // 32), (1, 1), "the block and warp")
+        session.check(job.json("bt")["frames"], "no backtrace")
+    saved = Path(stop["snapshot"]).rename(session.new_file(program, ".warpspy"))
+    check_finding(session, session.json("show", saved), "fault")
+    job.json("continue")
+    job.ends_with(1)
+    session.equal(job.fact("result"), bare.fact("result"), "the result beside that with no agent")

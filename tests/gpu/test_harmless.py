@@ -1,0 +1,115 @@
+"""Whatever happens to the CLI or to the job, and whenever, the job does as it would have."""
+
+import random
+import signal
+import time
+
+from .expectations import check_kernel
+from .harness import test
+
+TRAINING_DUMPS = 200
+GROWTH_DUMPS = 20
+# Measured with no agent involved: the driver never closes these.
+DRIVER_DESCRIPTORS_PER_ATTACH = 4
+ATTACH_SECONDS = 0.15
+INTERRUPTIONS = 4
+
+
+@test(slow=True, timeout=290)
+def training_is_bit_identical(session):
+    bare = session.start("train.py", "eager", agent=False)
+    job = session.hang("train.py", "eager")
+    bare.release()
+    for index in range(TRAINING_DUMPS):
+        report = job.json("dump", "--samples", 1, quiet=index > 0)
+        session.check(not report.get("unavailable"), f"dump {index}: {report.get('unavailable')}")
+        if index % 10 == 0:
+            session.note(
+                f"{index}: {job.descriptors()} descriptors, {job.resident_mebibytes()} MiB"
+            )
+    job.release()
+    session.equal(job.fact("digests"), bare.fact("digests"), "the losses' and weights' digest")
+
+
+@test(timeout=60)
+def growth_per_attach(session):
+    def cycle():
+        job.json("dump", "--samples", 1, quiet=True)
+        job.wait_for_state("standby")
+        session.note(f"{job.descriptors()} descriptors, {job.resident_mebibytes():.2f} MiB")
+        return job.descriptors(), job.resident_mebibytes()
+
+    job = session.puppet("spin")
+    _, first, *_, last = [cycle() for _ in range(GROWTH_DUMPS + 2)]
+    descriptors, mebibytes = ((b - a) / GROWTH_DUMPS for a, b in zip(first, last, strict=True))
+    # A client's connection may still be open at either count.
+    session.check(descriptors < DRIVER_DESCRIPTORS_PER_ATTACH + 0.5, f"{descriptors} descriptors")
+    session.check(mebibytes < 1, f"{mebibytes:.2f} MiB for each attach")
+    job.exits_cleanly()
+
+
+@test(timeout=60)
+def cli_killed_at_random(session):
+    moments = random.Random(1)
+    job = session.hang("fill_gpu")
+    for _ in range(12):
+        client = job.background("dump")
+        time.sleep(moments.uniform(0, 4 * ATTACH_SECONDS))
+        client.signal(signal.SIGKILL)
+    job.wait_for_state("standby")
+    check_kernel(session, job.dump(), "fill", job.fact("warps"))
+    job.release()
+
+
+def terminate(session, job):
+    job.signal(signal.SIGTERM)
+    job.ends_with(-signal.SIGTERM)
+
+
+def leave(session, job):
+    job.exits_cleanly()
+
+
+def carry_on_after(command):
+    def event(session, job):
+        job.begin(command)
+        job.text("continue", status=None)
+        job.settle()
+        job.do("release", "spin")
+        check_kernel(session, job.dump(), "spin", 2)
+        job.exits_cleanly()
+
+    return event
+
+
+EVENTS = {
+    "sigterm": (terminate,),
+    "exit": (leave,),
+    "fork": (carry_on_after("fork"),),
+    "reset": (carry_on_after("reset"),),
+}
+
+
+def check_no_socket_in_the_way(session):
+    job = session.puppet()
+    session.equal(session.json("status")["pid"], job.pid, "the agent found without -p")
+    job.exits_cleanly()
+
+
+@test(cases=EVENTS, timeout=60)
+def during_attach(session, event):
+    for round_number in range(INTERRUPTIONS):
+        job = session.puppet("spin")
+        client = job.background("dump")
+        time.sleep(0.01 + ATTACH_SECONDS * round_number / (INTERRUPTIONS - 1))
+        event(session, job)
+        session.check(client.wait() >= 0, "the CLI was killed by a signal")
+    check_no_socket_in_the_way(session)
+
+
+@test(cases=EVENTS)
+def while_stopped(session, event):
+    job = session.puppet("spin")
+    job.json("pause")
+    event(session, job)
+    check_no_socket_in_the_way(session)

@@ -1,0 +1,111 @@
+"""Core files, pages, profiles, and the host's side of a report."""
+
+import contextlib
+import json
+import os
+
+from . import cuda_gdb
+from .expectations import check_finding, check_kernel
+from .harness import test
+
+
+def trigger_core_dump(pipe):
+    with contextlib.suppress(OSError):
+        descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+        os.write(descriptor, b"dump\n")
+        os.close(descriptor)
+        return True
+
+
+def driver_core_dump(session, program, flags):
+    core, pipe = session.new_file(program, ".core"), session.scratch / "trigger"
+    settings = {
+        "CUDA_ENABLE_USER_TRIGGERED_COREDUMP": 1,
+        "CUDA_COREDUMP_PIPE": pipe,
+        "CUDA_COREDUMP_FILE": core,
+        "CUDA_COREDUMP_GENERATION_FLAGS": flags,
+    }
+    job = session.hang(program, agent=False, env=settings, confine=["--no-filter"])
+    session.until("the driver's pipe", lambda: trigger_core_dump(pipe))
+    job.wait()
+    return job, session.json("show", core)
+
+
+@test(
+    timeout=60,
+    cases={
+        "spin_flag": ("spin_flag", "spin-wait", "skip_local_memory", "address", "value"),
+        "barrier_ids": ("barrier_ids", "barrier-wait", "skip_global_memory"),
+        "mbarrier_bytes": (
+            "mbarrier_bytes",
+            "mbarrier-wait",
+            "skip_global_memory",
+            "pending_bytes",
+        ),
+    },
+)
+def driver_core(session, program, kind, flags, *facts):
+    job, report = driver_core_dump(session, program, flags)
+    check_finding(session, report, kind, job, facts)
+
+
+@test(timeout=60)
+def driver_core_without_memory(session):
+    flags = "skip_global_memory,skip_shared_memory,skip_local_memory"
+    _, report = driver_core_dump(session, "spin_flag", flags)
+    check_kernel(session, report, "await_sequence", 2)
+    finding = report["findings"][0]
+    session.check(finding.get("value") is None, "a value that the file does not hold")
+    notes = report.get("notes", []) + finding.get("notes", [])
+    session.contains(" ".join(notes), "memory", "the notes")
+
+
+@test(timeout=60)
+def core_opens_in_cuda_gdb(session):
+    job = session.hang("spin_flag")
+    core = session.new_file("spin_flag", ".core")
+    job.text("core", "-o", core)
+    job.release()
+    check_finding(session, session.json("show", core), "spin-wait", job, ("address", "value"))
+    output = cuda_gdb.run(session, f"target cudacore {core}", "bt")
+    session.contains(output, "await_sequence", "cuda-gdb's backtrace")
+
+
+@test()
+def page(session):
+    job = session.hang("grid_barrier")
+    job.dump()
+    job.release()
+    path = session.new_file("grid_barrier", ".html")
+    session.cli("show", job.snapshot, "--html", path)
+    session.contains(path.read_text(), "grid_barrier.cu", "the page")
+
+
+@test()
+def profile(session):
+    job = session.hang("slow_matmul")
+    folded, trace = session.new_file("stacks", ".folded"), session.new_file("launches", ".json")
+    result = job.json("profile", "--samples", 5, "-o", folded, "--trace", trace)
+    session.check(result["paused"] > 0, "no time paused is stated")
+    stacks = [line.rpartition(" ") for line in folded.read_text().splitlines()]
+    session.check(all("multiply" in stack for stack, _, _ in stacks), "a stack lacks the kernel")
+    session.equal(sum(int(count) for _, _, count in stacks), 5 * 16, "the warps sampled")
+    names = [event["name"] for event in json.loads(trace.read_text())["traceEvents"]]
+    session.contains(" ".join(names), "multiply", "the trace")
+    job.release()
+
+
+@test(cases={"kernel": ("spin_flag",), "graph": ("spin_graph",)})
+def launch_stack_and_health(session, program):
+    job = session.hang(program, run=["--launch-stacks"])
+    report = job.dump()
+    session.contains(" ".join(report["launches"][-1].get("stack", [])), program, "the stack")
+    session.check(report["devices"][0].get("health"), "no health from NVML")
+    job.release()
+
+
+@test(slow=True)
+def python_stacks(session):
+    job = session.hang("spin_cupy.py")
+    session.contains(job.dump().get("python_stacks"), "spin_cupy.py", "the Python stacks")
+    job.release()

@@ -1,0 +1,86 @@
+"""Each example gets the right first finding: with and without lines, and with a full queue."""
+
+from .expectations import check_finding, marked, places, wait_until_held
+from .harness import test
+
+MBARRIER = ("phase", "expected_arrivals", "pending_arrivals", "pending_bytes")
+RESIDENCY = ("resident_blocks", "total_blocks")
+WORD = ("address", "value")
+
+# The kind, the fields whose values the example prints, and fields with fixed values.
+VERDICTS = {
+    "mbarrier_bytes": ("mbarrier-wait", MBARRIER, {}),
+    "mbarrier_arrivals": ("mbarrier-wait", MBARRIER, {}),
+    "mbarrier_phase": ("mbarrier-wait", MBARRIER, {}),
+    "barrier_ids": ("barrier-wait", (), {"barriers": [1, 2]}),
+    "barrier_count": ("barrier-wait", (), {"barriers": [0, 3]}),
+    "grid_barrier": ("not-resident", RESIDENCY, {}),
+    "grid_generation": ("not-resident", RESIDENCY, {}),
+    "spin_flag": ("spin-wait", WORD, {}),
+    "spin_lock": ("spin-wait", WORD, {}),
+    "spin_lane": ("spin-wait", WORD, {}),
+    "spin_graph": ("spin-wait", WORD, {}),
+    "fill_gpu": ("spin-wait", WORD, {}),
+    "cluster_branch": ("cluster-wait", (), {}),
+    "cluster_order": ("cluster-wait", (), {}),
+    "stream_value": ("stream-wait", WORD, {}),
+    "stream_event": ("stream-wait", WORD, {}),
+    "stream_callback": ("stream-wait", (), {}),
+    "slow_matmul": ("progressing", (), {}),
+    "slow_chase": ("progressing", (), {}),
+    "slow_waves": ("progressing", (), {}),
+    "idle_input": ("idle", (), {}),
+    "idle_worker": ("idle", (), {}),
+    "unknown_nan": ("unknown", (), {}),
+    "unknown_stale": ("unknown", (), {}),
+}
+WITHOUT_A_LINE = ("stream-wait", "progressing", "idle", "unknown")
+
+
+def cases(*left_out):
+    return {name: (name,) for name, (kind, _, _) in VERDICTS.items() if kind not in left_out}
+
+
+def check_verdict(session, job, name, recording):
+    kind, facts, fields = VERDICTS[name]
+    report = job.dump(name=recording)
+    finding = check_finding(session, report, kind, job, facts)
+    for field, value in fields.items():
+        session.equal(finding.get(field), value, field)
+    session.equal(session.json("show", job.snapshot)["findings"], report["findings"], "when saved")
+    session.contains(session.cli("show", job.snapshot), "\n", "the text form")
+    return report
+
+
+@test(cases=cases())
+def lines(session, name):
+    job = session.hang(name)
+    report = check_verdict(session, job, name, name)
+    if VERDICTS[name][0] not in WITHOUT_A_LINE:
+        session.contains(places(report), marked(f"{name}.cu", "waits here"), "the stacks")
+    job.release()
+
+
+@test(cases=cases())
+def plain(session, name):
+    job = session.hang(f"plain/{name}")
+    check_verdict(session, job, name, f"{name}-plain")
+    job.release()
+
+
+@test(cases=cases("idle", "unknown"))
+def queued(session, name):
+    job = session.hang(f"plain/{name}", "--behind", "5000")
+    wait_until_held(job)
+    check_verdict(session, job, name, f"{name}-queued")
+
+
+@test(slow=True, cases={"lines": (False,), "plain": (True,)})
+def triton(session, plain):
+    settings = {"TRITON_DISABLE_LINE_INFO": int(plain), "TRITON_CACHE_DIR": session.scratch}
+    job = session.hang("spin_triton.py", env=settings)
+    report = job.dump(name="spin_triton" + "-plain" * plain)
+    check_finding(session, report, "spin-wait", job, WORD)
+    if not plain:
+        session.contains(places(report), marked("spin_triton.py", "waits here"), "the stacks")
+    job.release()

@@ -16,6 +16,27 @@ static inline void json_release(json_object **object)
     json_object_put(*object);
 }
 
+/* Declares `item` as each element in turn; anything but an array has none. */
+#define json_each(item, array)                                                               \
+    for (struct json_walk item##_walk = {(array), 0}; !item##_walk.next; item##_walk.next++) \
+        for (json_object * (item); json_walk_next(&item##_walk, &(item));)
+
+struct json_walk {
+    json_object *array;
+    size_t next;
+};
+
+bool json_walk_next(struct json_walk *walk, json_object **item);
+
+/* One JSON object or array in strict syntax, which the caller owns; otherwise ERROR_CORRUPT. It is
+ * ERROR_LIMIT if the result would take more than about `memory_limit` bytes. */
+json_object *json_parse(const char *text, size_t size, int depth_limit, size_t memory_limit,
+                        struct error *error);
+
+/* Appends `value` on one line. */
+struct buffer;
+void json_write(json_object *value, struct buffer *out);
+
 /* These two take ownership of `value` and return it, borrowed. A NULL value adds nothing. */
 json_object *json_set(json_object *object, const char *key, json_object *value);
 json_object *json_push(json_object *array, json_object *value);
@@ -42,6 +63,7 @@ void json_set_bytes(json_object *object, const char *key, const void *bytes, siz
  * fallback, or zeros. Results are borrowed. */
 json_object *json_get(json_object *object, const char *key);
 size_t json_length(json_object *array);
+json_object *json_at(json_object *array, size_t index);
 const char *json_text(json_object *object, const char *key, const char *fallback);
 int64_t json_integer(json_object *object, const char *key, int64_t fallback);
 bool json_boolean(json_object *object, const char *key);
@@ -62,6 +84,5 @@ bool json_read_seconds(json_object *object, const char *key, int64_t *nanosecond
                        struct error *error);
 bool json_read_dim3(json_object *object, const char *key, struct dim3 *value, struct error *error);
 /* Appends the decoded bytes. */
-struct buffer;
 bool json_read_bytes(json_object *object, const char *key, struct buffer *bytes,
                      struct error *error);

@@ -9,3 +9,6 @@ json_object *snapshot_launches_json(const struct snapshot *snapshot);
 json_object *snapshot_calls_json(const struct snapshot *snapshot);
 json_object *snapshot_streams_json(const struct snapshot *snapshot);
 json_object *snapshot_waits_json(const struct snapshot *snapshot);
+
+/* Any list of the snapshot that has no binary part, by its name, such as "notes". */
+json_object *snapshot_part_json(const struct snapshot *snapshot, const char *key);

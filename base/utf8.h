@@ -1,0 +1,9 @@
+/* Strict UTF-8, whatever the locale. Any thread. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The length of the character that starts the NUL-terminated `text`, whose value goes to `*code`.
+ * 0 for a stray byte, an overlong form, a surrogate or a value beyond Unicode. */
+size_t utf8_decode(const char *text, uint32_t *code);

@@ -37,8 +37,8 @@
     vector_release(&(vector)->items, &(vector)->count, &(vector)->capacity)
 
 /* Declares `item` as a pointer to each item in turn. */
-#define vector_each(item, vector)                             \
-    for (__typeof__((vector)->items)(item) = (vector)->items; \
+#define vector_each(item, vector)                                \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items; \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 void *vector_grow(void *items_address, size_t *count, size_t *capacity, size_t extra,

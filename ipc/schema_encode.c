@@ -80,7 +80,7 @@ static void encode_field(const struct field *field, const void *member, json_obj
         json_set_hex(object, key, *(const uint64_t *)member);
         break;
     case FIELD_TIME:
-        json_set_seconds(object, key, *(const int64_t *)member);
+        json_set_seconds(object, key, MAXIMUM(*(const int64_t *)member, 0));
         break;
     case FIELD_DIM3:
         json_set_dim3(object, key, *(const struct dim3 *)member);

@@ -47,9 +47,7 @@ bool snapshot_encode(const struct snapshot *snapshot, struct buffer *out, struct
 static bool reject_foreign(const char *line, size_t size, struct error *error)
 {
     const char *why = "it does not start with \"warpspy-snapshot\"";
-    if (size == 0)
-        why = "the file is empty";
-    else if (strlen(line) == size && strncmp(line, SNAPSHOT_MAGIC, size) == 0)
+    if (strlen(line) == size && strncmp(line, SNAPSHOT_MAGIC, size) == 0)
         why = "it is cut short in its first line";
     else if (line[0] == '{')
         why = "it is JSON, and snapshots are saved with 'dump -o FILE'";
@@ -70,8 +68,9 @@ static const char *next_word(char **rest)
 static bool read_header(const void *bytes, size_t size, struct header *header, struct error *error)
 {
     char line[HEADER_LIMIT + 1] = "";
-    if (size)
-        memcpy(line, bytes, MINIMUM(size, HEADER_LIMIT));
+    if (size == 0)
+        return fail(error, ERROR_CORRUPT, "not a snapshot: the file is empty");
+    memcpy(line, bytes, MINIMUM(size, HEADER_LIMIT));
     if (strncmp(line, SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) != 0)
         return reject_foreign(line, size, error);
     char *end = strchr(line, '\n');

@@ -1,0 +1,27 @@
+# Everything lands in build/tests/standin. The debugger's library has a folder of its own, so that
+# a test can leave it off the search path.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB sources CONFIGURE_DEPENDS model.c inject.c driver/*.c debugger/*.c gpu/*.c)
+add_library(standin_driver SHARED ${sources})
+target_include_directories(standin_driver SYSTEM PRIVATE ${CUDA_DEBUGGER_INCLUDE})
+target_link_libraries(standin_driver PRIVATE warpspy_ipc)
+# Like the real one's, its resolver hands out its own functions whatever is preloaded.
+target_link_options(standin_driver PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete
+  LINKER:--exclude-libs,ALL)
+set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(standin_debugger SHARED empty.c)
+set_target_properties(standin_debugger PROPERTIES OUTPUT_NAME cudadebugger SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/debugger)
+
+file(GLOB sources CONFIGURE_DEPENDS target/*.c)
+add_library(standin_script OBJECT ${sources})
+add_executable(standin_target target/link/none.c)
+add_executable(standin_target_linked target/link/all.c)
+target_link_libraries(standin_target PRIVATE standin_script warpspy_ipc)
+target_link_libraries(standin_target_linked PRIVATE standin_script warpspy_ipc standin_driver)
+
+add_custom_target(standin ALL)
+add_dependencies(standin standin_target standin_target_linked standin_debugger)

@@ -1,0 +1,82 @@
+/* Streams as bounded queues, and the engine that works through them. */
+#pragma once
+
+#include "tests/standin/gpu/grid.h"
+
+enum operation_kind {
+    OPERATION_NOTHING,
+    OPERATION_KERNEL,
+    OPERATION_COPY,
+    OPERATION_WRITE,
+    OPERATION_WAIT_VALUE,
+    OPERATION_WAIT_STREAM,
+    OPERATION_HOST,
+};
+
+/* The moment at which a stream has finished `count` operations. */
+struct mark {
+    struct stream *stream;
+    uint64_t count;
+};
+
+struct operation {
+    enum operation_kind kind;
+    bool weightless;     /* takes no room in the queue */
+    size_t inline_bytes; /* of pageable memory, which travel in the queue */
+    struct launch launch;
+    void *address;
+    const void *source;
+    size_t size;
+    uint64_t value;
+    enum wait_test test;
+    struct mark mark;
+    void (*host_function)(void *data);
+    void (*callback)(void *stream, int status, void *data);
+
+    struct operation *next;
+    struct room *channel;
+    struct room room; /* that it takes there */
+    bool started;
+    bool returned;
+    struct grid *grid;
+};
+
+struct graph {
+    struct object object;
+    VECTOR(struct operation) operations;
+    /* While it is being captured: */
+    struct stream *origin;
+    pthread_t thread;
+    enum capture_mode mode;
+    bool spoiled;
+};
+
+struct stream {
+    struct object object;
+    struct context *context;
+    struct room *channel;
+    bool blocking; /* ordered with the legacy default stream */
+    struct graph *capture;
+    struct operation *first;
+    struct operation *last;
+    uint64_t submitted;
+    uint64_t finished;
+};
+
+struct event {
+    struct object object;
+    struct context *context;
+    struct mark mark;
+    struct graph *capture; /* in which it was last recorded */
+};
+
+void queue_start(void);
+
+/* Takes over the operation's arguments. Waits while the stream's hardware queue is full. */
+void queue_push(struct stream *stream, struct operation operation);
+
+/* Does all the work that can be done now. */
+void queue_advance(void);
+
+bool queue_reached(struct mark mark);
+bool queue_context_idle(const struct context *context);

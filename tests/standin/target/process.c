@@ -1,0 +1,136 @@
+/* Commands for threads, processes and signals. */
+#include <dlfcn.h>
+#include <err.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/scope.h"
+#include "tests/standin/target/script.h"
+
+enum {
+    THREAD_LIMIT = 64,
+    WORD_LIMIT = 32,
+    LINE_SIZE = 1024,
+};
+
+struct worker {
+    pthread_t thread;
+    char line[LINE_SIZE];
+    char *words[WORD_LIMIT + 1];
+    int status;
+};
+
+static struct worker workers[THREAD_LIMIT];
+static size_t worker_count;
+static volatile sig_atomic_t signals_handled;
+
+/* Runs commands that the word "+" separates. */
+static int run_sequence(char **words)
+{
+    while (*words) {
+        char *command[WORD_LIMIT + 1] = {0};
+        for (size_t count = 0; *words && strcmp(*words++, "+") != 0; count++)
+            command[count] = words[-1];
+        int status = script_run(&(struct request){.words = command});
+        if (status)
+            return status;
+    }
+    return 0;
+}
+
+static int repeat(struct request *request)
+{
+    int status = 0;
+    for (uint64_t left = strtoull(script_word(request, 1), NULL, 0); !status && left > 0; left--)
+        status = run_sequence(request->words + 2);
+    return status;
+}
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    pthread_setname_np(pthread_self(), "worker");
+    worker->status = CU(cuCtxSetCurrent, WORD(scene.context)) ?: run_sequence(worker->words);
+    return NULL;
+}
+
+static int spawn(struct request *request)
+{
+    if (worker_count == THREAD_LIMIT)
+        errx(EXIT_FAILURE, "too many threads");
+    struct worker *worker = &workers[worker_count++];
+    *worker = (struct worker){0};
+    char *next = worker->line;
+    for (size_t index = 1; request->words[index]; index++) {
+        worker->words[index - 1] = next;
+        next =
+            memccpy(next, request->words[index], '\0', (size_t)(worker->line + LINE_SIZE - next));
+        if (!next)
+            errx(EXIT_FAILURE, "the command is too long");
+    }
+    return pthread_create(&worker->thread, NULL, work, worker);
+}
+
+static int join(struct request *request)
+{
+    (void)request;
+    int status = 0;
+    while (worker_count > 0) {
+        struct worker *worker = &workers[--worker_count];
+        pthread_join(worker->thread, NULL);
+        status = status ?: worker->status;
+    }
+    return status;
+}
+
+static int fork_child(struct request *request)
+{
+    pid_t child = fork();
+    if (child == 0)
+        exit(run_sequence(request->words + 1) ? EXIT_FAILURE : EXIT_SUCCESS);
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status;
+}
+
+static int execute(struct request *request)
+{
+    execvp(script_word(request, 1), request->words + 1);
+    err(EXIT_FAILURE, "%s", request->words[1]);
+}
+
+static int leave(struct request *request)
+{
+    exit((int)strtol(script_word(request, 1), NULL, 0));
+}
+
+static void note_signal(int number)
+{
+    signals_handled += number > 0;
+}
+
+static int handle(struct request *request)
+{
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    request->answer = (uint64_t)signals_handled;
+    return sigaction((int)strtol(script_word(request, 1), NULL, 0), &action, NULL);
+}
+
+/* Whether dlsym finds the symbol: RTLD_NEXT is relative to this program. */
+static int find_next(struct request *request)
+{
+    Dl_info place;
+    void *address = dlsym(RTLD_NEXT, script_word(request, 1));
+    if (!address || !dladdr(address, &place))
+        return STATUS_NOT_FOUND;
+    request->answer = strstr(place.dli_fname, script_word(request, 2)) != NULL;
+    return 0;
+}
+
+const struct verb process_verbs[] = {
+    {"repeat", repeat},   {"thread", spawn},   {"join", join},
+    {"fork", fork_child}, {"exec", execute},   {"exit", leave},
+    {"handle", handle},   {"next", find_next}, {0},
+};

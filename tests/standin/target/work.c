@@ -1,0 +1,248 @@
+/* Commands that queue work and wait for it. */
+#include <err.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/parse.h"
+#include "base/scope.h"
+#include "tests/standin/target/script.h"
+
+enum {
+    ARGUMENT_LIMIT = 32768
+};
+
+static _Atomic size_t releases;
+
+uint32_t *scene_gate(void)
+{
+    return &scene.gates[releases];
+}
+
+uintptr_t scene_stream(uint64_t number)
+{
+    if (number >= STREAM_LIMIT)
+        errx(EXIT_FAILURE, "too many streams");
+    if (number > 0 && !scene.streams[number])
+        CU(cuStreamCreate, WORD(&scene.streams[number]), STREAM_NON_BLOCKING);
+    return WORD(scene.streams[number]);
+}
+
+static uintptr_t stream_of(const struct request *request)
+{
+    return scene_stream(script_number(request, "stream", 0));
+}
+
+static uintptr_t event_of(const struct request *request)
+{
+    void **event = &scene.events[script_number(request, "event", 0) % EVENT_LIMIT];
+    if (!*event)
+        CU(cuEventCreate, WORD(event));
+    return WORD(*event);
+}
+
+static struct dim3 size_of(const struct request *request, const char *name, const char *fallback)
+{
+    struct dim3 size;
+    if (!parse_index(script_option(request, name) ?: fallback, &size, NULL))
+        errx(EXIT_FAILURE, "bad %s", name);
+    return (struct dim3){size.x, MAXIMUM(size.y, 1), MAXIMUM(size.z, 1)};
+}
+
+static void describe_behavior(const struct request *request)
+{
+    struct standin_behavior behavior = {
+        .gate = script_option(request, "hold") ? scene_gate() : NULL,
+        .duration = (int64_t)script_number(request, "ms", 0) * MILLISECOND,
+        .offset = (uint32_t)script_number(request, "at", 0),
+        .fault = script_choice(script_option(request, "fault") ?: "none",
+                               "none|load|store|misaligned|assert|trap|stack")};
+    LEVER(standin_behave)(&behavior);
+}
+
+static int launch_function(const struct request *request, uintptr_t function, uintptr_t arguments)
+{
+    static const struct launch_attribute programmatic = {LAUNCH_ATTRIBUTE_PROGRAMMATIC, {1}};
+    struct dim3 grid = size_of(request, "grid", "1");
+    struct dim3 block = size_of(request, "block", "32");
+    uint32_t shared = (uint32_t)script_number(request, "shared", 0);
+    uintptr_t stream = stream_of(request);
+    describe_behavior(request);
+    if (script_option(request, "extended") || script_option(request, "programmatic")) {
+        struct launch_configuration configuration = {
+            grid,           block,         shared,
+            (void *)stream, &programmatic, !!script_option(request, "programmatic")};
+        return CU(cuLaunchKernelEx, WORD(&configuration), function, arguments);
+    }
+    return driver_call(
+        script_option(request, "cooperative") ? "cuLaunchCooperativeKernel" : "cuLaunchKernel",
+        (const uintptr_t[CALL_ARGUMENT_LIMIT]){function, grid.x, grid.y, grid.z, block.x, block.y,
+                                               block.z, shared, stream, arguments});
+}
+
+static int launch(struct request *request)
+{
+    void *function;
+    int status =
+        driver_call(scene.is_library ? "cuLibraryGetKernel" : "cuModuleGetFunction",
+                    (const uintptr_t[CALL_ARGUMENT_LIMIT]){WORD(&function), WORD(scene.module),
+                                                           WORD(script_word(request, 1))});
+    static __thread uint8_t bytes[ARGUMENT_LIMIT];
+    memcpy(bytes, &scene.data, sizeof scene.data);
+    script_hex(script_option(request, "arguments") ?: "", bytes + sizeof scene.data,
+               sizeof bytes - sizeof scene.data);
+    void *arguments[] = {bytes};
+    return status ?: launch_function(request, WORD(function), WORD(arguments));
+}
+
+static int release(struct request *request)
+{
+    (void)request;
+    __atomic_store_n(&scene.gates[releases++], 1, __ATOMIC_RELEASE);
+    return 0;
+}
+
+static int copy(struct request *request)
+{
+    static const uint8_t pageable[DATA_SIZE];
+    if (script_option(request, "blocking"))
+        return CU(cuMemcpyHtoD, WORD(scene.data), WORD(pageable), sizeof(uint32_t));
+    if (script_option(request, "pageable"))
+        return CU(cuMemcpyHtoDAsync, WORD(scene.data), WORD(pageable),
+                  MINIMUM(script_number(request, "pageable", 0), DATA_SIZE), stream_of(request));
+    return CU(cuMemcpyAsync, WORD(scene.data + 1), WORD(scene.data), sizeof(uint32_t),
+              stream_of(request));
+}
+
+/* For the calls that the stand-in queues without looking at their other arguments. */
+static int enqueue(struct request *request)
+{
+    uintptr_t arguments[CALL_ARGUMENT_LIMIT] = {WORD(scene.data)};
+    int position = driver_stream_position(script_word(request, 1));
+    if (position > 0)
+        arguments[position - 1] = stream_of(request);
+    return driver_call(script_word(request, 1), arguments);
+}
+
+static int record(struct request *request)
+{
+    request->answer = event_of(request);
+    return CU(cuEventRecord, event_of(request), stream_of(request));
+}
+
+static int wait_event(struct request *request)
+{
+    return CU(cuStreamWaitEvent, stream_of(request), event_of(request));
+}
+
+static int wait_value(struct request *request)
+{
+    struct batch_operation wait = {BATCH_WAIT_32, scene_gate(), 1, WAIT_EQUAL, {0}};
+    request->answer = WORD(wait.address);
+    if (script_option(request, "batch"))
+        return CU(cuStreamBatchMemOp, stream_of(request), 1, WORD(&wait));
+    return CU(cuStreamWaitValue32, stream_of(request), WORD(wait.address), 1, WAIT_EQUAL);
+}
+
+static _Atomic uint64_t host_calls;
+
+static void host_function(void *gate)
+{
+    while (gate && !__atomic_load_n((uint32_t *)gate, __ATOMIC_ACQUIRE))
+        clock_sleep(MILLISECOND);
+    host_calls++;
+}
+
+static void host_callback(void *stream, int status, void *gate)
+{
+    (void)stream;
+    if (status == 0)
+        host_function(gate);
+}
+
+static int host(struct request *request)
+{
+    uintptr_t gate = script_option(request, "hold") ? WORD(scene_gate()) : 0;
+    if (script_option(request, "callback"))
+        return CU(cuStreamAddCallback, stream_of(request), WORD(host_callback), gate);
+    return CU(cuLaunchHostFunc, stream_of(request), WORD(host_function), gate);
+}
+
+static int count_host_calls(struct request *request)
+{
+    request->answer = host_calls;
+    return 0;
+}
+
+static int begin_capture(struct request *request)
+{
+    return CU(cuStreamBeginCapture, stream_of(request),
+              script_choice(script_option(request, "mode") ?: "global", "global|thread|relaxed"));
+}
+
+static int end_capture(struct request *request)
+{
+    void *graph;
+    return CU(cuStreamEndCapture, stream_of(request), WORD(&graph))
+               ?: CU(cuGraphGetNodes, WORD(graph), 0, WORD(&request->answer))
+                      ?: CU(cuGraphInstantiateWithFlags, WORD(&scene.graph), WORD(graph));
+}
+
+static int launch_graph(struct request *request)
+{
+    return CU(cuGraphLaunch, WORD(scene.graph), stream_of(request));
+}
+
+static int synchronize(struct request *request)
+{
+    if (script_option(request, "event"))
+        return CU(cuEventSynchronize, event_of(request));
+    if (script_option(request, "stream"))
+        return CU(cuStreamSynchronize, stream_of(request));
+    return CU(cuCtxSynchronize, WORD(scene.context));
+}
+
+static int query(struct request *request)
+{
+    return CU(cuStreamQuery, stream_of(request));
+}
+
+static int stream(struct request *request)
+{
+    uint64_t number = strtoull(script_word(request, 1), NULL, 0);
+    request->answer = scene_stream(number);
+    if (!script_option(request, "destroy"))
+        return 0;
+    return CU(cuStreamDestroy, WORD(TAKE(scene.streams[number])));
+}
+
+static int data(struct request *request)
+{
+    uint32_t word = 0;
+    if (!script_option(request, "read")) {
+        request->answer = WORD(scene.data);
+        return 0;
+    }
+    int status = CU(cuMemcpyDtoH, WORD(&word), WORD(scene.data), sizeof word);
+    request->answer = word;
+    return status;
+}
+
+const struct verb work_verbs[] = {
+    {"launch", launch},
+    {"release", release},
+    {"copy", copy},
+    {"enqueue", enqueue},
+    {"record", record},
+    {"wait-event", wait_event},
+    {"wait-value", wait_value},
+    {"host", host},
+    {"host-calls", count_host_calls},
+    {"capture", begin_capture},
+    {"instantiate", end_capture},
+    {"graph", launch_graph},
+    {"sync", synchronize},
+    {"query", query},
+    {"stream", stream},
+    {"data", data},
+    {0},
+};

@@ -184,13 +184,13 @@ int job_receive(struct job *job)
     return status;
 }
 
-#define SEND(job, format)                              \
-    do {                                               \
-        va_list arguments;                             \
-        va_start(arguments, format);                   \
-        vdprintf((job)->input, (format), arguments);   \
-        va_end(arguments);                             \
-        dprintf((job)->input, "\n");                   \
+#define SEND(job, format)                            \
+    do {                                             \
+        va_list arguments;                           \
+        va_start(arguments, format);                 \
+        vdprintf((job)->input, (format), arguments); \
+        va_end(arguments);                           \
+        dprintf((job)->input, "\n");                 \
     } while (0)
 
 void job_send(struct job *job, const char *format, ...)

@@ -73,7 +73,7 @@ struct cli_result {
 struct cli_result job_run(struct job *job, const char *const *arguments);
 
 /* Polls until the condition holds. */
-#define job_await(job, condition)                                    \
+#define job_await(job, condition)                                       \
     for (int64_t deadline_ = clock_now() + JOB_PATIENCE; !(condition);) \
     job_pause(job, deadline_, #condition)
 #define job_await_log(job, text) job_await(job, strstr(job_log(job), text))

@@ -85,7 +85,8 @@ static json_object *take(struct peer *peer, const char *path, const char *wanted
     for (size_t index = 0;; index++) {
         if (index == json_length(peer->backlog)) {
             json_object *message = peer_receive(peer);
-            cr_assert(message, "the agent hung up before %s %s\n%s", path, wanted, job_log(peer->job));
+            cr_assert(message, "the agent hung up before %s %s\n%s", path, wanted,
+                      job_log(peer->job));
             json_push(peer->backlog, json_object_get(message));
         }
         json_object *message = json_object_array_get_idx(peer->backlog, index);
@@ -115,8 +116,8 @@ send_request(struct peer *peer, const char *method, const char *format, va_list 
     cr_assert(parameters, "not JSON: %s", text);
     SCOPED(buffer_deinit) struct buffer line = {0};
     message_put_request(&line, ++peer->last_id, method, parameters);
-    cr_assert_eq(write(peer->socket, line.data, line.size), (ssize_t)line.size, "cannot send %s\n%s",
-                 method, job_log(peer->job));
+    cr_assert_eq(write(peer->socket, line.data, line.size), (ssize_t)line.size,
+                 "cannot send %s\n%s", method, job_log(peer->job));
     return peer->last_id;
 }
 
@@ -128,12 +129,12 @@ static json_object *outcome(struct peer *peer, const char *method, const char *k
     return json_get(reply, key);
 }
 
-#define SEND(peer, method, format)                    \
-    do {                                              \
-        va_list arguments;                            \
-        va_start(arguments, format);                  \
+#define SEND(peer, method, format)                     \
+    do {                                               \
+        va_list arguments;                             \
+        va_start(arguments, format);                   \
         send_request(peer, method, format, arguments); \
-        va_end(arguments);                            \
+        va_end(arguments);                             \
     } while (0)
 
 int64_t peer_send(struct peer *peer, const char *method, const char *format, ...)

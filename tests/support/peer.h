@@ -49,17 +49,17 @@ json_object *json_at(json_object *object, const char *path);
 const char *text_at(json_object *object, const char *path);
 int64_t number_at(json_object *object, const char *path); /* a hex string is a number too */
 
-#define assert_at(object, path, expected)                                             \
-    do {                                                                              \
-        json_object *whole_ = (object);                                               \
-        cr_assert(strcmp(text_at(whole_, path), expected) == 0, "%s is not %s in %s", \
-                  (path), (expected), text_at(whole_, ""));                           \
+#define assert_at(object, path, expected)                                                     \
+    do {                                                                                      \
+        json_object *whole_ = (object);                                                       \
+        cr_assert(strcmp(text_at(whole_, path), expected) == 0, "%s is not %s in %s", (path), \
+                  (expected), text_at(whole_, ""));                                           \
     } while (0)
 
-#define assert_contains(text, part)                                              \
-    do {                                                                         \
-        const char *whole_ = (text);                                             \
-        cr_assert(strstr(whole_, part), "no \"%s\" in: %s", (part), whole_);     \
+#define assert_contains(text, part)                                          \
+    do {                                                                     \
+        const char *whole_ = (text);                                         \
+        cr_assert(strstr(whole_, part), "no \"%s\" in: %s", (part), whole_); \
     } while (0)
 
 #define peer_status(peer) peer_call(peer, "status", "{}")

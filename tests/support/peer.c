@@ -20,7 +20,7 @@ static void *allocate(size_t size)
     return memory;
 }
 
-json_object *json_at(json_object *object, const char *path)
+json_object *member_at(json_object *object, const char *path)
 {
     while (*path && object) {
         char key[NAME_MAX];
@@ -36,7 +36,7 @@ json_object *json_at(json_object *object, const char *path)
 
 const char *text_at(json_object *object, const char *path)
 {
-    json_object *member = json_at(object, path);
+    json_object *member = member_at(object, path);
     if (json_object_is_type(member, json_type_string))
         return json_object_get_string(member);
     return json_object_to_json_string_ext(member, JSON_C_TO_STRING_PLAIN);
@@ -44,7 +44,7 @@ const char *text_at(json_object *object, const char *path)
 
 int64_t number_at(json_object *object, const char *path)
 {
-    cr_assert(json_at(object, path), "no %s in %s", path, text_at(object, ""));
+    cr_assert(member_at(object, path), "no %s in %s", path, text_at(object, ""));
     return (int64_t)strtoull(text_at(object, path), NULL, 0);
 }
 

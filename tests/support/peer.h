@@ -45,7 +45,7 @@ const struct snapshot *peer_dump(struct peer *peer, const char *parameters);
 
 /* The member at a path such as "stop.focus.block.0", or NULL. As text, anything but a string is
  * compact JSON and a missing member is "null". */
-json_object *json_at(json_object *object, const char *path);
+json_object *member_at(json_object *object, const char *path);
 const char *text_at(json_object *object, const char *path);
 int64_t number_at(json_object *object, const char *path); /* a hex string is a number too */
 

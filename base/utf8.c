@@ -1,9 +1,6 @@
 #include "base/utf8.h"
 
-#include <stdbool.h>
-
 enum {
-    CONTINUATION_MASK = 0xc0,
     CONTINUATION_TAG = 0x80,
     CONTINUATION_BITS = 6,
     FIRST_SURROGATE = 0xd800,
@@ -25,7 +22,7 @@ size_t utf8_decode(const char *text, uint32_t *code)
         return 0;
     uint32_t value = bytes[0] & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & CONTINUATION_MASK) != CONTINUATION_TAG)
+        if (!utf8_is_continuation(text[i]))
             return 0;
         value = value << CONTINUATION_BITS | (uint32_t)(bytes[i] - CONTINUATION_TAG);
     }

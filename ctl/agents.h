@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "ctl/client.h"
+#include "ctl/text.h"
 
 struct agent_entry {
     char path[PATH_MAX];
@@ -20,7 +21,18 @@ typedef VECTOR(struct agent_entry) agent_list;
 bool agents_list(agent_list *agents, int64_t deadline, struct error *error);
 void agents_deinit(agent_list *agents);
 
+/* The shortest target that tells `agent` from the rest of `agents`. */
+struct phrase agents_name(const agent_list *agents, const struct agent_entry *agent);
+
 /* Connects to the agent that `target` names: a pid (ours for it, else its own), "HOST:PID", the
  * path of a socket, or NULL for the only one. ERROR_NO_AGENT when there is none, ERROR_USAGE when
  * there are several. */
 struct client *agents_connect(const char *target, int64_t deadline, struct error *error);
+
+/* The same, but waits for the agent to start: for as long as the process that `target` names lives,
+ * or else for `patience`; never past `deadline`. */
+struct client *agents_await(const char *target, int64_t patience, int64_t deadline,
+                            struct error *error);
+
+/* The absolute path of the libwarpspy.so that belongs to this executable. */
+bool agents_library(char path[PATH_MAX], struct error *error);

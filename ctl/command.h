@@ -66,7 +66,7 @@ struct invocation {
     int64_t deadline;   /* by clock_now(), or NEVER */
     int argument_count;
     char **arguments;                         /* ends with NULL */
-    VECTOR(struct invocation_option) options; /* the command's own, in the order given */
+    VECTOR(struct invocation_option) options; /* in the order given */
     /* A command that has printed its result and still wants a failing status sets this. */
     enum exit_status status;
 };
@@ -78,6 +78,9 @@ struct command_row {
 
 /* In the order of --help; ends with {0}. */
 extern const struct command_row command_table[];
+
+/* The options that every command takes; ends with {0}. */
+extern const struct command_option command_common_options[];
 
 /* By name or alias, in any letter case; NULL when there is none. */
 const struct command *command_find(const char *name);
@@ -103,6 +106,9 @@ bool invocation_index(const struct invocation *invocation, const char *name, str
 /* The session's connection, made on first use; borrowed. */
 struct client *invocation_client(struct invocation *invocation, struct error *error);
 
+/* The same, but it waits for a program that is still starting. */
+struct client *invocation_await_client(struct invocation *invocation, struct error *error);
+
 /* client_call() on that connection, with the invocation's deadline. */
 json_object *invocation_call(struct invocation *invocation, const char *method, json_object *params,
                              struct error *error);
@@ -110,3 +116,7 @@ json_object *invocation_call(struct invocation *invocation, const char *method, 
 /* Prints a command's result, which is borrowed: as JSON under --json, else through `print`. */
 void invocation_print(const struct invocation *invocation, json_object *result,
                       void (*print)(json_object *result));
+
+/* invocation_call(), then invocation_print(). */
+bool invocation_show(struct invocation *invocation, const char *method, json_object *params,
+                     void (*print)(json_object *result), struct error *error);

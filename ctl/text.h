@@ -11,17 +11,30 @@
 /* To standard output. */
 void text_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* A paragraph of any length after `label`, on one line or wrapped to fit a terminal. */
+void text_paragraph(const char *label, const char *text);
+
+/* Lines of text, each after `indent` spaces; at most `limit` of them, and a count of the rest. */
+void text_lines(int indent, const char *text, size_t limit);
+
 /* To standard error, as "warpspy: ...\n". */
 void text_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* To standard output, on one line or indented; `value` is borrowed. */
 void text_print_json(json_object *value, bool indented);
 
+/* How many characters `size` bytes of UTF-8 hold. */
+size_t text_width(const char *text, size_t size);
+
 /* Short forms, returned by value so that they can be used in place: text_duration(t).text. */
 struct phrase {
     char text[256];
 };
 
+/* Cut short when it does not fit. */
+struct phrase text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* "train.py" for "/usr/bin/python3 -u jobs/train.py --epochs 3" */
+struct phrase text_command(const char *command_line);
 /* "250 ms", "42 s", "3 min 5 s" */
 struct phrase text_duration(int64_t nanoseconds);
 /* Local "14:03:59.120" */

@@ -1,4 +1,4 @@
-/* Names for a snapshot's code addresses. Images are opened on first use; one that cannot be read
+/* Names for a snapshot's code addresses. An image that cannot be read
  * gives bare addresses. One thread at a time for each symbolizer. */
 #pragma once
 
@@ -34,3 +34,10 @@ const char *symbolizer_kernel_symbol(struct symbolizer *symbolizer, uint32_t ker
  * `file` and `line`; and `inlined`: true for all but the last. A `caller`'s pc is a return address,
  * so the instruction before it is looked up. `cubin` may be NULL. */
 void symbolizer_frames(struct cubin *cubin, uint64_t pc, bool caller, json_object *frames);
+
+/* The same, in whichever of the snapshot's images holds the code. */
+void symbolizer_kernel_frames(struct symbolizer *symbolizer, uint32_t kernel, uint64_t pc,
+                              bool caller, json_object *frames);
+
+/* Why an image could not be read, or NULL. */
+const char *symbolizer_problem(const struct symbolizer *symbolizer);

@@ -1,0 +1,190 @@
+/* The top of a report: what is stuck, and why. */
+#include "ctl/report/print.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "ctl/describe.h"
+#include "ctl/report/frames.h"
+#include "ctl/report/report.h"
+
+enum {
+    FINDINGS_SHOWN = 3,
+    ROWS_SHOWN = 4, /* for each finding */
+};
+
+static json_object *verdict(json_object *report)
+{
+    return json_at(json_get(report, "findings"), 0);
+}
+
+static bool verdict_is(json_object *report, const char *key, const char *value)
+{
+    return strcmp(json_text(verdict(report), key, ""), value) == 0;
+}
+
+json_object *print_main_kernel(json_object *report)
+{
+    json_object *largest = json_at(json_get(report, "groups"), 0);
+    int64_t index =
+        json_integer(verdict(report), "kernel_index", json_integer(largest, "kernel_index", -1));
+    return json_at(json_get(report, "kernels"), (size_t)index);
+}
+
+static void print_process(json_object *report)
+{
+    if (json_get(report, "rank"))
+        text_print("rank %" PRId64 ", ", json_integer(report, "rank", 0));
+    if (json_integer(report, "pid", 0))
+        text_print("pid %" PRId64, json_integer(report, "pid", 0));
+    else
+        text_print("core dump");
+    if (json_get(report, "command"))
+        text_print(" %s", text_command(json_text(report, "command", NULL)).text);
+}
+
+static void print_device(json_object *report, json_object *kernel)
+{
+    json_each (device, json_get(report, "devices")) {
+        int64_t index = json_integer(device, "index", 0);
+        if (index != json_integer(kernel, "device", -1))
+            continue;
+        struct phrase name = describe_word(device, "name");
+        size_t maker = strncmp(name.text, "NVIDIA ", strlen("NVIDIA ")) ? 0 : strlen("NVIDIA ");
+        text_print(", GPU %" PRId64 " (%s)", index, name.text + maker);
+        return;
+    }
+}
+
+/* The kernel cannot have been stuck since before its stream last moved, nor before its launch. */
+static int64_t stuck_since(json_object *report, json_object *kernel)
+{
+    json_object *launch = print_launch_of(report, kernel);
+    int64_t since = json_seconds(launch, "time");
+    json_each (stream, json_get(report, "streams")) {
+        if (!launch || json_hex(stream, "handle") == json_hex(launch, "stream"))
+            since = MAXIMUM(since, json_seconds(stream, "progress"));
+    }
+    return since;
+}
+
+static void print_state(json_object *report, json_object *kernel)
+{
+    if (verdict_is(report, "kind", "fault")) {
+        text_print("faulted%s", kernel ? " in " : "");
+    } else if (verdict_is(report, "role", "cause")) {
+        int64_t since = stuck_since(report, kernel);
+        int64_t length = since > 0 ? json_seconds(report, "time") - since : 0;
+        text_print("stuck");
+        if (length >= SECOND)
+            text_print(" for %s", text_duration(length).text);
+        text_print("%s", kernel ? " in " : ", with no warp on the GPU");
+    } else if (kernel) {
+        bool hit = false;
+        json_each (group, json_get(report, "groups"))
+            hit |= json_boolean(group, "at_breakpoint");
+        text_print("%s ", hit ? "at a breakpoint in" : "running");
+    } else {
+        text_print("%s", json_get(report, "unavailable") ? "the GPU could not be read"
+                                                         : "no warp is on the GPU");
+    }
+}
+
+static void print_headline(json_object *report)
+{
+    json_object *kernel = print_main_kernel(report);
+    print_process(report);
+    print_device(report, kernel);
+    text_print(": ");
+    print_state(report, kernel);
+    if (kernel)
+        text_print("%s%s", text_function(json_text(kernel, "name", NULL)).text,
+                   text_launch(json_dim3(kernel, "grid"), json_dim3(kernel, "block")).text);
+    text_print("\n");
+}
+
+static void add_rows(struct table *table, json_object *finding, bool full)
+{
+    json_object *rows = json_get(finding, "details");
+    size_t count = json_length(rows);
+    size_t shown = full || count <= ROWS_SHOWN + 1 ? count : ROWS_SHOWN;
+    for (size_t i = 0; i < shown; i++) {
+        json_object *row = json_at(rows, i);
+        json_object *frames = json_get(row, "frames");
+        uint64_t warps = json_hex(row, "warps");
+        struct phrase text = describe_word(row, "text");
+        struct phrase place = {""};
+        if (frames)
+            place = text_format("\t%s\t%s", frames_function(frames).text, frames_chain(frames).text);
+        if (warps)
+            table_row(table, "%" PRIu64 "\twarp%s %s%s", warps, warps == 1 ? "" : "s", text.text,
+                      place.text);
+        else
+            table_row(table, "\t%s%s", text.text, place.text);
+    }
+    if (shown < count)
+        table_row(table, "\t... and %zu more (--full)", count - shown);
+}
+
+static const char *label(json_object *finding, bool first)
+{
+    const char *role = json_text(finding, "role", "");
+    if (strcmp(role, "cause") == 0)
+        return first ? "Cause: " : "Also: ";
+    if (strcmp(role, "victim") == 0)
+        return "Effect: ";
+    return first ? "Verdict: " : "Also: ";
+}
+
+/* A note that several findings share is printed once. */
+static void print_notes(json_object *notes, json_object *seen)
+{
+    json_each (note, notes) {
+        const char *text = json_object_get_string(note);
+        if (text && !json_get(seen, text)) {
+            json_set_boolean(seen, text, true);
+            text_paragraph("Note: ", text);
+        }
+    }
+}
+
+static void print_findings(json_object *report, bool full)
+{
+    json_object *findings = json_get(report, "findings");
+    size_t count = json_length(findings);
+    size_t shown = full ? count : MINIMUM(count, FINDINGS_SHOWN);
+    struct table table = {0};
+    for (size_t i = 0; i < shown; i++) {
+        json_object *finding = json_at(findings, i);
+        /* A victim's rows say all that its summary does. */
+        bool continues = i > 0 && strcmp(json_text(finding, "role", ""), "victim") == 0 &&
+                         json_length(json_get(finding, "details"));
+        if (!continues || full) {
+            table_print(&table, 2, "r");
+            text_paragraph(label(finding, i == 0), json_text(finding, "summary", ""));
+        }
+        add_rows(&table, finding, full);
+    }
+    table_print(&table, 2, "r");
+    if (shown < count)
+        text_print("... and %s (--full)\n", text_count(count - shown, "more finding").text);
+    if (json_get(verdict(report), "advice"))
+        text_paragraph("Next: ", json_text(verdict(report), "advice", ""));
+
+    SCOPED_JSON json_object *seen = json_object_new_object();
+    for (size_t i = 0; i < shown; i++)
+        print_notes(json_get(json_at(findings, i), "notes"), seen);
+    print_notes(json_get(report, "notes"), seen);
+    const char *unavailable = json_text(report, "unavailable", NULL);
+    if (unavailable && !strstr(json_text(verdict(report), "summary", ""), unavailable))
+        text_paragraph("Not read: ", unavailable);
+}
+
+void report_print(json_object *report, bool full)
+{
+    print_headline(report);
+    print_findings(report, full);
+    print_groups(report, full);
+    print_host(report, full);
+}

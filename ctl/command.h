@@ -27,6 +27,7 @@ struct command_option {
     const char *help;
 };
 
+struct debuggee;
 struct invocation;
 
 struct command {
@@ -50,6 +51,7 @@ struct session {
     struct client *client;
     bool interactive;
     const char *target; /* -p for commands that give none; borrowed */
+    struct debuggee *debuggee; /* a shell's cache of images; borrowed, and NULL otherwise */
 };
 
 struct invocation_option {

@@ -4,8 +4,24 @@
 // clang-format off
 #define COMMANDS(ROW)                       \
     /* Starting */                          \
+    ROW(START, run)                         \
+    ROW(START, ps)                          \
+    ROW(START, status)                      \
     /* Finding out why it hangs */          \
+    ROW(HANG, dump)                         \
+    ROW(HANG, show)                         \
+    ROW(HANG, warps)                        \
+    ROW(HANG, launches)                     \
+    ROW(HANG, events)                       \
     /* Stopping */                          \
+    ROW(STOP, break)                        \
+    ROW(STOP, breakpoints)                  \
+    ROW(STOP, delete)                       \
+    ROW(STOP, enable)                       \
+    ROW(STOP, disable)                      \
+    ROW(STOP, wait)                         \
+    ROW(STOP, pause)                        \
+    ROW(STOP, continue)                     \
     /* Looking at a stop */                 \
     /* Other ways in */                     \
     /* The end of the table */

@@ -6,3 +6,10 @@ target_link_libraries(warpspy_ctl PUBLIC
   warpspy_cubin
   warpspy_evidence
 )
+
+add_executable(warpspy main.c)
+target_link_libraries(warpspy PRIVATE warpspy_ctl)
+
+configure_file(unwritten.inc unwritten.c COPYONLY)
+add_library(warpspy_unwritten STATIC ${CMAKE_CURRENT_BINARY_DIR}/unwritten.c)
+target_link_libraries(warpspy_ctl INTERFACE warpspy_ipc warpspy_unwritten ${JSON_C_ARCHIVE})

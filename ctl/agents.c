@@ -8,7 +8,8 @@
 #include "ctl/text.h"
 #include "ipc/discovery.h"
 
-/* `status` never waits for the driver, so a slower agent is frozen and must not hold up the rest. */
+/* `status` never waits for the driver, so a slower agent is frozen and must not hold up the rest.
+ */
 #define STATUS_TIMEOUT (3 * SECOND)
 #define AWAIT_INTERVAL (25 * MILLISECOND)
 

@@ -202,8 +202,9 @@ static bool exchange(struct client *client, int64_t deadline, struct error *erro
     /* An agent that never stops talking must not keep us past the deadline for long either. */
     int64_t lateness = clock_now() - deadline;
     if (ready > 0 ? deadline && lateness > REPLY_GRACE : lateness >= 0)
-        return fail(error, ERROR_TIMEOUT, "the agent did not answer in time: is the program "
-                                          "frozen, or stopped by a signal or a debugger?");
+        return fail(error, ERROR_TIMEOUT,
+                    "the agent did not answer in time: is the program "
+                    "frozen, or stopped by a signal or a debugger?");
     return true;
 }
 

@@ -78,7 +78,8 @@ static bool reject_option(const struct grammar *grammar, int code, const char *w
 {
     const char *name = grammar_name(grammar, optopt);
     if (name)
-        return fail(error, ERROR_USAGE, "--%s %s value", name, code == ':' ? "needs a" : "takes no");
+        return fail(error, ERROR_USAGE, "--%s %s value", name,
+                    code == ':' ? "needs a" : "takes no");
     if (optopt)
         return fail(error, ERROR_USAGE, "unknown option '-%c'", optopt);
     return fail(error, ERROR_USAGE, "unknown or ambiguous option '%.80s'", word);
@@ -89,14 +90,15 @@ static bool parse_options(struct invocation *invocation, int count, char **words
                           struct error *error)
 {
     struct grammar grammar = {0};
-    snprintf(grammar.letters, sizeof grammar.letters, "%s:",
-             invocation->command->options_first ? "+" : "");
+    snprintf(grammar.letters, sizeof grammar.letters,
+             "%s:", invocation->command->options_first ? "+" : "");
     grammar_add(&grammar, invocation->command->options);
     grammar_add(&grammar, command_common_options);
 
     bool valid = true;
     optind = 0;
-    for (int code; (code = getopt_long(count, words, grammar.letters, grammar.options, NULL)) >= 0;) {
+    for (int code;
+         (code = getopt_long(count, words, grammar.letters, grammar.options, NULL)) >= 0;) {
         struct invocation_option option = {grammar_name(&grammar, code), optarg ? optarg : ""};
         if (!option.name)
             valid = valid && reject_option(&grammar, code, words[optind - 1], error);
@@ -207,18 +209,25 @@ static bool run(struct invocation *invocation, int count, char **words, struct e
 static enum exit_status report_failure(const struct error *error, bool json)
 {
     static const char *const kinds[] = {
-        [ERROR_NONE] = "failed",         [ERROR_FAILED] = "failed",
-        [ERROR_USAGE] = "usage",         [ERROR_NO_AGENT] = "no-agent",
-        [ERROR_TIMEOUT] = "timeout",     [ERROR_DENIED] = "denied",
-        [ERROR_STATE] = "state",         [ERROR_NOT_FOUND] = "not-found",
-        [ERROR_UNAVAILABLE] = "unavailable", [ERROR_CORRUPT] = "corrupt",
-        [ERROR_LIMIT] = "limit",         [ERROR_DRIVER] = "driver",
+        [ERROR_NONE] = "failed",
+        [ERROR_FAILED] = "failed",
+        [ERROR_USAGE] = "usage",
+        [ERROR_NO_AGENT] = "no-agent",
+        [ERROR_TIMEOUT] = "timeout",
+        [ERROR_DENIED] = "denied",
+        [ERROR_STATE] = "state",
+        [ERROR_NOT_FOUND] = "not-found",
+        [ERROR_UNAVAILABLE] = "unavailable",
+        [ERROR_CORRUPT] = "corrupt",
+        [ERROR_LIMIT] = "limit",
+        [ERROR_DRIVER] = "driver",
     };
     if (json) {
         SCOPED_JSON json_object *result = json_object_new_object();
         json_object *failure = json_set(result, "error", json_object_new_object());
         json_set_integer(failure, "code", error->code);
-        json_set_text(failure, "kind", error->code < COUNT_OF(kinds) ? kinds[error->code] : "failed");
+        json_set_text(failure, "kind",
+                      error->code < COUNT_OF(kinds) ? kinds[error->code] : "failed");
         json_set_text(failure, "message", error->message);
         text_print_json(result, false);
     }
@@ -243,7 +252,8 @@ enum exit_status command_execute(struct session *session, int count, char **word
     struct error error = {.code = ERROR_FAILED, .message = "failed"};
     bool succeeded = run(&invocation, count, words, &error);
     vector_deinit(&invocation.options);
-    enum exit_status status = succeeded ? invocation.status : report_failure(&error, invocation.json);
+    enum exit_status status =
+        succeeded ? invocation.status : report_failure(&error, invocation.json);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     error_set_errno(&error, ERROR_FAILED, "cannot write to standard output");

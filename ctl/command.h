@@ -50,7 +50,7 @@ struct command {
 struct session {
     struct client *client;
     bool interactive;
-    const char *target; /* -p for commands that give none; borrowed */
+    const char *target;        /* -p for commands that give none; borrowed */
     struct debuggee *debuggee; /* a shell's cache of images; borrowed, and NULL otherwise */
 };
 

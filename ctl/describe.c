@@ -216,7 +216,8 @@ void describe_launches(json_object *launches, size_t limit, int64_t now)
                   describe_age(launch, "time", now).text, describe_launch(launch).text,
                   repeats > 1 ? text_format(", %zu times", repeats).text : "",
                   describe_stream(json_hex(launch, "stream")).text,
-                  json_integer(launch, "thread", 0), json_boolean(launch, "finished") ? "done" : "");
+                  json_integer(launch, "thread", 0),
+                  json_boolean(launch, "finished") ? "done" : "");
         repeats = 0;
     }
     table_print(&table, 2, "r");
@@ -228,7 +229,8 @@ void describe_calls(json_object *calls, int64_t now)
         text_print("  thread %" PRId64, json_integer(call, "thread", 0));
         if (json_get(call, "thread_name"))
             text_print(" (%s)", describe_word(call, "thread_name").text);
-        text_print(" has been %s %s for %s", json_boolean(call, "held") ? "held by pacing in" : "in",
+        text_print(" has been %s %s for %s",
+                   json_boolean(call, "held") ? "held by pacing in" : "in",
                    describe_word(call, "call").text, describe_age(call, "since", now).text);
         if (json_hex(call, "stream"))
             text_print(", on %s", describe_stream(json_hex(call, "stream")).text);

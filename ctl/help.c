@@ -21,10 +21,11 @@ static void list_options(struct table *table, const struct command_option *optio
 
 void help_overview(void)
 {
-    text_print("warpspy tells you why a CUDA kernel is stuck, in a live process, with no ptrace.\n\n"
-               "Usage: warpspy COMMAND [OPTION]...\n\n"
-               "  warpspy run -- python train.py    # start the job with the agent\n"
-               "  warpspy dump                      # when it hangs, from another terminal\n");
+    text_print(
+        "warpspy tells you why a CUDA kernel is stuck, in a live process, with no ptrace.\n\n"
+        "Usage: warpspy COMMAND [OPTION]...\n\n"
+        "  warpspy run -- python train.py    # start the job with the agent\n"
+        "  warpspy dump                      # when it hangs, from another terminal\n");
     const char *section = "";
     for (const struct command_row *row = command_table; row->command; row++) {
         if (strcmp(section, row->section) != 0)

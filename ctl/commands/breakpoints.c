@@ -57,7 +57,8 @@ static bool run_breakpoints(struct invocation *invocation, struct error *error)
     return invocation_show(invocation, "breakpoints", NULL, print_breakpoints, error);
 }
 
-/* One request for each number, or one for all; made before any is sent, so a typo changes nothing. */
+/* One request for each number, or one for all; made before any is sent, so a typo changes nothing.
+ */
 static bool plan_changes(const struct invocation *invocation, json_object *requests,
                          struct error *error)
 {
@@ -119,9 +120,10 @@ const struct command command_break = {
     .aliases = "b",
     .arguments = "LOCATION",
     .summary = "Set a breakpoint, also in code that has not loaded yet",
-    .details = "LOCATION is a function (reduce, ops::reduce<float>), a pattern ('*gemm*'), FILE:LINE,\n"
-               "FUNCTION+0x120, *0xADDRESS, or '*' for the entry of every kernel.\n"
-               "The breakpoint lasts until the lease ends: 5 minutes after the last command.",
+    .details =
+        "LOCATION is a function (reduce, ops::reduce<float>), a pattern ('*gemm*'), FILE:LINE,\n"
+        "FUNCTION+0x120, *0xADDRESS, or '*' for the entry of every kernel.\n"
+        "The breakpoint lasts until the lease ends: 5 minutes after the last command.",
     .options =
         (const struct command_option[]){
             {"block", 0, "X[,Y,Z]", "stop only in this block"},
@@ -148,10 +150,15 @@ static const struct command_option change_options[] = {
     {0},
 };
 
-#define CHANGE_COMMAND(verb, other_names, text)                                             \
-    const struct command command_##verb = {                                                 \
-        .name = #verb, .aliases = (other_names), .arguments = "[NUMBER]...", .summary = (text), \
-        .options = change_options, .maximum_arguments = COMMAND_MANY, .run = run_change,    \
+#define CHANGE_COMMAND(verb, other_names, text) \
+    const struct command command_##verb = {     \
+        .name = #verb,                          \
+        .aliases = (other_names),               \
+        .arguments = "[NUMBER]...",             \
+        .summary = (text),                      \
+        .options = change_options,              \
+        .maximum_arguments = COMMAND_MANY,      \
+        .run = run_change,                      \
     }
 
 CHANGE_COMMAND(delete, "d", "Delete breakpoints");

@@ -104,7 +104,8 @@ static bool run_dump(struct invocation *invocation, struct error *error)
         return false;
     /* The time between samples is not the agent being slow. */
     if (!invocation_flag(invocation, "timeout")) {
-        int64_t waiting = json_seconds(params, "interval") * (json_integer(params, "samples", 2) - 1);
+        int64_t waiting =
+            json_seconds(params, "interval") * (json_integer(params, "samples", 2) - 1);
         invocation->timeout += waiting;
         invocation->deadline += waiting;
     }
@@ -133,10 +134,10 @@ static bool run_show(struct invocation *invocation, struct error *error)
     return input_load(path, &snapshot, error) && present(invocation, &snapshot, error);
 }
 
-#define PRESENTATION_OPTIONS                                            \
-    {"full", 'f', NULL, "show everything, not just one screen"},        \
-    {                                                                   \
-        "html", 0, "FILE", "also write the report as one web page"      \
+#define PRESENTATION_OPTIONS                                       \
+    {"full", 'f', NULL, "show everything, not just one screen"},   \
+    {                                                              \
+        "html", 0, "FILE", "also write the report as one web page" \
     }
 
 const struct command command_dump = {
@@ -149,9 +150,11 @@ const struct command command_dump = {
             PRESENTATION_OPTIONS,
             {"samples", 0, "N", "how many samples, 1 to 8 (default 2)"},
             {"interval", 0, "TIME", "how long the GPU runs between them (default 50ms)"},
-            {"quick", 'q', NULL, "one sample of places and stacks, without the evidence for a cause"},
+            {"quick", 'q', NULL,
+             "one sample of places and stacks, without the evidence for a cause"},
             {"all", 'a', NULL, "dump every agent on this node, and compare them"},
-            {"via", 0, "LAUNCHER", "gather every node's through a command, such as 'srun --overlap'"},
+            {"via", 0, "LAUNCHER",
+             "gather every node's through a command, such as 'srun --overlap'"},
             {"remote", 0, "PATH", "where warpspy is on the nodes (default: where it is here)"},
             {"relay", 0, "TOKEN", "what --via runs on each node"},
             {0},
@@ -163,8 +166,9 @@ const struct command command_show = {
     .name = "show",
     .arguments = "FILE...",
     .summary = "Report on saved snapshots or driver core dumps",
-    .details = "No GPU is needed. Several files, or a directory, are compared as the ranks of a job.\n"
-               "'-' is standard input.",
+    .details =
+        "No GPU is needed. Several files, or a directory, are compared as the ranks of a job.\n"
+        "'-' is standard input.",
     .options = (const struct command_option[]){PRESENTATION_OPTIONS, {0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,

@@ -74,7 +74,8 @@ static struct phrase command_line(json_object *entry)
 
 static struct phrase number_or_dash(json_object *object, const char *key)
 {
-    return json_get(object, key) ? text_format("%" PRIu64, json_hex(object, key)) : text_format("-");
+    return json_get(object, key) ? text_format("%" PRIu64, json_hex(object, key))
+                                 : text_format("-");
 }
 
 static void print_processes(json_object *result)

@@ -38,7 +38,8 @@ enum setting_kind {
     ROW("log", "FILE", "LOG", PATH, "append the agent's messages here, not to standard error")
 // clang-format on
 
-#define AS_SETTING(option, value, variable, kind, help) {option, "WARPSPY_" variable, SETTING_##kind},
+#define AS_SETTING(option, value, variable, kind, help) \
+    {option, "WARPSPY_" variable, SETTING_##kind},
 #define AS_OPTION(option, value, variable, kind, help) {option, 0, value, help},
 
 static const struct setting {
@@ -122,8 +123,10 @@ static bool preload(struct error *error)
     if (!strpbrk(library, " :"))
         return add_to_list("LD_PRELOAD", library, error);
     if (strpbrk(library, ":;"))
-        return fail(error, ERROR_FAILED, "the loader cannot preload %s: move it to a path with no "
-                                         "colon or semicolon", library);
+        return fail(error, ERROR_FAILED,
+                    "the loader cannot preload %s: move it to a path with no "
+                    "colon or semicolon",
+                    library);
     /* Spaces separate the entries of LD_PRELOAD, but not those of the search path. */
     char *name = strrchr(library, '/');
     *name++ = '\0';
@@ -147,8 +150,9 @@ const struct command command_run = {
     .name = "run",
     .arguments = "[--] PROGRAM [ARGUMENT]...",
     .summary = "Start a program with the agent",
-    .details = "It sets LD_PRELOAD and WARPSPY_* variables and then becomes the program, so the pid,\n"
-               "signals and exit status are the program's. Its children inherit the agent.",
+    .details =
+        "It sets LD_PRELOAD and WARPSPY_* variables and then becomes the program, so the pid,\n"
+        "signals and exit status are the program's. Its children inherit the agent.",
     .options = (const struct command_option[]){SETTINGS(AS_OPTION){0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,

@@ -12,7 +12,8 @@ enum {
 
 static void print_identity(json_object *status, int64_t now)
 {
-    text_print("pid %" PRIu64 " on %s", json_hex(status, "pid"), describe_word(status, "host").text);
+    text_print("pid %" PRIu64 " on %s", json_hex(status, "pid"),
+               describe_word(status, "host").text);
     if (json_get(status, "rank"))
         text_print(", rank %" PRIu64, json_hex(status, "rank"));
     if (json_hex(status, "world_size"))
@@ -28,8 +29,9 @@ static void print_identity(json_object *status, int64_t now)
         text_print("           ");
         describe_stop(json_get(status, "stop"));
     }
-    text_print("Agent:     version %s, up for %s, allows %s\n", describe_word(status, "version").text,
-               describe_age(status, "started", now).text, describe_word(status, "allow").text);
+    text_print("Agent:     version %s, up for %s, allows %s\n",
+               describe_word(status, "version").text, describe_age(status, "started", now).text,
+               describe_word(status, "allow").text);
 }
 
 static void print_debugger(json_object *debugger)
@@ -37,10 +39,12 @@ static void print_debugger(json_object *debugger)
     if (json_boolean(debugger, "available"))
         text_print("Debugger:  available%s%s, attached %s so far\n",
                    json_get(debugger, "api_version") ? ", API " : "",
-                   json_get(debugger, "api_version") ? describe_word(debugger, "api_version").text : "",
+                   json_get(debugger, "api_version") ? describe_word(debugger, "api_version").text
+                                                     : "",
                    text_count(json_hex(debugger, "attaches"), "time").text);
     else
-        text_paragraph("Debugger:  unavailable: ", json_text(debugger, "reason", "no reason given"));
+        text_paragraph("Debugger:  unavailable: ",
+                       json_text(debugger, "reason", "no reason given"));
     if (json_get(debugger, "warning"))
         text_paragraph("Warning:   ", json_text(debugger, "warning", ""));
 }
@@ -113,7 +117,8 @@ const struct command command_status = {
 const struct command command_launches = {
     .name = "launches",
     .summary = "List the latest kernel and graph launches",
-    .details = "Repeats share a row. One not marked 'done' is queued, running, or not yet seen to end.",
+    .details =
+        "Repeats share a row. One not marked 'done' is queued, running, or not yet seen to end.",
     .options =
         (const struct command_option[]){
             {"count", 'n', "N", "how many, up to 4096 (default 100)"},

@@ -147,7 +147,8 @@ static json_object *warp_json(const struct lister *lister, uint32_t index)
     return entry;
 }
 
-static void list_warps(const struct lister *lister, const struct filter *filter, json_object *result)
+static void list_warps(const struct lister *lister, const struct filter *filter,
+                       json_object *result)
 {
     const struct snapshot *snapshot = lister->snapshot;
     size_t total = snapshot->samples.count ? snapshot->samples.items[0].warps.count : 0;
@@ -221,7 +222,8 @@ static bool run_warps(struct invocation *invocation, struct error *error)
     if (!read_filter(invocation, &filter, error) || !capture(invocation, &snapshot, error))
         return false;
     if (snapshot.unavailable && snapshot.samples.count == 0)
-        return fail(error, ERROR_UNAVAILABLE, "the GPU could not be read: %s", snapshot.unavailable);
+        return fail(error, ERROR_UNAVAILABLE, "the GPU could not be read: %s",
+                    snapshot.unavailable);
     SCOPED_SYMBOLIZER struct symbolizer *symbolizer = symbolizer_create(&snapshot);
     SCOPED(grouping_deinit) struct grouping grouping = {0};
     SCOPED_JSON json_object *cache = json_object_new_object();

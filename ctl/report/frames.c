@@ -9,9 +9,14 @@ enum {
 static bool is_toolkit_header(const char *file)
 {
     static const char *const patterns[] = {
-        "*/targets/*/include/*", "*/cuda*/include/*",          "*/include/cuda/*",
-        "*/include/crt/*",       "*/include/cooperative_groups*", "*/include/sm_*",
-        "*/include/device_*",    "*/triton/language/*",
+        "*/targets/*/include/*",
+        "*/cuda*/include/*",
+        "*/include/cuda/*",
+        "*/include/crt/*",
+        "*/include/cooperative_groups*",
+        "*/include/sm_*",
+        "*/include/device_*",
+        "*/triton/language/*",
     };
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         if (fnmatch(patterns[i], file, 0) == 0)

@@ -10,8 +10,8 @@ struct group_branch {
 };
 
 struct group {
-    uint32_t kernel; /* index into kernels */
-    uint64_t pc;     /* in a polling loop, that of the instruction which polls */
+    uint32_t kernel;                    /* index into kernels */
+    uint64_t pc;                        /* in a polling loop, that of the instruction which polls */
     const struct snapshot_probe *probe; /* whose callers it shares; may be NULL */
     bool polling;                       /* its warps are anywhere in one polling loop */
     bool at_breakpoint;

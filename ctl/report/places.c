@@ -76,9 +76,9 @@ void places_deinit(place_table *places)
 struct place places_find(const place_table *places, uint32_t kernel, uint64_t pc)
 {
     struct place wanted = {.kernel = kernel, .pc = pc, .counts_as = pc};
-    const struct place *found =
-        places->count ? bsearch(&wanted, places->items, places->count, sizeof wanted, compare_places)
-                      : NULL;
+    const struct place *found = places->count ? bsearch(&wanted, places->items, places->count,
+                                                        sizeof wanted, compare_places)
+                                              : NULL;
     return found ? *found : wanted;
 }
 
@@ -90,7 +90,8 @@ struct place places_of_warp(const place_table *places, const struct snapshot_sam
     for (uint32_t lane = 0; warp->lane_pcs != SNAPSHOT_NONE && lane < WARP_LANES; lane++) {
         if (!(warp->valid_lanes >> lane & 1))
             continue;
-        struct place place = places_find(places, warp->kernel, snapshot_lane_pc(sample, warp, lane));
+        struct place place =
+            places_find(places, warp->kernel, snapshot_lane_pc(sample, warp, lane));
         if (place.polling)
             return place;
     }

@@ -116,7 +116,8 @@ static void add_rows(struct table *table, json_object *finding, bool full)
         struct phrase text = describe_word(row, "text");
         struct phrase place = {""};
         if (frames)
-            place = text_format("\t%s\t%s", frames_function(frames).text, frames_chain(frames).text);
+            place =
+                text_format("\t%s\t%s", frames_function(frames).text, frames_chain(frames).text);
         if (warps)
             table_row(table, "%" PRIu64 "\twarp%s %s%s", warps, warps == 1 ? "" : "s", text.text,
                       place.text);

@@ -192,7 +192,8 @@ static void add_host_side(const struct builder *builder)
     const char *problem = symbolizer_problem(builder->symbolizer);
     SCOPED(buffer_deinit) struct buffer note = {0};
     if (problem) {
-        buffer_printf(&note, "Some code has no names, because an image is unreadable: %s.", problem);
+        buffer_printf(&note, "Some code has no names, because an image is unreadable: %s.",
+                      problem);
         json_push(json_get(report, "notes"), json_new_text(buffer_text(&note)));
     }
 }

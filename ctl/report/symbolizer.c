@@ -55,7 +55,8 @@ struct cubin *symbolizer_cubin(struct symbolizer *symbolizer, uint32_t kernel, u
         return own;
     for (size_t i = 0; i < snapshot->images.count; i++) {
         struct cubin *cubin = symbolizer->cubins[i];
-        if (cubin && snapshot->images.items[i].device == launch->device && cubin_contains(cubin, pc))
+        if (cubin && snapshot->images.items[i].device == launch->device &&
+            cubin_contains(cubin, pc))
             return cubin;
     }
     return NULL;

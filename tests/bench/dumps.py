@@ -54,7 +54,7 @@ def beside_gdb(samples, rows):
 
 
 def dump(session):
-    variants = {"one": ["--samples", 1], "verdict": [], GDB: None}
+    variants = {"one": ["--quick"], "verdict": [], GDB: None}
     samples = measure(session, variants, 5, ["fill_gpu", "--pause"], "fill_gpu.cu")
     rows = [
         ("A full GPU's warps captured and shown, one sample", "one", 2),

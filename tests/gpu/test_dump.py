@@ -172,8 +172,9 @@ def status_ps_and_warps(session):
     session.contains(status["calls"][0]["call"], "Synchronize", "the blocked call")
     session.equal(status["state"], "standby", "the state")
     session.check(status["debugger"]["available"], f"no debugger API: {status['debugger']}")
-    agents = {process["pid"]: process["agent"] for process in session.json("ps")["processes"]}
-    session.equal((agents.get(job.pid), agents.get(bare.pid)), (True, False), "who has an agent")
+    listed = session.json("ps")
+    session.equal([agent["pid"] for agent in listed["agents"]], [job.pid], "the agents")
+    session.contains([other["pid"] for other in listed["without_agent"]], bare.pid, "the others")
     session.equal(len(job.json("warps")["warps"]), 2, "the number of warps")
     for command in ("status", "ps", "launches", "warps"):
         session.check(session.cli(command), f"{command} printed nothing")

@@ -259,23 +259,28 @@ bool client_send(struct client *client, const char *method, json_object *params,
     return true;
 }
 
-static json_object *take_reply(struct client *client, int64_t id)
+static json_object **find_reply(const struct client *client, int64_t id)
 {
     vector_each (reply, &client->replies) {
         if (json_integer(*reply, "id", 0) == id)
-            return dequeue(&client->replies, reply);
+            return reply;
     }
     return NULL;
+}
+
+bool client_answered(const struct client *client, int64_t id)
+{
+    return find_reply(client, id) != NULL;
 }
 
 json_object *client_receive(struct client *client, int64_t id, int64_t deadline,
                             struct error *error)
 {
-    SCOPED_JSON json_object *reply = NULL;
-    while (!(reply = take_reply(client, id))) {
+    while (!client_answered(client, id)) {
         if (!exchange(client, deadline, error))
             return NULL;
     }
+    SCOPED_JSON json_object *reply = dequeue(&client->replies, find_reply(client, id));
     json_object *result = json_get(reply, "result");
     if (json_object_is_type(result, json_type_object))
         return json_object_get(result);

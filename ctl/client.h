@@ -37,6 +37,9 @@ bool client_send(struct client *client, const char *method, json_object *params,
 json_object *client_receive(struct client *client, int64_t id, int64_t deadline,
                             struct error *error);
 
+/* Whether the reply has arrived, so that client_receive() would not wait. Reads nothing. */
+bool client_answered(const struct client *client, int64_t id);
+
 /* The parameters of the next `event`, which the caller owns. With a deadline of 0 it takes only
  * what has arrived: ERROR_TIMEOUT then means none. Drain it that way before polling the
  * descriptor, since events may already be queued. */

@@ -206,7 +206,7 @@ static bool run(struct invocation *invocation, int count, char **words, struct e
     return command->run(invocation, error);
 }
 
-static enum exit_status report_failure(const struct error *error, bool json)
+enum exit_status command_report(const struct error *error, bool json)
 {
     static const char *const kinds[] = {
         [ERROR_NONE] = "failed",
@@ -253,10 +253,10 @@ enum exit_status command_execute(struct session *session, int count, char **word
     bool succeeded = run(&invocation, count, words, &error);
     vector_deinit(&invocation.options);
     enum exit_status status =
-        succeeded ? invocation.status : report_failure(&error, invocation.json);
+        succeeded ? invocation.status : command_report(&error, invocation.json);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     error_set_errno(&error, ERROR_FAILED, "cannot write to standard output");
     clearerr(stdout);
-    return report_failure(&error, false);
+    return command_report(&error, false);
 }

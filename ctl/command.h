@@ -91,6 +91,9 @@ const struct command *command_find(const char *name);
  * result or its error. May reorder `words`. */
 enum exit_status command_execute(struct session *session, int count, char **words);
 
+/* Prints an error as command_execute() does, and gives its exit status. */
+enum exit_status command_report(const struct error *error, bool json);
+
 void session_deinit(struct session *session);
 
 /* The last value given for one of the command's options ("" for a flag), or NULL. */

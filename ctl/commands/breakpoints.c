@@ -39,7 +39,11 @@ static bool read_conditions(const struct invocation *invocation, json_object *pa
 static bool run_break(struct invocation *invocation, struct error *error)
 {
     SCOPED_JSON json_object *params = json_object_new_object();
-    json_set_text(params, "location", invocation->arguments[0]);
+    /* A signature has spaces: scale(float *, int). */
+    SCOPED(buffer_deinit) struct buffer location = {0};
+    for (char **word = invocation->arguments; *word; word++)
+        buffer_printf(&location, "%s%s", location.size ? " " : "", *word);
+    json_set_text(params, "location", buffer_text(&location));
     return read_conditions(invocation, params, error) &&
            invocation_show(invocation, "break", params, describe_breakpoint, error);
 }
@@ -135,7 +139,7 @@ const struct command command_break = {
             {0},
         },
     .minimum_arguments = 1,
-    .maximum_arguments = 1,
+    .maximum_arguments = COMMAND_MANY,
     .run = run_break,
 };
 

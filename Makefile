@@ -35,6 +35,7 @@ lint:
 test-packages: deb tarball
 	@scripts/setup packaging
 	@$(call compile,$(BUILD),-DWARPSPY_STANDIN=ON)
+	@$(call compile,$(BUILD)/portable,-DWARPSPY_STANDIN=ON)
 	@$(call compile,$(BUILD)/aarch64,-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DWARPSPY_STANDIN=ON)
 	@bats tests/packaging/packages.bats
 
@@ -43,7 +44,9 @@ fuzz:
 	@$(call compile,$(BUILD)/fuzz,-DCMAKE_C_COMPILER=clang -DWARPSPY_FUZZ=ON)
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
 
-gpu-bundle: all
+gpu-bundle:
+	@scripts/setup bundle
+	@$(call compile,$(BUILD))
 	@scripts/gpu-bundle
 
 bench: gpu-bundle

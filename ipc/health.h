@@ -4,5 +4,15 @@
 
 #include "ipc/snapshot.h"
 
-/* Fills in `health` for each of the snapshot's devices that NVML finds here by its PCI address. */
+struct health_sources {
+    const char *library;
+    const char *kernel_log; /* in the form of /dev/kmsg */
+    int64_t patience;       /* NVML can hang on a sick GPU */
+};
+
+/* Fills in `health` for each of the snapshot's devices that NVML finds here by its PCI address.
+ * Takes at most 2 s. Trouble that cannot be tied to a device becomes a note. */
 void health_read(struct snapshot *snapshot);
+
+/* The same from other sources than the system's. Their strings must never be freed. */
+void health_read_from(struct snapshot *snapshot, const struct health_sources *sources);

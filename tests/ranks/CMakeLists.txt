@@ -1,0 +1,1 @@
+warpspy_suite(ranks warpspy_ctl)

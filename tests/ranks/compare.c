@@ -1,0 +1,243 @@
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "ctl/ranks/job.h"
+
+#define NOW (1700000000 * SECOND)
+#define ALL_REDUCE "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
+#define GENERIC "ncclDevKernel_Generic"
+
+/* A process, as much as comparing reads of its report. */
+struct process {
+    const char *kind; /* of its finding */
+    const char *kernel;
+    const char *function;
+    uint32_t blocks;
+    int all_reduces;
+    int generics;
+    bool moving;
+    bool unranked;
+    int pid;
+    int age; /* of the snapshot, in seconds */
+};
+
+static const struct process waiting = {.kind = "spin-wait",
+                                       .kernel = ALL_REDUCE,
+                                       .function = "ncclDevFunc_AllReduce_Sum_f32_RING_SIMPLE",
+                                       .blocks = 2,
+                                       .all_reduces = 12};
+
+static struct job job = JOB_EMPTY;
+static json_object *report;
+static uint32_t world;
+
+static void tear_down(void)
+{
+    job_deinit(&job);
+    json_object_put(report);
+}
+
+TestSuite(compare, .fini = tear_down);
+
+static json_object *push(json_object *object, const char *key)
+{
+    if (!json_get(object, key))
+        json_set(object, key, json_object_new_array());
+    return json_push(json_get(object, key), json_object_new_object());
+}
+
+static void set_launches(json_object *own, const char *kernel, int count)
+{
+    json_object *collective = count ? push(own, "collectives") : NULL;
+    json_set_text(collective, "kernel", kernel);
+    json_set_integer(collective, "launches", count);
+}
+
+static void add(uint32_t rank, struct process process)
+{
+    SCOPED_JSON json_object *own = json_object_new_object();
+    json_set_integer(own, "pid", process.pid ? process.pid : 100 + (int)rank);
+    json_set_format(own, "host", "node%u", rank / 8);
+    json_set_seconds(own, "time", NOW - process.age * SECOND);
+    if (!process.unranked) {
+        json_set_integer(own, "rank", rank);
+        json_set_integer(own, "world_size", world);
+    }
+    json_set_seconds(push(own, "launches"), "time", NOW - (process.moving ? 1 : 60 * SECOND));
+    set_launches(own, ALL_REDUCE, process.all_reduces);
+    set_launches(own, GENERIC, process.generics);
+    json_object *finding = push(own, "findings");
+    json_set_text(finding, "kind", process.kind);
+    json_set_text(finding, "summary", "its own story");
+    json_set_text(finding, "role", strstr(process.kind, "wait") ? "cause" : "state");
+    if (process.kernel) {
+        json_object *kernel = push(own, "kernels");
+        json_set_text(kernel, "symbol", process.kernel);
+        json_set_integer(kernel, "warps", 16);
+        json_set_dim3(kernel, "grid", (struct dim3){process.blocks, 1, 1});
+        json_set_text(finding, "kernel", process.kernel);
+        json_set_integer(finding, "kernel_index", 0);
+        json_object *group = push(own, "groups");
+        json_set_integer(group, "kernel_index", 0);
+        json_set_text(push(group, "frames"), "function", process.function);
+        json_set_text(push(group, "frames"), "function", process.kernel);
+    }
+    job_add(&job, own, "file");
+}
+
+/* In reverse, since ranks arrive in any order. */
+static void add_job(uint32_t size, struct process most, uint32_t odd_rank, struct process odd)
+{
+    world = size;
+    for (uint32_t rank = size; rank-- > 0;)
+        add(rank, rank == odd_rank ? odd : most);
+}
+
+static json_object *at(const char *key, size_t index)
+{
+    if (!report)
+        report = job_report(&job, NULL);
+    cr_assert_lt(index, json_length(json_get(report, key)));
+    return json_at(json_get(report, key), index);
+}
+
+static void assert_finding(size_t index, const char *kind, const char *ranks)
+{
+    json_object *finding = at("findings", index);
+    cr_assert_str_eq(json_text(finding, "kind", ""), kind, "%s", json_text(finding, "summary", ""));
+    cr_assert_str_eq(
+        json_object_to_json_string_ext(json_get(finding, "ranks"), JSON_C_TO_STRING_PLAIN), ranks);
+}
+
+static void assert_only(const char *kind, const char *ranks)
+{
+    assert_finding(0, kind, ranks);
+    cr_assert_eq(json_length(json_get(report, "findings")), 1);
+}
+
+Test(compare, a_rank_that_never_launched_the_collective_straggles)
+{
+    add_job(8, waiting, 3, (struct process){.kind = "idle", .all_reduces = 11});
+    assert_only("straggler", "[3]");
+    cr_assert_str_eq(
+        json_text(at("findings", 0), "summary", ""),
+        "rank 3 is idle on the GPU, after 11 collective launches, while ranks 0-2,4-7 "
+        "are in AllReduce_Sum_f32_RING_SIMPLE (2 blocks), after 12 collective launches");
+    cr_assert(json_boolean(at("states", 0), "odd") && !json_boolean(at("states", 1), "odd"));
+    cr_assert_eq(json_integer(json_get(at("states", 0), "report"), "rank", -1), 3);
+    cr_assert_eq(json_integer(at("ranks", 3), "state", -1), 0);
+    cr_assert_eq(json_integer(at("ranks", 4), "state", -1), 1);
+}
+
+Test(compare, a_rank_stuck_in_its_own_kernel_straggles_even_as_one_of_two)
+{
+    add_job(2, waiting, 0,
+            (struct process){.kind = "spin-wait", .kernel = "own", .all_reduces = 12});
+    assert_only("straggler", "[0]");
+    cr_assert_str_eq(json_text(at("findings", 0), "running", ""), "own");
+    cr_assert_str_eq(json_text(at("findings", 0), "others_running", ""),
+                     "AllReduce_Sum_f32_RING_SIMPLE");
+}
+
+Test(compare, device_functions_tell_operations_of_one_kernel_apart)
+{
+    struct process other = waiting;
+    other.function = "ncclDevFunc_AllReduce_MinMax_f32_RING_SIMPLE";
+    add_job(3, waiting, 0, other);
+    assert_only("collective-mismatch", "[0]");
+}
+
+Test(compare, counts_tell_collectives_of_one_name_apart)
+{
+    struct process ahead = waiting;
+    ahead.all_reduces++;
+    add_job(4, waiting, 2, ahead);
+    assert_only("collective-mismatch", "[2]");
+    cr_assert(strstr(json_object_to_json_string(at("findings", 0)), "13 on rank 2, 12 on ranks"));
+}
+
+Test(compare, an_even_split_says_that_either_side_may_be_wrong)
+{
+    struct process larger = waiting;
+    larger.blocks = 4;
+    add_job(2, waiting, 1, larger);
+    assert_only("collective-mismatch", "[1]");
+    cr_assert(strstr(json_object_to_json_string(at("findings", 0)), "No side is the majority"));
+}
+
+Test(compare, a_rank_that_finished_another_collective_mismatches)
+{
+    add_job(2, waiting, 0, (struct process){.kind = "idle", .all_reduces = 11, .generics = 1});
+    assert_only("collective-mismatch", "[0]");
+}
+
+Test(compare, counts_that_differ_behind_a_straggler_are_not_blamed)
+{
+    struct process ahead = waiting;
+    ahead.all_reduces += 5;
+    add_job(4, waiting, 2, ahead);
+    add(4, (struct process){.kind = "barrier-wait", .kernel = "own"});
+    assert_only("straggler", "[4]");
+}
+
+Test(compare, a_job_that_moves_blames_nobody)
+{
+    struct process passing = waiting;
+    passing.moving = true;
+    add_job(3, passing, 1, (struct process){.kind = "idle", .all_reduces = 11, .moving = true});
+    assert_only("progressing", "[0,2]");
+}
+
+Test(compare, ranks_that_all_wait_alike_give_no_verdict)
+{
+    add_job(3, waiting, 0, waiting);
+    assert_only("unknown", "[0,1,2]");
+}
+
+Test(compare, silent_ranks_are_findings)
+{
+    world = 5;
+    add(0, waiting);
+    add(3, waiting);
+    SCOPED_JSON json_object *silent =
+        json_tokener_parse("{\"problem\": \"timed out\", \"pid\": 9, \"rank\": 1}");
+    job_add(&job, silent, NULL);
+    assert_finding(0, "unreachable", "[1]");
+    assert_finding(1, "unreachable", "[2,4]");
+    cr_assert_eq(json_length(json_get(report, "ranks")), 5);
+    cr_assert_eq(json_integer(report, "processes", 0), 3);
+}
+
+Test(compare, idle_helpers_of_a_rank_are_no_stragglers)
+{
+    add_job(2, waiting, 1, (struct process){.kind = "idle"});
+    add(0, (struct process){.kind = "idle", .pid = 7});
+    add(0, (struct process){.kind = "idle", .pid = 8, .unranked = true});
+    assert_only("straggler", "[1]");
+}
+
+Test(compare, only_a_process_s_newest_snapshot_counts)
+{
+    add(1, (struct process){.kind = "idle", .age = 30});
+    add_job(2, waiting, 1, waiting);
+    assert_only("unknown", "[0,1]");
+    cr_assert(strstr(json_object_get_string(at("notes", 0)), "1 older"));
+}
+
+Test(compare, without_collectives_a_stuck_majority_waits_for_the_rest)
+{
+    add_job(4, (struct process){.kind = "spin-wait", .kernel = "exchange"}, 2,
+            (struct process){.kind = "idle"});
+    assert_finding(0, "straggler", "[2]");
+    assert_finding(1, "spin-wait", "[0,1,3]");
+}
+
+Test(compare, unrelated_processes_keep_their_own_findings)
+{
+    add(0, (struct process){.kind = "progressing", .kernel = "gemm", .unranked = true});
+    add(1, (struct process){.kind = "spin-wait", .kernel = "lock", .unranked = true});
+    assert_only("spin-wait", "[]");
+    cr_assert_str_eq(json_text(at("findings", 0), "summary", ""),
+                     "pid 101 on node0: its own story");
+}

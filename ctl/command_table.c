@@ -13,6 +13,8 @@
     ROW(HANG, warps)                        \
     ROW(HANG, launches)                     \
     ROW(HANG, events)                       \
+    ROW(HANG, core)                         \
+    ROW(HANG, profile)                      \
     /* Stopping */                          \
     ROW(STOP, break)                        \
     ROW(STOP, breakpoints)                  \

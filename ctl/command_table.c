@@ -7,6 +7,7 @@
     ROW(START, run)                         \
     ROW(START, ps)                          \
     ROW(START, status)                      \
+    ROW(START, doctor)                      \
     /* Finding out why it hangs */          \
     ROW(HANG, dump)                         \
     ROW(HANG, show)                         \

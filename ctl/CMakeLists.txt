@@ -4,6 +4,7 @@ add_library(warpspy_ctl STATIC ${sources})
 target_link_libraries(warpspy_ctl PUBLIC
   warpspy_ipc
   warpspy_cubin
+  ${LIBDW} ${LIBELF} m
   warpspy_evidence
 )
 

@@ -48,7 +48,7 @@ Elf_Data *image_table(const struct cubin *cubin, const struct section *section)
                                       NULL);
 }
 
-bool image_is_debug_build(const struct cubin *cubin)
+bool cubin_is_debug_build(const struct cubin *cubin)
 {
     return cubin_section_named(cubin, ".nv_debug_info_reg_sass") != NULL;
 }

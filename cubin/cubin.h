@@ -82,6 +82,9 @@ static inline void cubin_release(struct cubin **cubin)
 /* 90 for sm_90. */
 uint32_t cubin_architecture(const struct cubin *cubin);
 
+/* Whether -G built it. */
+bool cubin_is_debug_build(const struct cubin *cubin);
+
 /* Records where the driver put a code section; its functions and lines follow. */
 bool cubin_load_section(struct cubin *cubin, uint32_t index, uint64_t address, struct error *error);
 

@@ -64,9 +64,6 @@ const char *section_string(const struct cubin_section *section, uint64_t offset)
 /* The entries of a symbol or relocation table, for libelf's accessors; or NULL. */
 Elf_Data *image_table(const struct cubin *cubin, const struct section *section);
 
-/* Whether -G built the image. */
-bool image_is_debug_build(const struct cubin *cubin);
-
 /* An image that is fetched again can have a loaded function's address in its symbols, and 0 in its
  * section header. */
 void image_recover_addresses(struct cubin *cubin);

@@ -134,7 +134,7 @@ static uint64_t own_end(const struct cubin *cubin, const struct cubin_function *
 /* In -G code the parameters have no values until the code of the function's heading has run. */
 static uint64_t entry_of(const struct search *search, const struct cubin_function *function)
 {
-    if (!image_is_debug_build(search->cubin))
+    if (!cubin_is_debug_build(search->cubin))
         return function->offset;
     const struct source_map *map = map_of(search, function);
     const struct position *heading = source_map_at(map, function->offset);

@@ -109,7 +109,7 @@ static bool fill(const struct cubin *cubin, uint32_t section, struct source_map 
             return false;
     }
     return !index->calls.count || has_calls(map) ||
-           add_calls(index, section, image_is_debug_build(cubin), map);
+           add_calls(index, section, cubin_is_debug_build(cubin), map);
 }
 
 const struct source_map *source_map_get(struct cubin *cubin, struct section *section)

@@ -6,6 +6,7 @@ target_link_libraries(warpspy_ctl PUBLIC
   warpspy_cubin
   ${LIBDW} ${LIBELF} m
   warpspy_evidence
+  ${LIBEDIT}
 )
 
 add_executable(warpspy main.c)

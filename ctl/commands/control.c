@@ -1,6 +1,6 @@
 /* `wait`, `pause` and `continue`. */
 #include "ctl/command.h"
-#include "ctl/describe.h"
+#include "ctl/debug/show.h"
 
 static bool run_wait(struct invocation *invocation, struct error *error)
 {
@@ -14,7 +14,7 @@ static bool run_wait(struct invocation *invocation, struct error *error)
         json_set_text(stop, "reason", "exit");
     }
     if (stop)
-        invocation_print(invocation, stop, describe_stop);
+        invocation_print(invocation, stop, show_stop);
     return stop != NULL;
 }
 
@@ -26,7 +26,7 @@ static bool run_pause(struct invocation *invocation, struct error *error)
     SCOPED_JSON json_object *params = json_object_new_object();
     if (lease)
         json_set_seconds(params, "lease", lease);
-    return invocation_show(invocation, "pause", params, describe_stop, error);
+    return invocation_show(invocation, "pause", params, show_stop, error);
 }
 
 static void print_resumed(json_object *result)

@@ -25,8 +25,32 @@
     ROW(STOP, wait)                         \
     ROW(STOP, pause)                        \
     ROW(STOP, continue)                     \
+    ROW(STOP, step)                         \
+    ROW(STOP, next)                         \
+    ROW(STOP, finish)                       \
+    ROW(STOP, until)                        \
+    ROW(STOP, attach)                       \
+    ROW(STOP, detach)                       \
+    ROW(STOP, hold)                         \
     /* Looking at a stop */                 \
+    ROW(STATE, contexts)                    \
+    ROW(STATE, modules)                     \
+    ROW(STATE, functions)                   \
+    ROW(STATE, kernels)                     \
+    ROW(STATE, focus)                       \
+    ROW(STATE, lanes)                       \
+    ROW(STATE, bt)                          \
+    ROW(STATE, regs)                        \
+    ROW(STATE, args)                        \
+    ROW(STATE, locals)                      \
+    ROW(STATE, print)                       \
+    ROW(STATE, mem)                         \
+    ROW(STATE, disasm)                      \
+    ROW(STATE, list)                        \
+    ROW(STATE, set)                         \
     /* Other ways in */                     \
+    ROW(OTHER, shell)                       \
+    ROW(OTHER, dap)                         \
     /* The end of the table */
 // clang-format on
 

@@ -1,6 +1,7 @@
 /* `wait`, `pause` and `continue`. */
 #include "ctl/command.h"
 #include "ctl/debug/show.h"
+#include "ctl/text.h"
 
 static bool run_wait(struct invocation *invocation, struct error *error)
 {

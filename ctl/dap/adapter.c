@@ -202,7 +202,7 @@ static bool run_dap(struct invocation *invocation, struct error *error)
 
 const struct command command_dap = {
     .name = "dap",
-    .summary = "serve the Debug Adapter Protocol on standard input and output",
+    .summary = "Serve the Debug Adapter Protocol on standard input and output",
     .details =
         "For editors. --timeout applies to each request, and -p is the process to attach to\n"
         "when the editor names none.",

@@ -71,8 +71,8 @@ bool condition_parse(const char *text, json_object *params, struct error *error)
     for (uint32_t given = 0; accept(&rest, "") && *rest;) {
         if (!accept_clause(&rest, &given, params))
             return fail(error, ERROR_USAGE,
-                        "'%s' is not a choice of block and thread, such as `block 3 thread 0` or "
-                        "`blockIdx.x == 3 && threadIdx.x == 0`",
+                        "'%s' is not a choice of block and thread, such as 'block 3 thread 0' or "
+                        "'blockIdx.x == 3 && threadIdx.x == 0'",
                         text);
         if (!accept(&rest, "&&") && !accept(&rest, "and"))
             accept(&rest, ",");

@@ -154,7 +154,7 @@ const struct command command_disasm = {
     .name = "disasm",
     .aliases = "disassemble disas",
     .arguments = "[LOCATION]",
-    .summary = "show the instructions around the stop, or from a location",
+    .summary = "Show the instructions around the stop, or from a location",
     .details = "Runs nvdisasm: $WARPSPY_NVDISASM, else the one on PATH or in the CUDA toolkit.",
     .options =
         (const struct command_option[]){{"count", 'n', "N", "this many instructions (default 16)"},
@@ -178,7 +178,7 @@ static json_object *collect_lines(struct look *look, struct error *error)
     if (!spot.file) {
         error_set(error, ERROR_NOT_FOUND,
                   "this code has no line information: build it with "
-                  "-lineinfo or -G, or use `disasm`");
+                  "-lineinfo or -G, or use 'disasm'");
         return NULL;
     }
 
@@ -237,7 +237,7 @@ const struct command command_list = {
     .name = "list",
     .aliases = "l",
     .arguments = "[LOCATION]",
-    .summary = "show the source around the stop or a location",
+    .summary = "Show the source around the stop or a location",
     .options =
         (const struct command_option[]){
             {"count", 'n', "N", "this many lines (default 10)"},

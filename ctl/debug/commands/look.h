@@ -15,7 +15,7 @@
     {"slot", 0, "N", "the warp in this hardware slot"},                          \
     {"lane", 0, "N", "this lane of the warp"}
 
-#define LOOK_FRAME_OPTION {"frame", 0, "N", "in this frame of `bt` (default 0, the innermost)"}
+#define LOOK_FRAME_OPTION {"frame", 0, "N", "in this frame of 'bt' (default 0, the innermost)"}
 #define LOOK_PAGE_OPTION {"page", 0, "N", "start N times --count further on"}
 // clang-format on
 

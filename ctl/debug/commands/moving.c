@@ -39,7 +39,7 @@ const struct command command_step = {
     .name = "step",
     .aliases = "s",
     .arguments = "[COUNT]",
-    .summary = "run the focused warp to the next source line, entering calls",
+    .summary = "Run the focused warp to the next source line, entering calls",
     .details = "The other warps stay stopped, but for those that a barrier waits for.",
     .options = (const struct command_option[]){{"instruction", 'i', NULL, "step by instructions"},
                                                LOOK_OPTIONS,
@@ -57,7 +57,7 @@ const struct command command_next = {
     .name = "next",
     .aliases = "n",
     .arguments = "[COUNT]",
-    .summary = "run the focused warp to the next line of this function, over calls",
+    .summary = "Run the focused warp to the next line of this function, over calls",
     .options = look_options,
     .maximum_arguments = 1,
     .run = run_next,
@@ -71,7 +71,7 @@ static bool run_finish(struct invocation *invocation, struct error *error)
 const struct command command_finish = {
     .name = "finish",
     .aliases = "fin",
-    .summary = "run the focused warp until this function returns",
+    .summary = "Run the focused warp until this function returns",
     .options = look_options,
     .run = run_finish,
 };
@@ -128,7 +128,7 @@ const struct command command_until = {
     .name = "until",
     .aliases = "u advance",
     .arguments = "LOCATION",
-    .summary = "run chosen warps to a location while the rest stay stopped",
+    .summary = "Run chosen warps to a location while the rest stay stopped",
     .options = (const struct command_option[]){{"warp", 'w', "BLOCK:THREAD",
                                                 "the warp that holds this thread; repeatable"},
                                                LOOK_OPTIONS,
@@ -142,7 +142,7 @@ static void print_attached(json_object *result)
 {
     (void)result;
     text_print("Attached: a GPU fault now stops for inspection. Launches are slower until "
-               "`detach`.\n");
+               "'detach'.\n");
 }
 
 static bool run_attach(struct invocation *invocation, struct error *error)
@@ -152,7 +152,7 @@ static bool run_attach(struct invocation *invocation, struct error *error)
 
 const struct command command_attach = {
     .name = "attach",
-    .summary = "stay attached, so that a GPU fault stops for inspection",
+    .summary = "Stay attached, so that a GPU fault stops for inspection",
     .run = run_attach,
 };
 
@@ -169,7 +169,7 @@ static bool run_detach(struct invocation *invocation, struct error *error)
 
 const struct command command_detach = {
     .name = "detach",
-    .summary = "end `attach` and `hold`",
+    .summary = "End 'attach' and 'hold'",
     .run = run_detach,
 };
 
@@ -197,7 +197,7 @@ static bool run_hold(struct invocation *invocation, struct error *error)
 const struct command command_hold = {
     .name = "hold",
     .arguments = "[on|off]",
-    .summary = "stop the program at each module load, until `continue`",
+    .summary = "Stop the program at each module load, until 'continue'",
     .maximum_arguments = 1,
     .run = run_hold,
 };

@@ -76,7 +76,7 @@ const struct command command_print = {
     .name = "print",
     .aliases = "p",
     .arguments = "EXPRESSION",
-    .summary = "show the value of a C expression",
+    .summary = "Show the value of a C expression",
     .details = "Variables need -G. Without it there are threadIdx, blockIdx, $pc, $R4, $UR4, $P0,\n"
                "and the kernel's arguments as arg0, arg1 and so on. p[0]@8 is an array of eight.",
     .options = (const struct command_option[]){FORMAT_OPTION, LOOK_OPTIONS, LOOK_FRAME_OPTION, {0}},
@@ -110,7 +110,7 @@ static bool run_set(struct invocation *invocation, struct error *error)
         request.expression = invocation->arguments[0];
         request.value = invocation->arguments[1];
     } else {
-        return fail(error, ERROR_USAGE, "say what to change and to what, as in `set n = 5`");
+        return fail(error, ERROR_USAGE, "say what to change and to what, as in 'set n = 5'");
     }
     return run_request(invocation, request, print_variable, error);
 }
@@ -118,7 +118,7 @@ static bool run_set(struct invocation *invocation, struct error *error)
 const struct command command_set = {
     .name = "set",
     .arguments = "TARGET = VALUE | --address ADDRESS VALUE...",
-    .summary = "change a variable, a register or memory",
+    .summary = "Change a variable, a register or memory",
     .details = "Needs WARPSPY_ALLOW=write in the job. A register is $R4, $UR4, $P0 or $UP0.\n"
                "Put -- before a value that starts with a minus sign.",
     .options = (const struct command_option[]){{"address", 'a', "ADDRESS",
@@ -166,7 +166,7 @@ static bool run_locals(struct invocation *invocation, struct error *error)
 
 const struct command command_locals = {
     .name = "locals",
-    .summary = "show the frame's parameters and local variables (needs -G)",
+    .summary = "Show the frame's parameters and local variables (needs -G)",
     .options = (const struct command_option[]){FORMAT_OPTION, LOOK_OPTIONS, LOOK_FRAME_OPTION, {0}},
     .run = run_locals,
 };
@@ -186,7 +186,7 @@ static bool run_args(struct invocation *invocation, struct error *error)
 
 const struct command command_args = {
     .name = "args",
-    .summary = "show the arguments that the focused kernel was launched with",
+    .summary = "Show the arguments that the focused kernel was launched with",
     .options = (const struct command_option[]){FORMAT_OPTION, LOOK_OPTIONS, {0}},
     .run = run_args,
 };

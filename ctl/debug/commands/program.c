@@ -27,7 +27,7 @@ static bool run_contexts(struct invocation *invocation, struct error *error)
 
 const struct command command_contexts = {
     .name = "contexts",
-    .summary = "list the process's CUDA contexts",
+    .summary = "List the process's CUDA contexts",
     .run = run_contexts,
 };
 
@@ -88,7 +88,7 @@ static bool run_modules(struct invocation *invocation, struct error *error)
 const struct command command_modules = {
     .name = "modules",
     .arguments = "[MODULE -o FILE]",
-    .summary = "list the loaded modules, or save one's cubin",
+    .summary = "List the loaded modules, or save one's cubin",
     .options = (const struct command_option[]){{"all", 'a', NULL, "also list the driver's own"},
                                                {"output", 'o', "FILE", "save MODULE's cubin here"},
                                                {0}},
@@ -173,7 +173,7 @@ static bool run_functions(struct invocation *invocation, struct error *error)
 const struct command command_functions = {
     .name = "functions",
     .arguments = "[PATTERN]",
-    .summary = "list GPU functions whose names contain or match a pattern",
+    .summary = "List GPU functions whose names contain or match a pattern",
     .options =
         (const struct command_option[]){{"module", 'm', "MODULE", "in this module only"}, {0}},
     .maximum_arguments = 1,
@@ -220,6 +220,6 @@ static bool run_kernels(struct invocation *invocation, struct error *error)
 
 const struct command command_kernels = {
     .name = "kernels",
-    .summary = "list the launches that are resident on the GPUs",
+    .summary = "List the launches that are resident on the GPUs",
     .run = run_kernels,
 };

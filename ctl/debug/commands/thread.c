@@ -27,7 +27,7 @@ static void print_focus(json_object *result)
 static json_object *collect_focus(struct look *look, struct error *error)
 {
     if (look->at && look->paused) {
-        error_set(error, ERROR_STATE, "the GPU is running, so it has no focus: `pause` it first");
+        error_set(error, ERROR_STATE, "the GPU is running, so it has no focus: 'pause' it first");
         return NULL;
     }
     json_object *thread = debuggee_call(look->debuggee, "focus", look->at, NULL, error);
@@ -43,7 +43,7 @@ static bool run_focus(struct invocation *invocation, struct error *error)
 
 const struct command command_focus = {
     .name = "focus",
-    .summary = "show the focused thread, or move the focus",
+    .summary = "Show the focused thread, or move the focus",
     .options = look_options,
     .run = run_focus,
 };
@@ -133,7 +133,7 @@ static bool run_lanes(struct invocation *invocation, struct error *error)
 
 const struct command command_lanes = {
     .name = "lanes",
-    .summary = "show where each lane of the focused warp is",
+    .summary = "Show where each lane of the focused warp is",
     .options = look_options,
     .run = run_lanes,
 };
@@ -158,7 +158,7 @@ static bool run_backtrace(struct invocation *invocation, struct error *error)
 const struct command command_bt = {
     .name = "bt",
     .aliases = "backtrace where",
-    .summary = "show the focused thread's call stack, with inlined functions",
+    .summary = "Show the focused thread's call stack, with inlined functions",
     .options = look_options,
     .run = run_backtrace,
 };
@@ -172,7 +172,7 @@ static bool choose_register(json_object *all, const char *wanted, json_object *c
             return true;
         }
     }
-    return fail(error, ERROR_NOT_FOUND, "this kernel has no register '%s'; `regs` lists them",
+    return fail(error, ERROR_NOT_FOUND, "this kernel has no register '%s'; 'regs' lists them",
                 wanted);
 }
 
@@ -223,7 +223,7 @@ const struct command command_regs = {
     .name = "regs",
     .aliases = "registers",
     .arguments = "[NAME]...",
-    .summary = "show registers, uniform registers and predicates",
+    .summary = "Show registers, uniform registers and predicates",
     .options = look_options,
     .maximum_arguments = COMMAND_MANY,
     .run = run_registers,

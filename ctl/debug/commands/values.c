@@ -176,8 +176,8 @@ const struct command command_mem = {
     .name = "mem",
     .aliases = "memory",
     .arguments = "ADDRESS",
-    .summary = "show GPU memory",
-    .details = "ADDRESS is hexadecimal, or an expression such as `out` or `&tile[3]`.",
+    .summary = "Show GPU memory",
+    .details = "ADDRESS is hexadecimal, or an expression such as 'out' or '&tile[3]'.",
     .options =
         (const struct command_option[]){
             VALUES_MEMORY_OPTIONS,

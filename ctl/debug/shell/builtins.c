@@ -31,7 +31,7 @@ static bool run_help(struct shell *shell, const word_list *words, struct error *
                "  b LOCATION [if block B thread T], tbreak, d [N], c, c &, s, si, n, fin, u\n"
                "  frame [N], up, down, cuda block B thread T, p/x EXPRESSION, set var x = 1\n"
                "  x/8xw ADDRESS, info registers|locals|args|breakpoints|kernels, l, quit\n"
-               "`help COMMAND` says more. Ctrl-C pauses the GPU; an empty line repeats a step.\n");
+               "'help COMMAND' says more. Ctrl-C pauses the GPU; an empty line repeats a step.\n");
     return true;
 }
 
@@ -61,7 +61,7 @@ static bool await_stop(struct shell *shell, json_object **stop, struct error *er
 static void print_resumed(json_object *result)
 {
     (void)result;
-    text_print("Continuing.\n");
+    text_print("Continuing\n");
 }
 
 static void print_ended(json_object *result)

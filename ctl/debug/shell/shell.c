@@ -258,7 +258,7 @@ static bool run_shell(struct invocation *invocation, struct error *error)
     else if (stop)
         note_stop(&shell, stop);
     else if (ran && interactive)
-        text_print("The GPU is running. Ctrl-C pauses it, and `help` lists the commands.\n");
+        text_print("The GPU is running. Ctrl-C pauses it, and 'help' lists the commands.\n");
     ran = ran &&
           (interactive ? converse(&shell, error) : run_script(&shell, &invocation->status, error));
 
@@ -270,7 +270,7 @@ static bool run_shell(struct invocation *invocation, struct error *error)
 
 const struct command command_shell = {
     .name = "shell",
-    .summary = "debug interactively, with gdb's short names",
+    .summary = "Debug interactively, with gdb's short names",
     .details =
         "Its breakpoints and stops end when it does. From a pipe or with -e, it stops at the\n"
         "first command that fails. --json and --timeout apply to each command.",

@@ -1,0 +1,9 @@
+if(NOT NVCC)
+  warpspy_skip(variables "needs nvcc")
+  return()
+endif()
+include(../support/cubins.cmake)
+
+warpspy_suite(variables warpspy_ctl)
+warpspy_cubin(test_variables debug subject.cu -arch=sm_90 -G)
+warpspy_cubin(test_variables optimized subject.cu -arch=sm_90 -lineinfo)

@@ -126,7 +126,7 @@ uint64_t standin_count(const char *name)
         {"attached", session_attached()},    {"suspended", suspended},
         {"breakpoints", breakpoints},        {"blocked", model.blocked_threads},
         {"stalled", stalled_threads},        {"queued", queued},
-        {"kernels", model.finished_kernels},
+        {"kernels", model.finished_kernels}, {"separated", model.separated_launches},
     };
     for (size_t index = 0; index < COUNT_OF(gauges); index++)
         if (strcmp(gauges[index].name, name) == 0)

@@ -93,6 +93,7 @@ struct model {
     VECTOR(void *) objects[OBJECT_KIND_COUNT];
     uint64_t blocked_threads;
     uint64_t finished_kernels;
+    uint64_t separated_launches;
 };
 
 extern struct model model;

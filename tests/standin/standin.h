@@ -2,6 +2,7 @@
  * Any thread. README.md beside this file describes the model. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,7 @@ struct standin_behavior {
     const uint32_t *gate; /* it spins until this word is not zero */
     int64_t duration;     /* it spins for this many nanoseconds */
     uint32_t offset;      /* where in the kernel it spins, and then faults */
+    bool last_warp_only;  /* of each block spins; the others go on */
     enum standin_fault fault;
     const void *recording; /* a struct snapshot that outlives it; its warps stand in for ours */
     uint32_t recorded_kernel;
@@ -53,5 +55,6 @@ STANDIN_EXPORT void standin_stall(const char *calls);
 STANDIN_EXPORT void standin_send_event(uint32_t kind);
 
 /* How often the call `name` was made, or one of the gauges "attached", "suspended", "breakpoints",
- * "blocked" (threads waiting on a full queue), "stalled", "queued" and "kernels" (finished). */
+ * "blocked" (threads waiting on a full queue), "stalled", "queued", "kernels" (finished) and
+ * "separated" (programmatic launches that directly follow an event). */
 STANDIN_EXPORT uint64_t standin_count(const char *name);

@@ -7,6 +7,7 @@
 enum {
     CONTEXT_STACK_LIMIT = 16,
     ATTRIBUTE_PCI_BUS = 33,
+    ATTRIBUTE_MPS_ENABLED = 133,
 };
 
 static __thread struct context *stack[CONTEXT_STACK_LIMIT];
@@ -88,6 +89,8 @@ enum status device_attribute(int *value, int attribute, int device)
     *value = (size_t)attribute < COUNT_OF(values) ? values[attribute] : 0;
     if (attribute == ATTRIBUTE_PCI_BUS)
         *value = device + 1;
+    if (attribute == ATTRIBUTE_MPS_ENABLED)
+        *value = getenv("STANDIN_MPS") != NULL;
     return STATUS_SUCCESS;
 }
 

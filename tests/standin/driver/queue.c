@@ -197,6 +197,8 @@ void queue_push(struct stream *stream, struct operation operation)
         take_room(operation.channel, operation.room);
         order_with_legacy_stream(stream);
     }
+    model.separated_launches +=
+        operation.launch.programmatic && stream->first && stream->last->kind == OPERATION_EVENT;
     append(stream, operation);
     queue_advance();
     if (stream->first)

@@ -5,6 +5,7 @@
 
 enum operation_kind {
     OPERATION_NOTHING,
+    OPERATION_EVENT,
     OPERATION_KERNEL,
     OPERATION_COPY,
     OPERATION_WRITE,

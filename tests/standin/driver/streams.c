@@ -137,7 +137,7 @@ enum status event_record(struct event *event, void *handle)
     event->capture = stream->capture;
     if (stream->capture)
         return STATUS_SUCCESS;
-    status = work_submit(stream, (struct operation){.kind = OPERATION_NOTHING});
+    status = work_submit(stream, (struct operation){.kind = OPERATION_EVENT});
     if (!status)
         event->mark = (struct mark){stream, stream->submitted};
     return status;

@@ -49,6 +49,8 @@ enum status launch_extended(const struct launch_configuration *configuration,
                             .shared_bytes = configuration->shared_bytes,
                             .behavior = next_behavior};
     next_behavior = (struct standin_behavior){0};
+    for (uint32_t index = 0; index < configuration->attribute_count; index++)
+        launch.programmatic |= configuration->attributes[index].id == LAUNCH_ATTRIBUTE_PROGRAMMATIC;
     if (!model_is(function, OBJECT_FUNCTION) && !model_is(function, OBJECT_KERNEL))
         return STATUS_INVALID_HANDLE;
     uint64_t threads = dim3_volume(launch.block);

@@ -114,6 +114,9 @@ bool grid_waits_at_barrier(const struct warp *warp)
 static bool at_marked_place(const struct warp *warp)
 {
     const struct launch *launch = warp->grid->launch;
+    if (launch->behavior.last_warp_only &&
+        warp->first_thread + WARP_LANES < dim3_volume(launch->block))
+        return false;
     return warp->pc == launch->function->routine->address + launch->behavior.offset;
 }
 

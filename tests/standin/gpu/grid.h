@@ -13,7 +13,8 @@ struct launch {
     struct dim3 grid;
     struct dim3 block;
     uint32_t shared_bytes;
-    void *arguments; /* malloc */
+    bool programmatic; /* it may overlap the kernel before it */
+    void *arguments;   /* malloc */
     size_t argument_bytes;
     struct standin_behavior behavior;
 };

@@ -53,6 +53,7 @@ static void describe_behavior(const struct request *request)
     struct standin_behavior behavior = {
         .gate = script_option(request, "hold") ? scene_gate() : NULL,
         .duration = (int64_t)script_number(request, "ms", 0) * MILLISECOND,
+        .last_warp_only = script_option(request, "straggler"),
         .offset = (uint32_t)script_number(request, "at", 0),
         .fault = script_choice(script_option(request, "fault") ?: "none",
                                "none|load|store|misaligned|assert|trap|stack")};

@@ -75,6 +75,8 @@ void text_warn(const char *format, ...)
     va_start(values, format);
     format_safely(&safe, format, values);
     va_end(values);
+    for (char *c = safe.data; c && (c = strchr(c, '\n'));)
+        *c = ' ';
     fflush(stdout);
     fprintf(stderr, "warpspy: %s\n", buffer_text(&safe));
 }

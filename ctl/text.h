@@ -17,7 +17,7 @@ void text_paragraph(const char *label, const char *text);
 /* Lines of text, each after `indent` spaces; at most `limit` of them, and a count of the rest. */
 void text_lines(int indent, const char *text, size_t limit);
 
-/* To standard error, as "warpspy: ...\n". */
+/* To standard error, on one line, as "warpspy: ...\n". */
 void text_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* To standard output, on one line or indented; `value` is borrowed. */

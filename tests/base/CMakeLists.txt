@@ -1,0 +1,1 @@
+warpspy_suite(base warpspy_harness)

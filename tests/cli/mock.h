@@ -1,0 +1,42 @@
+/* A scripted agent in a process of its own, which ends with the test. It can do what the real one
+ * never would: stay silent, send nonsense, or claim any pid. */
+#pragma once
+
+#include "ipc/snapshot.h"
+#include "tests/support/sandbox.h"
+
+/* What the mock does for a method. JSON may use single quotes. */
+struct mock_rule {
+    const char *method;
+    const char *raw; /* sent first, as it is */
+    const char *result;
+    int code; /* with `result` as the message, an error */
+    bool hang_up; /* afterwards */
+    const struct snapshot *snapshot; /* for `dump`: then served by `read`, in small pieces */
+};
+
+struct mock {
+    pid_t pid;
+    const char *pid_text;
+    const char *socket;
+    const char *log;
+};
+
+/* Methods with no rule get no answer. `claimed_pid` names the socket; 0 is the real pid. */
+#define mock_start(box, claimed_pid, ...) \
+    mock_start_rules(box, claimed_pid, (const struct mock_rule[]){__VA_ARGS__, {0}})
+struct mock mock_start_rules(struct job *box, uint32_t claimed_pid, const struct mock_rule *rules);
+
+/* The parameters of each request for `method` so far, as an array. */
+json_object *mock_requests(const struct mock *mock, const char *method);
+
+#define assert_exit(call, expected)                                                        \
+    ({                                                                                     \
+        struct cli_result result_ = (call);                                                \
+        cr_assert_eq(result_.status, expected, "status %d\n%s%s", result_.status,          \
+                     result_.output, result_.errors);                                      \
+        result_;                                                                           \
+    })
+
+/* warpspy in the sandbox `box`, which must end with that status. */
+#define cli(expected, ...) assert_exit(job_cli(box, __VA_ARGS__), expected)

@@ -1,0 +1,1 @@
+warpspy_suite(ipc warpspy_harness)

@@ -69,11 +69,11 @@ static void locate(const struct snapshot_sample *sample, const place_table *plac
 {
     vector_each (warp, &sample->warps) {
         members[warp - sample->warps.items] =
-            (struct member){.warp = warp, .place = places_of_warp(places, sample, warp)};
+            (struct member){.warp = warp, .place = place_of_warp(places, sample, warp)};
     }
     vector_each (probe, &sample->probes) {
         struct member *member = &members[probe->warp];
-        struct place place = places_find(places, member->place.kernel, probe->pc);
+        struct place place = place_table_find(places, member->place.kernel, probe->pc);
         bool there = probe->pc == member->place.pc || place.counts_as == member->place.counts_as;
         if (probe->steps == 0 && there && !member->probe)
             member->probe = probe;
@@ -136,7 +136,7 @@ static bool count_lanes(const struct snapshot_sample *sample, const place_table 
     }
     for (uint32_t lanes = warp->valid_lanes; lanes; lanes &= lanes - 1) {
         uint64_t pc = snapshot_lane_pc(sample, warp, (uint32_t)__builtin_ctz(lanes));
-        uint64_t place = places_find(places, warp->kernel, pc).counts_as;
+        uint64_t place = place_table_find(places, warp->kernel, pc).counts_as;
         if (pc == group->pc || place == group->pc)
             group->lanes++;
         else if (!count_elsewhere(group, place))
@@ -221,8 +221,8 @@ bool grouping_build(const struct snapshot *snapshot, struct symbolizer *symboliz
         return fail_memory(error);
     if (count == 0)
         return true;
-    SCOPED(places_deinit) place_table places = {0};
-    if (!places_build(snapshot, symbolizer, &places))
+    SCOPED(place_table_deinit) place_table places = {0};
+    if (!place_table_build(snapshot, symbolizer, &places))
         return fail_memory(error);
     locate(sample, &places, members);
     number_in_grid(sample, members, grouping);

@@ -50,8 +50,8 @@ static void resolve(struct symbolizer *symbolizer, struct place *place)
         diagnosis_representative_pc(cubin, architecture, place->pc + INSTRUCTION_SIZE) == place->pc;
 }
 
-bool places_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,
-                  place_table *places)
+bool place_table_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,
+                       place_table *places)
 {
     if (!collect(&snapshot->samples.items[0], places))
         return false;
@@ -68,12 +68,12 @@ bool places_build(const struct snapshot *snapshot, struct symbolizer *symbolizer
     return true;
 }
 
-void places_deinit(place_table *places)
+void place_table_deinit(place_table *places)
 {
     vector_deinit(places);
 }
 
-struct place places_find(const place_table *places, uint32_t kernel, uint64_t pc)
+struct place place_table_find(const place_table *places, uint32_t kernel, uint64_t pc)
 {
     struct place wanted = {.kernel = kernel, .pc = pc, .counts_as = pc};
     const struct place *found = places->count ? bsearch(&wanted, places->items, places->count,
@@ -82,8 +82,8 @@ struct place places_find(const place_table *places, uint32_t kernel, uint64_t pc
     return found ? *found : wanted;
 }
 
-struct place places_of_warp(const place_table *places, const struct snapshot_sample *sample,
-                            const struct snapshot_warp *warp)
+struct place place_of_warp(const place_table *places, const struct snapshot_sample *sample,
+                           const struct snapshot_warp *warp)
 {
     if (warp->at_breakpoint)
         return (struct place){.kernel = warp->kernel, .pc = warp->pc, .counts_as = warp->pc};
@@ -91,9 +91,9 @@ struct place places_of_warp(const place_table *places, const struct snapshot_sam
         if (!(warp->valid_lanes >> lane & 1))
             continue;
         struct place place =
-            places_find(places, warp->kernel, snapshot_lane_pc(sample, warp, lane));
+            place_table_find(places, warp->kernel, snapshot_lane_pc(sample, warp, lane));
         if (place.polling)
             return place;
     }
-    return places_find(places, warp->kernel, warp->pc);
+    return place_table_find(places, warp->kernel, warp->pc);
 }

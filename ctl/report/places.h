@@ -14,13 +14,13 @@ struct place {
 typedef VECTOR(struct place) place_table;
 
 /* Fills an empty table from a snapshot that has a sample. False when out of memory. */
-bool places_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,
-                  place_table *places);
-void places_deinit(place_table *places);
+bool place_table_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,
+                       place_table *places);
+void place_table_deinit(place_table *places);
 
-struct place places_find(const place_table *places, uint32_t kernel, uint64_t pc);
+struct place place_table_find(const place_table *places, uint32_t kernel, uint64_t pc);
 
 /* A divergent warp is where its polling lanes are, since they hold up the rest whichever were
  * active at that instant. Otherwise it is where its active lanes are. */
-struct place places_of_warp(const place_table *places, const struct snapshot_sample *sample,
-                            const struct snapshot_warp *warp);
+struct place place_of_warp(const place_table *places, const struct snapshot_sample *sample,
+                           const struct snapshot_warp *warp);

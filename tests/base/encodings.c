@@ -36,7 +36,8 @@ Test(base64, refuses_other_text_and_appends_nothing)
     static const char *const cases[] = {"Z", "Zg=a", "Zm9v!", "Zm 9v", "Zg===", "Zm9\xff"};
     SCOPED(buffer_deinit) struct buffer out = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        cr_assert(!base64_decode(cases[i], strlen(cases[i]), &out) && out.size == 0, "%s", cases[i]);
+        cr_assert(!base64_decode(cases[i], strlen(cases[i]), &out) && out.size == 0, "%s",
+                  cases[i]);
 }
 
 Test(checksum, is_gzips_however_the_bytes_are_split)
@@ -51,7 +52,7 @@ Test(checksum, is_gzips_however_the_bytes_are_split)
 
 Test(utf8, decodes_strictly)
 {
-    static const char *const bad[] = {"\x80",         "\xc0\xaf",         "\xe2\x86", "\xff",
+    static const char *const bad[] = {"\x80",         "\xc0\xaf",         "\xe2\x86",    "\xff",
                                       "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xe0\x80\x80"};
     uint32_t code;
     cr_assert(utf8_decode("a", &code) == 1 && code == 'a');

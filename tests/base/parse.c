@@ -14,9 +14,9 @@ Test(parse, durations_as_people_type_them)
         const char *text;
         int64_t milliseconds;
     } cases[] = {
-        {"90", 90000},      {"90s", 90000},       {"1.5m", 90000}, {"1m30s", 90000},
+        {"90", 90000},        {"90s", 90000},          {"1.5m", 90000}, {"1m30s", 90000},
         {" 90 S\r\n", 90000}, {"1 min 30 sec", 90000}, {"250ms", 250},  {"250 MS", 250},
-        {".5", 500},        {"0.1s", 100},        {"2h", 7200000}, {"0", 0},
+        {".5", 500},          {"0.1s", 100},           {"2h", 7200000}, {"0", 0},
         {"2 Hours", 7200000}, {"1d", 86400000},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -28,8 +28,9 @@ Test(parse, durations_as_people_type_them)
 
 Test(parse, bad_durations_are_quoted_and_leave_the_value)
 {
-    static const char *const cases[] = {"", " ", "s", "-1", "1,5m", "1m30", "5 parsecs", "1e3",
-                                        "366d", "1..2", "nan", "9999999999999999999999999999h"};
+    static const char *const cases[] = {
+        "",          " ",   "s",    "-1",   "1,5m", "1m30",
+        "5 parsecs", "1e3", "366d", "1..2", "nan",  "9999999999999999999999999999h"};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int64_t value = 7;
         struct error error;
@@ -57,7 +58,8 @@ Test(parse, numbers_survive_every_spelling)
 
 Test(parse, bad_numbers)
 {
-    static const char *const cases[] = {"", "0x", "-1", "1 2", "1.0", "_1", "1_", "0x10000000000000000"};
+    static const char *const cases[] = {"",    "0x", "-1", "1 2",
+                                        "1.0", "_1", "1_", "0x10000000000000000"};
     uint64_t value;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         cr_assert_not(parse_unsigned(cases[i], UINT64_MAX, &value, NULL), "%s", cases[i]);

@@ -4,25 +4,30 @@
 #include "tests/cli/mock.h"
 
 #define EVENT(members) "{\"method\":\"event\",\"params\":{" members "}}\n"
-#define STOP                                                                                \
+#define STOP                                                                                     \
     "{'reason': 'breakpoint', 'breakpoint': 2, 'focus': {'block': [1,0,0], 'thread': [32,0,0], " \
     "'function': '_Z6reducePf', 'file': '/src/reduce.cu', 'line': 41}}"
 
 Test(commands, break_sends_every_condition_and_the_lease)
 {
     struct job *box = sandbox_create();
-    struct mock mock = mock_start(box, 0, {"break", .result = "{'number': 1, 'location': 'reduse', "
-                                           "'sites': [], 'suggestions': ['_Z6reducePf']}"});
-    const char *text = cli(0, "b", "f(int,", "int)", "--block", "(3, 1)", "--thread=0x20", "--after", "5",
-                           "-t", "--dump", "--lease", "1h").output;
+    struct mock mock =
+        mock_start(box, 0,
+                   {"break", .result = "{'number': 1, 'location': 'reduse', "
+                                       "'sites': [], 'suggestions': ['_Z6reducePf']}"});
+    const char *text = cli(0, "b", "f(int,", "int)", "--block", "(3, 1)", "--thread=0x20",
+                           "--after", "5", "-t", "--dump", "--lease", "1h")
+                           .output;
     assert_contains(text, "pending");
     assert_contains(text, "Did you mean reduce?");
     cli(0, "break", "g");
     json_object *requests = mock_requests(&mock, "break");
     static const char *const expected[][2] = {
-        {"0.location", "f(int, int)"}, {"0.block", "[3,1,0]"}, {"0.thread", "[32,0,0]"},
-        {"0.after", "5"}, {"0.temporary", "true"}, {"0.dump", "true"}, {"0.lease", "3600.0"},
-        {"1.lease", "true"}, {"1.block", "null"},
+        {"0.location", "f(int, int)"}, {"0.block", "[3,1,0]"},
+        {"0.thread", "[32,0,0]"},      {"0.after", "5"},
+        {"0.temporary", "true"},       {"0.dump", "true"},
+        {"0.lease", "3600.0"},         {"1.lease", "true"},
+        {"1.block", "null"},
     };
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         assert_at(requests, expected[i][0], expected[i][1]);
@@ -31,9 +36,11 @@ Test(commands, break_sends_every_condition_and_the_lease)
 Test(commands, breakpoints_are_listed_and_changed)
 {
     struct job *box = sandbox_create();
-    struct mock mock = mock_start(box, 0,
-        {"breakpoints", .result = "{'breakpoints': [{'number': 4, 'location': 'k', 'enabled': false, "
-                                  "'hits': 2, 'sites': [{'function': 'k', 'file': 'a.cu', 'line': 3}]}]}"},
+    struct mock mock = mock_start(
+        box, 0,
+        {"breakpoints",
+         .result = "{'breakpoints': [{'number': 4, 'location': 'k', 'enabled': false, "
+                   "'hits': 2, 'sites': [{'function': 'k', 'file': 'a.cu', 'line': 3}]}]}"},
         {"delete", .result = "{'deleted': [4]}"}, {"disable", .result = "{'disabled': [1, 4]}"},
         {"enable", .code = ERROR_NOT_FOUND, .result = "no breakpoint 9"});
     cr_assert_str_eq(cli(0, "breakpoints").output,
@@ -49,7 +56,8 @@ Test(commands, a_stop_says_where)
 {
     struct job *box = sandbox_create();
     mock_start(box, 0, {"wait", .result = STOP}, {"continue", .result = "{}"});
-    const char *line = "Stopped at breakpoint 2: block (1,0,0) thread (32,0,0) in reduce at reduce.cu:41\n";
+    const char *line =
+        "Stopped at breakpoint 2: block (1,0,0) thread (32,0,0) in reduce at reduce.cu:41\n";
     cr_assert_str_eq(cli(0, "wait").output, line);
     cr_assert_str_eq(cli(0, "continue", "--wait").output, line);
     assert_at(cli(0, "wait", "--json").json, "focus.line", "41");
@@ -57,7 +65,8 @@ Test(commands, a_stop_says_where)
 
 Test(commands, wait_outlasts_the_start_and_reports_the_end)
 {
-    struct job *box = job_start_program(WORDS(CLI_PATH, "wait", "--json", "--timeout", "60s"), WORDS("LD_PRELOAD="));
+    struct job *box = job_start_program(WORDS(CLI_PATH, "wait", "--json", "--timeout", "60s"),
+                                        WORDS("LD_PRELOAD="));
     mock_start(box, 0, {"wait", .hang_up = true});
     cr_assert(job_read_line(box, box->output, &box->unread));
     cr_assert_str_eq(buffer_text(&box->unread), "{\"reason\":\"exit\"}\n");
@@ -67,22 +76,26 @@ Test(commands, wait_outlasts_the_start_and_reports_the_end)
 Test(commands, events_stream_until_the_program_ends)
 {
     struct job *box = sandbox_create();
-    mock_start(box, 0, {"subscribe", .result = "{}", .hang_up = true,
-        .raw = EVENT("\"kind\":\"context\",\"action\":\"created\",\"context\":\"0x10\"")
-               EVENT("\"kind\":\"launch\",\"kernel\":\"_Z1kv\",\"grid\":[2,3,1],\"block\":[64,1,1]")
-               EVENT("\"kind\":\"invented later\"") EVENT("\"kind\":\"exit\"")});
+    mock_start(
+        box, 0,
+        {"subscribe", .result = "{}", .hang_up = true,
+         .raw = EVENT("\"kind\":\"context\",\"action\":\"created\",\"context\":\"0x10\"")
+             EVENT("\"kind\":\"launch\",\"kernel\":\"_Z1kv\",\"grid\":[2,3,1],\"block\":[64,1,1]")
+                 EVENT("\"kind\":\"invented later\"") EVENT("\"kind\":\"exit\"")});
     const char *text = cli(0, "events").output;
     assert_contains(text, "0x10 created");
     assert_contains(text, "k<<<(2,3),64>>> on the default stream");
     assert_contains(text, "invented later");
-    cr_assert_str_eq(cli(0, "events", "--json", "--kind", "Exit, stop").output, "{\"kind\":\"exit\"}\n");
+    cr_assert_str_eq(cli(0, "events", "--json", "--kind", "Exit, stop").output,
+                     "{\"kind\":\"exit\"}\n");
     cr_assert_null(strstr(cli(0, "events", "-n", "1").output, "launch"));
 }
 
 Test(commands, looking_does_not_renew_the_lease)
 {
     struct job *box = sandbox_create();
-    struct mock mock = mock_start(box, 0,
+    struct mock mock = mock_start(
+        box, 0,
         {"status", .result = "{'debugger': {'available': false, 'reason': 'MPS is on'}, "
                              "'calls': [{'thread': 9, 'call': 'cuCtxSynchronize'}]}"},
         {"launches", .result = "{'total': 9, 'launches': [{'kernel': 'k', 'grid': [1,1,1]}, "
@@ -101,14 +114,22 @@ Test(commands, looking_does_not_renew_the_lease)
 /* Two blocks of 40 warps, with no image. In the last warp lane 0 is apart. */
 static void invent(struct snapshot *snapshot, const char *name)
 {
-    *snapshot = (struct snapshot){.pid = 4711, .command = strdup(name), .python_stacks = strdup(name)};
+    *snapshot =
+        (struct snapshot){.pid = 4711, .command = strdup(name), .python_stacks = strdup(name)};
     snapshot_note(snapshot, "%s", name);
-    vector_append(&snapshot->kernels, (struct snapshot_kernel){
-        .image = SNAPSHOT_NONE, .name = strdup(name), .grid = {9, 1, 1}, .block = {1280, 1, 1}});
+    vector_append(&snapshot->kernels, (struct snapshot_kernel){.image = SNAPSHOT_NONE,
+                                                               .name = strdup(name),
+                                                               .grid = {9, 1, 1},
+                                                               .block = {1280, 1, 1}});
     struct snapshot_sample *sample = vector_push(&snapshot->samples);
     for (uint32_t i = 80; i-- > 0;) {
-        vector_append(&sample->warps, (struct snapshot_warp){.pc = 0x100, .block = {i / 40}, .first_thread = i % 40 * 32,
-            .valid_lanes = UINT32_MAX, .lane_pcs = i == 79 ? 0 : SNAPSHOT_NONE, .sm = (uint16_t)(i / 40)});
+        vector_append(&sample->warps,
+                      (struct snapshot_warp){.pc = 0x100,
+                                             .block = {i / 40},
+                                             .first_thread = i % 40 * 32,
+                                             .valid_lanes = UINT32_MAX,
+                                             .lane_pcs = i == 79 ? 0 : SNAPSHOT_NONE,
+                                             .sm = (uint16_t)(i / 40)});
     }
     for (int lane = 0; lane < WARP_LANES; lane++)
         vector_append(&sample->lane_pcs, lane ? 0x100 : 0x200);
@@ -121,7 +142,8 @@ Test(commands, show_repeats_what_dump_said)
     invent(&snapshot, "_Z6reducePf");
     struct mock mock = mock_start(box, 0, {"dump", .snapshot = &snapshot});
     const char *path = job_path(box, "a.warpspy");
-    struct cli_result dumped = cli(0, "dump", "--json", "-o", path, "--samples", "3", "--interval", "0.2s");
+    struct cli_result dumped =
+        cli(0, "dump", "--json", "-o", path, "--samples", "3", "--interval", "0.2s");
     assert_at(dumped.json, "kernels.0.name", "reduce");
     assert_at(dumped.json, "groups.0.warps", "80");
     cr_assert_str_eq(cli(0, "show", path, "--json").output, dumped.output);
@@ -129,7 +151,8 @@ Test(commands, show_repeats_what_dump_said)
     cr_assert(stat(path, &about) == 0 && (about.st_mode & ALLPERMS) == 0600);
 
     const char *program = CLI_PATH;
-    struct cli_result piped = job_run(box, WORDS("sh", "-c", "\"$0\" dump -q -o - | \"$0\" show - --json", program));
+    struct cli_result piped =
+        job_run(box, WORDS("sh", "-c", "\"$0\" dump -q -o - | \"$0\" show - --json", program));
     cr_assert_str_eq(piped.output, dumped.output, "%s", piped.errors);
     json_object *requests = mock_requests(&mock, "dump");
     assert_at(requests, "0.samples", "3");
@@ -168,11 +191,13 @@ Test(commands, warps_come_in_grid_order_and_can_be_filtered)
     assert_at(all, "warps.41.block", "[1,0,0]");
     assert_at(all, "warps.41.thread", "[32,0,0]");
     assert_at(cli(0, "warps", "--json", "--divergent").json, "warps.0.elsewhere.0.lanes", "0x1");
-    static const char *const filters[][3] = {
-        {"--block", "1", "40"},   {"--warp", "3", "2"},     {"--sm", "0", "40"},   {"--device", "1", "0"},
-        {"--kernel", "RED", "80"}, {"--kernel", "r*e", "80"}, {"--kernel", "x", "0"}, {"--group", "1", "0"}};
+    static const char *const filters[][3] = {{"--block", "1", "40"},    {"--warp", "3", "2"},
+                                             {"--sm", "0", "40"},       {"--device", "1", "0"},
+                                             {"--kernel", "RED", "80"}, {"--kernel", "r*e", "80"},
+                                             {"--kernel", "x", "0"},    {"--group", "1", "0"}};
     for (size_t i = 0; i < COUNT_OF(filters); i++)
-        assert_at(cli(0, "warps", "--json", filters[i][0], filters[i][1]).json, "matched", filters[i][2]);
+        assert_at(cli(0, "warps", "--json", filters[i][0], filters[i][1]).json, "matched",
+                  filters[i][2]);
     assert_contains(cli(0, "warps").output, "16 more warps");
 }
 
@@ -180,7 +205,8 @@ Test(commands, warps_come_in_grid_order_and_can_be_filtered)
 
 static void assert_inert(struct cli_result result)
 {
-    static const char *const active[] = {"\x1b", "\a", "\r", "\xc2\x9b", "\xe2\x80\xae", "\nforged"};
+    static const char *const active[] = {"\x1b",     "\a",           "\r",
+                                         "\xc2\x9b", "\xe2\x80\xae", "\nforged"};
     const char *text = *result.output ? result.output : result.errors;
     assert_contains(text, "evil");
     for (size_t i = 0; i < COUNT_OF(active); i++)
@@ -197,8 +223,9 @@ Test(commands, the_targets_text_stays_text)
     mock_start(box, 0, {"dump", .snapshot = &snapshot}, {"status", .result = object},
                {"break", .result = object}, {"wait", .result = object},
                {"pause", .code = ERROR_FAILED, .result = HOSTILE});
-    static const char *const commands[][2] = {{"dump"}, {"dump", "--full"}, {"warps"}, {"status"},
-                                              {"ps"},   {"wait"},           {"break", "k"}, {"pause"}};
+    static const char *const commands[][2] = {
+        {"dump"}, {"dump", "--full"}, {"warps"},      {"status"},
+        {"ps"},   {"wait"},           {"break", "k"}, {"pause"}};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         assert_inert(job_cli(box, commands[i][0], commands[i][1]));
         assert_inert(job_cli(box, "--json", commands[i][0], commands[i][1]));

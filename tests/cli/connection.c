@@ -8,7 +8,10 @@
 #include "ipc/message.h"
 #include "tests/cli/mock.h"
 
-#define STATUS_ON(host) {"status", .result = "{'pid': 7, 'state': 'standby', 'host': '" host "'}"}
+#define STATUS_ON(host)                                                          \
+    {                                                                            \
+        "status", .result = "{'pid': 7, 'state': 'standby', 'host': '" host "'}" \
+    }
 
 Test(choice, colliding_pids_are_told_apart)
 {
@@ -84,8 +87,10 @@ Test(reply, refusals_keep_their_meaning)
         int code;
         int status;
         const char *kind;
-    } cases[] = {{ERROR_DENIED, 1, "denied"}, {ERROR_TIMEOUT, 4, "timeout"},
-                 {MESSAGE_INVALID_PARAMS, 2, "usage"}, {MESSAGE_METHOD_NOT_FOUND, 1, "unavailable"},
+    } cases[] = {{ERROR_DENIED, 1, "denied"},
+                 {ERROR_TIMEOUT, 4, "timeout"},
+                 {MESSAGE_INVALID_PARAMS, 2, "usage"},
+                 {MESSAGE_METHOD_NOT_FOUND, 1, "unavailable"},
                  {999, 1, "failed"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct mock_rule rule = {.code = cases[i].code, .result = "because"};
@@ -106,8 +111,10 @@ Test(reply, nonsense_is_a_clear_error)
         {"{\"id\":null,\"error\":{\"code\":10,\"message\":\"too many clients\"}}\n", "too many"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_contains(assert_exit(status_from((struct mock_rule){.raw = cases[i][0]}), 1).output, cases[i][1]);
-    assert_contains(assert_exit(status_from((struct mock_rule){.hang_up = true}), 3).output, "closed");
+        assert_contains(assert_exit(status_from((struct mock_rule){.raw = cases[i][0]}), 1).output,
+                        cases[i][1]);
+    assert_contains(assert_exit(status_from((struct mock_rule){.hang_up = true}), 3).output,
+                    "closed");
 }
 
 Test(reply, silence_ends_at_the_deadline)
@@ -116,7 +123,8 @@ Test(reply, silence_ends_at_the_deadline)
     struct mock mock = mock_start(box, 0, STATUS_ON("a"));
     assert_contains(cli(4, "pause", "--timeout", "50ms").errors, "did not answer");
     job_await(box, json_length(mock_requests(&mock, "pause")) == 1);
-    cr_assert_leq(json_seconds(json_at(mock_requests(&mock, "pause"), 0), "timeout"), 50 * MILLISECOND);
+    cr_assert_leq(json_seconds(json_at(mock_requests(&mock, "pause"), 0), "timeout"),
+                  50 * MILLISECOND);
 }
 
 Test(reply, a_snapshot_that_breaks_off_is_an_error)
@@ -129,8 +137,10 @@ Test(reply, a_snapshot_that_breaks_off_is_an_error)
 Test(client, keeps_events_and_replies_that_come_early)
 {
     struct job *box = sandbox_create();
-    struct mock mock = mock_start(box, 0, {"one", .result = "{'n': 1}"},
-        {"two", .raw = "{\"method\":\"event\",\"params\":{\"kind\":\"log\"}}\n", .result = "{'n': 2}"});
+    struct mock mock =
+        mock_start(box, 0, {"one", .result = "{'n': 1}"},
+                   {"two", .raw = "{\"method\":\"event\",\"params\":{\"kind\":\"log\"}}\n",
+                    .result = "{'n': 2}"});
     SCOPED_CLIENT struct client *client = client_connect(mock.socket, NULL);
     int64_t first;
     struct error error;

@@ -35,7 +35,8 @@ static void put_answer(const struct mock_rule *rule, json_object *id, struct buf
     if (rule->snapshot) {
         buffer_deinit(&held);
         snapshot_encode(rule->snapshot, &held, NULL);
-        message_put_result(out, id, json_tokener_parse(text_format("{'size': %zu}", held.size).text));
+        message_put_result(out, id,
+                           json_tokener_parse(text_format("{'size': %zu}", held.size).text));
     } else if (rule->code) {
         message_put_error(out, id, rule->code, rule->result);
     } else if (rule->result) {
@@ -88,7 +89,8 @@ static void serve(int listener, const struct mock_rule *rules, int log)
 
 static const char *socket_name(struct job *box, uint32_t claimed_pid, pid_t pid)
 {
-    return job_path(box, text_format("%u-%d.sock", claimed_pid ? claimed_pid : (uint32_t)pid, pid).text);
+    return job_path(box,
+                    text_format("%u-%d.sock", claimed_pid ? claimed_pid : (uint32_t)pid, pid).text);
 }
 
 static const char *log_name(struct job *box, pid_t pid)

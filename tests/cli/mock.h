@@ -10,8 +10,8 @@ struct mock_rule {
     const char *method;
     const char *raw; /* sent first, as it is */
     const char *result;
-    int code; /* with `result` as the message, an error */
-    bool hang_up; /* afterwards */
+    int code;                        /* with `result` as the message, an error */
+    bool hang_up;                    /* afterwards */
     const struct snapshot *snapshot; /* for `dump`: then served by `read`, in small pieces */
 };
 
@@ -30,12 +30,12 @@ struct mock mock_start_rules(struct job *box, uint32_t claimed_pid, const struct
 /* The parameters of each request for `method` so far, as an array. */
 json_object *mock_requests(const struct mock *mock, const char *method);
 
-#define assert_exit(call, expected)                                                        \
-    ({                                                                                     \
-        struct cli_result result_ = (call);                                                \
-        cr_assert_eq(result_.status, expected, "status %d\n%s%s", result_.status,          \
-                     result_.output, result_.errors);                                      \
-        result_;                                                                           \
+#define assert_exit(call, expected)                                                               \
+    ({                                                                                            \
+        struct cli_result result_ = (call);                                                       \
+        cr_assert_eq(result_.status, expected, "status %d\n%s%s", result_.status, result_.output, \
+                     result_.errors);                                                             \
+        result_;                                                                                  \
     })
 
 /* warpspy in the sandbox `box`, which must end with that status. */

@@ -7,11 +7,12 @@ Test(run, options_become_variables)
 {
     struct job *box = sandbox_create();
     const char *variables =
-        cli(0, "run", "--break", "a", "--break=f<1,2>", "--wait", "--no-pacing", "--watchdog", "1.5M",
-            "--allow", "Write", "--log", "agent.log", "--on-report", "cp \"$1\" /x", "env").output;
+        cli(0, "run", "--break", "a", "--break=f<1,2>", "--wait", "--no-pacing", "--watchdog",
+            "1.5M", "--allow", "Write", "--log", "agent.log", "--on-report", "cp \"$1\" /x", "env")
+            .output;
     static const char *const expected[] = {
-        "WARPSPY_BREAK=a;f<1,2>\n", "WARPSPY_WAIT=on\n",     "WARPSPY_PACING=off\n",
-        "WARPSPY_WATCHDOG=1.5M\n",  "WARPSPY_ALLOW=Write\n", "WARPSPY_LOG=/",
+        "WARPSPY_BREAK=a;f<1,2>\n",         "WARPSPY_WAIT=on\n",     "WARPSPY_PACING=off\n",
+        "WARPSPY_WATCHDOG=1.5M\n",          "WARPSPY_ALLOW=Write\n", "WARPSPY_LOG=/",
         "WARPSPY_ON_REPORT=cp \"$1\" /x\n", "/lib/libwarpspy.so\n",
     };
     for (size_t i = 0; i < COUNT_OF(expected); i++)
@@ -24,7 +25,8 @@ Test(run, the_program_keeps_its_options_and_its_status)
     struct job *box = sandbox_create();
     cr_assert_str_eq(cli(42, "run", "sh", "-c", "echo $0 $1; exit 42", "--json", "-h").output,
                      "--json -h\n");
-    assert_contains(cli(1, "run", "--", "./no-such-program").errors, "cannot run ./no-such-program");
+    assert_contains(cli(1, "run", "--", "./no-such-program").errors,
+                    "cannot run ./no-such-program");
 }
 
 Test(run, a_bad_value_starts_nothing)
@@ -42,8 +44,11 @@ Test(run, a_bad_value_starts_nothing)
 Test(run, other_preloads_stay_first_and_nesting_adds_nothing)
 {
     struct job *box = sandbox_create();
-    const char *preloads = assert_exit(job_run(box, WORDS("env", "LD_PRELOAD=libc.so.6", program, "run", program,
-                                       "run", "printenv", "LD_PRELOAD")), 0).output;
+    const char *preloads =
+        assert_exit(job_run(box, WORDS("env", "LD_PRELOAD=libc.so.6", program, "run", program,
+                                       "run", "printenv", "LD_PRELOAD")),
+                    0)
+            .output;
     cr_assert_eq(strncmp(preloads, "libc.so.6:/", strlen("libc.so.6:/")), 0, "%s", preloads);
     cr_assert_eq(strchr(preloads, ':'), strrchr(preloads, ':'), "%s", preloads);
 }
@@ -55,7 +60,9 @@ Test(run, a_copy_finds_its_own_agent_even_under_a_name_with_a_space)
     assert_exit(job_run(box, WORDS("install", "-D", program, copy)), 0);
     assert_contains(assert_exit(job_run(box, WORDS(copy, "run", "true")), 1).errors,
                     "cannot find the agent");
-    assert_exit(job_run(box, WORDS("install", "-D", agent, job_path(box, "my tools/lib/libwarpspy.so"))), 0);
+    assert_exit(
+        job_run(box, WORDS("install", "-D", agent, job_path(box, "my tools/lib/libwarpspy.so"))),
+        0);
     assert_contains(job_run(box, WORDS(copy, "run", "cat", "/proc/self/maps")).output,
                     "my tools/lib/libwarpspy.so");
 }

@@ -4,10 +4,10 @@
 #include "tests/support/chance.h"
 #include "tests/support/sandbox.h"
 
-#define assert_phrase(phrase, expected)            \
-    do {                                           \
-        struct phrase phrase_ = (phrase);          \
-        cr_assert_str_eq(phrase_.text, expected);  \
+#define assert_phrase(call, expected)             \
+    do {                                          \
+        struct phrase phrase_ = (call);           \
+        cr_assert_str_eq(phrase_.text, expected); \
     } while (0)
 
 Test(text, quantities)
@@ -36,8 +36,9 @@ Test(text, a_job_is_known_by_its_script)
 Test(text, only_long_template_arguments_are_folded)
 {
     assert_phrase(text_function("_Z5scaleIfEvPT_"), "scale<float>");
-    assert_phrase(text_function("cutlass::Kernel<cutlass::gemm::Gemm<cutlass::Shape<128, 256, 64>, half>>"),
-                  "cutlass::Kernel<...>");
+    assert_phrase(
+        text_function("cutlass::Kernel<cutlass::gemm::Gemm<cutlass::Shape<128, 256, 64>, half>>"),
+        "cutlass::Kernel<...>");
 }
 
 Test(text, fitting_never_splits_a_character_or_overflows)

@@ -12,7 +12,8 @@ Test(usage, every_command_is_listed_and_describes_its_options)
         cr_assert_eq(command_find(command->name), command, "%s is hidden", command->name);
         const char *help = cli(0, command->name, "--help").output;
         assert_contains(help, "--json");
-        for (const struct command_option *option = command->options; option && option->name; option++) {
+        for (const struct command_option *option = command->options; option && option->name;
+             option++) {
             assert_contains(help, option->help);
             cr_assert(option->letter != 'p' && option->letter != 'h', "--%s", option->name);
         }

@@ -37,7 +37,8 @@ Test(json, any_bytes_become_valid_text)
         chance_fill(&seed, text, sizeof text - 1);
         SCOPED_JSON json_object *object = json_object_new_object();
         json_set_text(object, "name", text);
-        cr_assert_str_eq(json_text(through_text(object), "name", ""), json_text(object, "name", "?"));
+        cr_assert_str_eq(json_text(through_text(object), "name", ""),
+                         json_text(object, "name", "?"));
     }
     cr_assert_str_eq(json_object_get_string(job_keep(json_new_text("a\xff←"))), "a\xef\xbf\xbd←");
 }

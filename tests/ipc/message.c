@@ -39,7 +39,8 @@ Test(message, arrives_whole_however_the_stream_is_cut)
     SCOPED(buffer_deinit) struct buffer stream = {0};
     SCOPED(buffer_deinit) struct buffer input = {0};
     for (int id = 0; id < 300; id++)
-        buffer_printf(&stream, "%s{\"id\": %d}%s", id % 3 ? "" : " \r\n\n", id, id % 2 ? "\r\n" : "\n");
+        buffer_printf(&stream, "%s{\"id\": %d}%s", id % 3 ? "" : " \r\n\n", id,
+                      id % 2 ? "\r\n" : "\n");
     uint64_t seed = 5;
     int received = 0;
     while (stream.size) {
@@ -54,7 +55,8 @@ Test(message, arrives_whole_however_the_stream_is_cut)
 
 Test(message, a_bad_line_does_not_spoil_the_next)
 {
-    static const char *const lines[] = {"{", "hello", "7", "null", "{} {}", "{\"a\":1,}", "{\"\xff\":1}"};
+    static const char *const lines[] = {"{",     "hello",      "7",           "null",
+                                        "{} {}", "{\"a\":1,}", "{\"\xff\":1}"};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         SCOPED(buffer_deinit) struct buffer input = {0};
         buffer_printf(&input, "%s\n{}\n", lines[i]);

@@ -41,15 +41,18 @@ static struct snapshot_warp any_warp(void)
 
 static void invent(struct snapshot *snapshot)
 {
-    *snapshot = (struct snapshot){.pid = 4711, .host = strdup("nöde"), .time = INT64_C(1790000000123456789)};
+    *snapshot = (struct snapshot){
+        .pid = 4711, .host = strdup("nöde"), .time = INT64_C(1790000000123456789)};
     snapshot_note(snapshot, "a \"note\"\n");
     struct snapshot_device *device = vector_push(&snapshot->devices);
     device->health.corrected_errors = -1;
     vector_append(&device->health.xids, 79);
     vector_append(&snapshot->images, (struct snapshot_image){0, any_bytes()});
-    vector_append(&snapshot->kernels, (struct snapshot_kernel){.grid_id = UINT64_MAX, .image = SNAPSHOT_NONE});
+    vector_append(&snapshot->kernels,
+                  (struct snapshot_kernel){.grid_id = UINT64_MAX, .image = SNAPSHOT_NONE});
     vector_append(&snapshot->kernels, (struct snapshot_kernel){.constants = any_bytes()});
-    vector_append(&vector_push(&snapshot->launches)->stack, strdup("main+0x1c"));
+    struct snapshot_launch *launch = vector_push(&snapshot->launches);
+    vector_append(&launch->stack, strdup("main+0x1c"));
     vector_push(&snapshot->waits)->kind = SNAPSHOT_WAIT_CALLBACK;
 
     struct snapshot_sample *sample = vector_push(&snapshot->samples);
@@ -60,7 +63,8 @@ static void invent(struct snapshot *snapshot)
     struct snapshot_probe *probe = vector_push(&sample->probes);
     vector_append(&probe->callers, chance_any_size(&seed));
     vector_append(&probe->registers, any_word());
-    vector_append(&sample->memory, (struct snapshot_memory){SNAPSHOT_SPACE_SHARED, 1, 2, 0x400, any_bytes()});
+    vector_append(&sample->memory,
+                  (struct snapshot_memory){SNAPSHOT_SPACE_SHARED, 1, 2, 0x400, any_bytes()});
 }
 
 static void assert_same_warp(const struct snapshot_warp *a, const struct snapshot_warp *b)
@@ -149,8 +153,12 @@ Test(snapshot, a_full_gpu_takes_a_few_bytes_a_warp)
     SCOPED_BUFFER struct buffer bytes = {0};
     struct snapshot_sample *sample = vector_push(&snapshot.samples);
     for (uint32_t i = 0; i < 8448; i++) {
-        vector_append(&sample->warps, (struct snapshot_warp){.pc = 0x7f0000000100, .block = {i / 32}, .first_thread = i % 32 * 32,
-                        .lane_pcs = SNAPSHOT_NONE, .sm = (uint16_t)(i / 64), .slot = (uint8_t)(i % 64)});
+        vector_append(&sample->warps, (struct snapshot_warp){.pc = 0x7f0000000100,
+                                                             .block = {i / 32},
+                                                             .first_thread = i % 32 * 32,
+                                                             .lane_pcs = SNAPSHOT_NONE,
+                                                             .sm = (uint16_t)(i / 64),
+                                                             .slot = (uint8_t)(i % 64)});
     }
     cr_assert(snapshot_encode(&snapshot, &bytes, NULL));
     cr_assert_lt(bytes.size, 8448 * 4);
@@ -203,7 +211,8 @@ static bool decodes_parts(const char *json, const char *blobs)
 {
     SCOPED_BUFFER struct buffer file = {0};
     const char *text = text_at(job_keep(json_tokener_parse(json)), "");
-    uint32_t checksum = checksum_extend(checksum_extend(0, text, strlen(text)), blobs, strlen(blobs));
+    uint32_t checksum =
+        checksum_extend(checksum_extend(0, text, strlen(text)), blobs, strlen(blobs));
     buffer_printf(&file, "warpspy-snapshot 1 %zu %zu %x later\n%s%s", strlen(text), strlen(blobs),
                   checksum, text, blobs);
     return decodes(file.data, file.size);
@@ -213,7 +222,8 @@ Test(snapshot, what_a_later_release_adds_is_ignored)
 {
     cr_assert(decodes_parts("{'future': [1], 'devices': [{'colour': 'green'}]}", ""));
     /* One warp, with lane_pcs -1 and a fourteenth column. */
-    cr_assert(decodes_parts("{'kernels': [{}], 'samples': [{'warps': [0, 4]}]}", "\x90\x40\x01\x07"));
+    cr_assert(
+        decodes_parts("{'kernels': [{}], 'samples': [{'warps': [0, 4]}]}", "\x90\x40\x01\x07"));
 }
 
 Test(snapshot, wrong_contents_are_refused_with_their_place)
@@ -247,7 +257,8 @@ Test(snapshot, shared_memory_is_seen_within_its_block_only)
     struct snapshot_sample *sample = vector_push(&snapshot.samples);
     vector_extend(&sample->warps, 3)[2].block.x = 1;
     struct snapshot_bytes bytes = {(uint8_t *)strdup("abcd"), 4};
-    vector_append(&sample->memory, (struct snapshot_memory){SNAPSHOT_SPACE_SHARED, 0, 0, 0x400, bytes});
+    vector_append(&sample->memory,
+                  (struct snapshot_memory){SNAPSHOT_SPACE_SHARED, 0, 0, 0x400, bytes});
     char out[3] = "";
     cr_assert(snapshot_read_memory(sample, SNAPSHOT_SPACE_SHARED, 1, 5, 0x402, out, 2));
     cr_assert_str_eq(out, "cd");

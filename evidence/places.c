@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left;

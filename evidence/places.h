@@ -1,6 +1,7 @@
 /* A sample's threads, sorted by where they are. One thread at a time. */
 #pragma once
 
+#include "base/scope.h"
 #include "ipc/snapshot.h"
 
 /* The lanes of one warp that share an address. */

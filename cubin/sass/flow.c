@@ -16,7 +16,8 @@ struct search {
     bool overflowed;
     uint64_t pcs[SASS_SEARCH_LIMIT];
     uint16_t parents[SASS_SEARCH_LIMIT];
-    uint16_t seen[SEEN_SLOTS]; /* a hash set of queue positions, plus one */
+    uint16_t lengths[SASS_SEARCH_LIMIT]; /* of the path from the start, with both ends */
+    uint16_t seen[SEEN_SLOTS];           /* a hash set of queue positions, plus one */
 };
 
 static bool holds(const struct sass_code *code, uint64_t pc)
@@ -80,38 +81,37 @@ static void search_add(struct search *search, uint64_t pc, size_t parent)
     }
     search->pcs[search->count] = pc;
     search->parents[search->count] = (uint16_t)parent;
+    search->lengths[search->count] = search->lengths[parent] + 1;
     search->seen[slot] = (uint16_t)++search->count;
 }
 
-static bool search_trace(const struct search *search, size_t last, struct sass_path *path)
-{
-    size_t length = 1;
-    for (size_t node = last; node != 0; node = search->parents[node])
-        length++;
-    if (length > SASS_PATH_LIMIT)
-        return false;
-    path->length = length;
-    for (size_t node = last; length > 0; node = search->parents[node])
-        path->pcs[--length] = search->pcs[node];
-    return true;
-}
-
-bool sass_find_path(struct sass_code *code, uint64_t from, uint64_t to, struct sass_path *path)
+static bool find_path_within(struct sass_code *code, uint64_t from, uint64_t to, size_t limit,
+                             struct sass_path *path)
 {
     struct search search = {0};
     search_add(&search, from, 0);
-    for (size_t node = 0; node < search.count; node++) {
+    for (size_t node = 0; node < search.count && search.lengths[node] <= limit; node++) {
         struct sass_instruction instruction;
         if (!sass_fetch(code, search.pcs[node], &instruction))
             continue;
         uint64_t next[2];
         for (size_t i = find_successors(&instruction, next); i-- > 0;) {
-            if (next[i] == to)
-                return search_trace(&search, node, path);
-            search_add(&search, next[i], node);
+            if (next[i] != to) {
+                search_add(&search, next[i], node);
+                continue;
+            }
+            path->length = search.lengths[node];
+            for (size_t left = path->length; left > 0; node = search.parents[node])
+                path->pcs[--left] = search.pcs[node];
+            return true;
         }
     }
     return false;
+}
+
+bool sass_find_path(struct sass_code *code, uint64_t from, uint64_t to, struct sass_path *path)
+{
+    return find_path_within(code, from, to, SASS_PATH_LIMIT, path);
 }
 
 /* Whether it may be there to see what another thread or the host has written. */
@@ -151,7 +151,7 @@ static bool belongs_in_polling_loop(const struct sass_instruction *instruction)
 bool sass_find_poll(struct sass_code *code, uint64_t pc, uint64_t *poll)
 {
     struct sass_path loop;
-    if (!sass_find_path(code, pc, pc, &loop) || loop.length > POLLING_LOOP_LIMIT)
+    if (!find_path_within(code, pc, pc, POLLING_LOOP_LIMIT, &loop))
         return false;
     uint64_t coherent = UINT64_MAX;
     uint64_t shared = UINT64_MAX;

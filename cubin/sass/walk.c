@@ -95,6 +95,7 @@ static enum ending jump(struct walker *walker, const struct sass_instruction *in
         return GOES_ON;
     if (instruction->operation == SASS_EXIT || instruction->operation == SASS_TRAP)
         return ENDS;
+    walker->has_called |= instruction->operation != SASS_BRANCH;
     struct sass_value offset = sass_integer(machine, &instruction->sources[0], true);
     machine->pc = instruction->target + offset.bits;
     return offset.known ? GOES_ON : IS_LOST;
@@ -272,6 +273,7 @@ static enum sass_outcome judge_loop(struct walker *walker, struct sass_walk *wal
     const struct stretch *stretch = &walker->stretch;
     uint32_t runs = choose_polls(walker, walk);
     walk->synchronizes = stretch->synchronizes;
+    walk->calls = walker->has_called;
     walk->timed = stretch->steering & SASS_FROM_CLOCK;
     if (has_work_besides(walker))
         return SASS_WORKS;

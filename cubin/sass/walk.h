@@ -54,6 +54,7 @@ struct sass_walk {
     enum sass_outcome outcome;
     bool starts_in_loop; /* it comes back to where it started */
     bool synchronizes;   /* the loop holds a block barrier */
+    bool calls;          /* it leaves the function that it started in */
     bool timed;          /* a clock reading steers the loop */
     size_t poll_count;   /* also of a loop that works, and checks a flag now and then */
     struct sass_poll polls[SASS_POLL_LIMIT]; /* the likeliest to be waited for comes first */

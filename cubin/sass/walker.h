@@ -56,6 +56,7 @@ struct walker {
     uint32_t step;
     uint32_t accesses;
     bool exhausted; /* a table is full: no waiting loop is that large */
+    bool has_called;
     bool has_worked;
     bool waited_for_clock; /* before any work */
     bool found_new;

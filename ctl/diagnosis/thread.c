@@ -1,0 +1,110 @@
+/* What one probed thread is doing. */
+#include "ctl/diagnosis/scene.h"
+
+enum {
+    BARRIER_ID_MASK = 0xf,
+    BARRIER_COUNT_MASK = 0xfff,
+    PACKED_COUNT_SHIFT = 16,
+};
+
+static uint32_t operand_value(const struct snapshot_probe *probe,
+                              const struct sass_operand *operand)
+{
+    if (operand->kind == SASS_OPERAND_IMMEDIATE)
+        return (uint32_t)operand->value;
+    return probe && operand->slot < probe->registers.count ? probe->registers.items[operand->slot]
+                                                           : SNAPSHOT_NONE;
+}
+
+/* A predicated barrier holds only the warps whose predicate is true. */
+static bool passed_by(const struct snapshot_probe *probe, const struct sass_operand *guard)
+{
+    if (!probe || probe->registers.count == 0 || guard->kind != SASS_OPERAND_SLOT)
+        return false;
+    return (probe->predicates >> (guard->slot - SASS_SLOT_PREDICATE) & 1) == guard->negated;
+}
+
+static bool is_warp_sync(struct sass_code *code, uint64_t pc)
+{
+    struct sass_instruction instruction;
+    return sass_fetch(code, pc, &instruction) &&
+           (instruction.operation == SASS_WARP_BARRIER || instruction.operation == SASS_RECONVERGE);
+}
+
+void thread_find_stop(struct thread *thread, struct sass_code *code)
+{
+    struct sass_instruction instruction;
+    thread->barrier = SNAPSHOT_NONE;
+    thread->stance = STANCE_UNSEEN;
+    if (replay_follows_barrier(code, thread->pc, &instruction) &&
+        !passed_by(thread->probe, &instruction.guard)) {
+        uint32_t id = operand_value(thread->probe, &instruction.sources[0]);
+        uint32_t count = operand_value(thread->probe, &instruction.sources[1]);
+        thread->stance = STANCE_BARRIER;
+        if (id != SNAPSHOT_NONE)
+            thread->barrier = id & BARRIER_ID_MASK;
+        if (count != SNAPSHOT_NONE)
+            thread->barrier_count =
+                count >> (instruction.packed ? PACKED_COUNT_SHIFT : 0) & BARRIER_COUNT_MASK;
+    } else if (!sass_fetch(code, thread->pc, &instruction)) {
+        return;
+    } else if (instruction.operation == SASS_CLUSTER_WAIT) {
+        thread->stance = STANCE_CLUSTER;
+    } else if (instruction.operation == SASS_GRID_WAIT) {
+        thread->stance = STANCE_GRID_WAIT;
+    } else if (thread->warp->lane_pcs != SNAPSHOT_NONE &&
+               (is_warp_sync(code, thread->pc) ||
+                is_warp_sync(code, thread->pc - SASS_INSTRUCTION_SIZE))) {
+        thread->stance = STANCE_WARP_WAIT;
+    }
+}
+
+static enum stance stance_of_walk(const struct sass_walk *walk)
+{
+    static const enum stance stances[] = {
+        [SASS_LOST] = STANCE_UNSEEN,       [SASS_WORKS] = STANCE_WORKING,
+        [SASS_TIMED] = STANCE_TIMED,       [SASS_ENDLESS] = STANCE_ENDLESS,
+        [SASS_FOLLOWS] = STANCE_FOLLOWING, [SASS_POLLS] = STANCE_POLLING,
+    };
+    if (walk->outcome == SASS_POLLS && walk->polls[0].instruction.operation == SASS_MBARRIER_TEST)
+        return STANCE_MBARRIER;
+    return stances[walk->outcome];
+}
+
+bool thread_relays(const struct thread *thread)
+{
+    const struct sass_walk *walk = &thread->walk;
+    if (walk->outcome == SASS_POLLS)
+        return walk->synchronizes && walk->starts_in_loop && !walk->polls[0].instruction.coherent &&
+               walk->polls[0].instruction.address.space == SASS_SPACE_SHARED;
+    return walk->outcome == SASS_FOLLOWS && walk->starts_in_loop;
+}
+
+void thread_init(struct thread *thread, const struct replay *replay,
+                 const struct snapshot_probe *probe)
+{
+    const struct snapshot_warp *warp = &replay->sample->warps.items[probe->warp];
+    *thread = (struct thread){
+        .probe = probe, .warp = warp, .pc = snapshot_lane_pc(replay->sample, warp, probe->lane)};
+    struct sass_code code = replay_code(replay, warp->kernel, thread->pc);
+    thread_find_stop(thread, &code);
+    replay_walk(replay, probe, &thread->walk);
+
+    /* What lies beyond a stop says nothing of the thread, unless the stop is part of its loop. */
+    const struct sass_walk *walk = &thread->walk;
+    bool passing = walk->outcome == SASS_POLLS && walk->starts_in_loop &&
+                   (thread->stance != STANCE_BARRIER || walk->polls[0].instruction.coherent) &&
+                   (thread->stance == STANCE_BARRIER || thread->stance == STANCE_WARP_WAIT);
+    if (thread->stance == STANCE_UNSEEN || passing)
+        thread->stance = stance_of_walk(walk);
+    if (thread->stance == STANCE_WORKING && probe->registers.count == 0)
+        thread->stance = STANCE_UNSEEN;
+}
+
+unsigned thread_quality(const struct thread *thread)
+{
+    const struct sass_poll *poll = &thread->walk.polls[0];
+    if (!(1U << thread->stance & STANCES_POLLING))
+        return thread->probe->registers.count > 0;
+    return 2U + poll->address.known + poll->value.known + poll->firm;
+}

@@ -87,6 +87,7 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuMemFreeAsync, , 11020, PTSZ, work_enqueue, 2)                             \
     CALL(cuMemHostGetDevicePointer, _v2, 3020, NONE, memory_device_pointer, 0)       \
     CALL(cuMemGetAddressRange, _v2, 3020, NONE, memory_range, 0)                     \
+    CALL(cuPointerGetAttributes, , 7000, NONE, memory_attributes, 0)                 \
     CALL(cuStreamCreate, , 2000, NONE, stream_create, 0)                             \
     CALL(cuStreamCreateWithPriority, , 5050, NONE, stream_create, 0)                 \
     CALL(cuStreamDestroy, _v2, 4000, NONE, stream_destroy, 0)                        \

@@ -60,6 +60,8 @@ enum status memory_allocate(void **address, size_t size);
 enum status memory_free(void *address);
 enum status memory_device_pointer(void **device, void *host);
 enum status memory_range(void **start, size_t *size, uint64_t address);
+enum status memory_attributes(unsigned count, const int *attributes, unsigned **values,
+                              uint64_t address);
 enum status memory_copy(void *to, const void *from, size_t size);
 /* The bytes at a device address, or NULL when they are not all in one allocation. */
 void *memory_at(uint64_t address, size_t size);

@@ -3,6 +3,11 @@
 
 #include "tests/standin/driver/handlers.h"
 
+enum {
+    ATTRIBUTE_MEMORY_TYPE = 2,
+    MEMORY_TYPE_HOST = 1,
+};
+
 struct allocation {
     char *start;
     size_t size;
@@ -64,6 +69,17 @@ enum status memory_range(void **start, size_t *size, uint64_t address)
         return STATUS_NOT_FOUND;
     *start = allocation->start;
     *size = allocation->size;
+    return STATUS_SUCCESS;
+}
+
+enum status memory_attributes(unsigned count, const int *attributes, unsigned **values,
+                              uint64_t address)
+{
+    for (unsigned index = 0; index < count; index++) {
+        if (attributes[index] != ATTRIBUTE_MEMORY_TYPE)
+            misuse("pointer attribute %d is not modelled", attributes[index]);
+        *values[index] = allocation_at(address) ? MEMORY_TYPE_HOST : 0;
+    }
     return STATUS_SUCCESS;
 }
 

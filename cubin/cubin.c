@@ -118,7 +118,7 @@ static int compare_addresses(const void *left, const void *right)
 {
     uint64_t a = (*(struct section *const *)left)->public.address;
     uint64_t b = (*(struct section *const *)right)->public.address;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static bool index_loaded_code(struct cubin *cubin, struct error *error)

@@ -210,7 +210,7 @@ static bool read_abbreviations(struct unit *unit, struct cursor table)
     return true;
 }
 
-static const struct line_unit *find_line_unit(struct debug_index *index, uint64_t offset)
+static const struct line_unit *find_line_unit(const struct debug_index *index, uint64_t offset)
 {
     vector_each (lines, &index->units) {
         if (lines->offset == offset)

@@ -130,8 +130,8 @@ static void suggest_file(const struct location *location, const char *file,
 static void suggest_inlined(const struct location *location, const struct debug_index *index,
                             struct location_suggestions *suggestions)
 {
-    for (size_t i = 0; i < index->calls.count; i++)
-        location_suggest_name(location, index->calls.items[i].function, suggestions);
+    vector_each (call, &index->calls)
+        location_suggest_name(location, call->function, suggestions);
     const char *name;
     for (uint64_t at = 0; (name = section_string(index->names, at)); at += strlen(name) + 1)
         location_suggest_name(location, name, suggestions);

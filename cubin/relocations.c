@@ -1,6 +1,6 @@
 #include "cubin/relocations.h"
 
-#include <stdlib.h>
+#include "base/scope.h"
 
 static bool read_entry(const struct libelf *libelf, Elf_Data *table, int index,
                        struct relocation *relocation)
@@ -30,7 +30,7 @@ static int compare_offsets(const void *left, const void *right)
 {
     uint64_t a = ((const struct relocation *)left)->offset;
     uint64_t b = ((const struct relocation *)right)->offset;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 bool relocations_init(struct relocations *relocations, const struct cubin *cubin,

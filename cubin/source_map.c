@@ -73,7 +73,7 @@ struct open_call {
     uint32_t site;
 };
 
-static bool add_calls(struct debug_index *index, uint32_t section, bool is_exact,
+static bool add_calls(const struct debug_index *index, uint32_t section, bool is_exact,
                       struct source_map *map)
 {
     VECTOR(struct open_call) open = {0};
@@ -92,7 +92,7 @@ static bool add_calls(struct debug_index *index, uint32_t section, bool is_exact
     return fits;
 }
 
-static bool has_calls(struct source_map *map)
+static bool has_calls(const struct source_map *map)
 {
     vector_each (position, &map->positions) {
         if (position->caller)
@@ -103,7 +103,7 @@ static bool has_calls(struct source_map *map)
 
 static bool fill(const struct cubin *cubin, uint32_t section, struct source_map *map)
 {
-    struct debug_index *index = cubin->debug;
+    const struct debug_index *index = cubin->debug;
     vector_each (sequence, &index->sequences) {
         if (sequence->section == section && !line_program_run(index, sequence, map))
             return false;

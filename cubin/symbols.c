@@ -134,10 +134,10 @@ static int compare_functions(const void *left, const void *right)
     const struct cubin_function *a = left;
     const struct cubin_function *b = right;
     if (a->section != b->section)
-        return a->section < b->section ? -1 : 1;
+        return COMPARE(a->section, b->section);
     if (a->offset != b->offset)
-        return a->offset < b->offset ? -1 : 1;
-    return (a->size < b->size) - (a->size > b->size);
+        return COMPARE(a->offset, b->offset);
+    return COMPARE(b->size, a->size);
 }
 
 static void read_symbols(struct cubin *cubin)

@@ -46,7 +46,7 @@ static void print_real(struct buffer *text, const struct type *type, double real
     buffer_printf(text, "%s", digits);
 }
 
-static void print_character(struct buffer *text, uint8_t character, char quote)
+static void print_character(struct buffer *text, uint8_t character, uint8_t quote)
 {
     if (character == quote || character == '\\')
         buffer_printf(text, "\\%c", character);

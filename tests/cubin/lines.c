@@ -1,6 +1,6 @@
 #include "tests/cubin/kernels.h"
 
-#ifdef NVDISASM
+#ifdef HAS_LISTINGS
 
 /* Appends `file", line N` from a comment such as `//## File "a.cu", line 8 inlined at ...`. */
 static void append_listed(struct buffer *chain, const char *comment)
@@ -26,17 +26,15 @@ static void compare_instruction(struct cubin *cubin, uint64_t address, const cha
 static size_t compare_with_listing(const char *name)
 {
     SCOPED_FIXTURE struct fixture fixture = fixture_open(name);
-    SCOPED(buffer_deinit) struct buffer command = {0};
+    SCOPED(buffer_deinit) struct buffer listing = fixture_read(CUBIN_FOLDER, name, ".sass");
     SCOPED(buffer_deinit) struct buffer chain = {0};
-    buffer_printf(&command, "'%s' -gi -c '%s/%s.cubin'", NVDISASM, CUBIN_FOLDER, name);
-    FILE *listing = popen(command.data, "r");
     /* With -G, nvdisasm shows the innermost frame alone. It never notes a change in the outer
      * frames only, so just the first instruction after its comment has a chain to compare. */
     size_t capacity = cubin_is_debug_build(fixture.cubin) ? 1 : CUBIN_FRAME_LIMIT;
     size_t compared = 0;
     uint64_t base = 0;
     bool is_used = false;
-    for (char line[4096]; fgets(line, sizeof line, listing);) {
+    for (char *rest = listing.data, *line; (line = strsep(&rest, "\n"));) {
         const char *text = line + strspn(line, " \t");
         if (strncmp(line, ".text.", strlen(".text.")) == 0) {
             *strchr(line, ':') = '\0';
@@ -52,7 +50,6 @@ static size_t compare_with_listing(const char *name)
             compared++;
         }
     }
-    cr_assert_eq(pclose(listing), 0);
     return compared;
 }
 

@@ -1,0 +1,1 @@
+warpspy_suite(core warpspy_ctl)

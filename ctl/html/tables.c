@@ -139,8 +139,8 @@ static void put_listing(struct buffer *page, const struct listing *listing, json
     size_t count = json_length(items);
     if (count == 0)
         return;
-    markup(page, "<section class=%s><h2>%s</h2><div class=scroll><table><tr>", listing->key,
-           listing->title);
+    markup(page, "<section class=%s><h2>%s</h2><div class=scroll tabindex=0><table><tr>",
+           listing->key, listing->title);
     for (const char *const *column = listing->columns; *column; column++)
         markup(page, "<th scope=col>%s", *column);
     for (size_t i = 0; i < MINIMUM(count, ROW_LIMIT); i++) {

@@ -7,7 +7,7 @@ static void put_details(struct buffer *page, json_object *details)
 {
     if (json_length(details) == 0)
         return;
-    markup(page, "<div class=scroll><table>");
+    markup(page, "<div class=scroll tabindex=0><table>");
     json_each (row, details) {
         size_t warps = markup_count(row, "warps");
         if (warps)

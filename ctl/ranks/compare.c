@@ -6,8 +6,6 @@
 #include "ctl/ranks/states.h"
 #include "ctl/text.h"
 
-/* A dump pauses each rank, so a healthy job's ranks are caught waiting for one another too. */
-#define LEAST_WAIT SECOND
 #define CONVINCING_WAIT (10 * SECOND)
 
 enum {
@@ -315,9 +313,9 @@ json_object *states_compare(state_list *states)
         comparison.waited = longest_wait(states, comparison.reference->example->activity);
         in_collective = comparison.reference->example->activity == RANK_COLLECTIVE;
     }
-    if (in_collective && comparison.waited < LEAST_WAIT) {
+    if (in_collective && comparison.waited < RANK_LEAST_WAIT) {
         add_own_findings(&comparison, RANK_STUCK);
-        add_plain_finding(&comparison, "progressing", "and work moved within the last second");
+        add_plain_finding(&comparison, "progressing", "and launched work within the last second");
         comparison.reference = NULL;
     }
     find_stragglers(&comparison);

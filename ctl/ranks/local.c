@@ -67,6 +67,17 @@ static json_object *describe_failure(const struct capture *capture, const struct
     return failure;
 }
 
+/* Gives a job that has only just hung the time to show it. */
+static void let_settle(const struct capture *capture)
+{
+    int64_t launched = 0;
+    vector_each (agent, &capture->agents)
+        launched = MAXIMUM(launched, json_seconds(agent->status, "last_launch"));
+    int64_t left = RANK_LEAST_WAIT - MAXIMUM(clock_wall() - launched, 0);
+    if (left > 0 && !capture->quick)
+        clock_sleep(MINIMUM(left, (capture->deadline - clock_now()) / 2));
+}
+
 static void capture_agent(size_t index, void *context)
 {
     const struct capture *capture = context;
@@ -96,6 +107,7 @@ bool gather_agents(struct gathering *gathering, json_object *params, int64_t dea
     if (!agents_list(&capture.agents, now + MINIMUM((deadline - now) / 2, STATUS_PATIENCE), error))
         return false;
     size_t count = capture.agents.count;
+    let_settle(&capture);
     gather_each(count, count, capture_agent, &capture);
     agents_deinit(&capture.agents);
     if (count)

@@ -169,22 +169,15 @@ static bool read_launches(struct rank *rank, json_object *collectives)
     return true;
 }
 
-static int64_t latest(json_object *items, const char *key)
-{
-    int64_t time = 0;
-    json_each (item, items)
-        time = MAXIMUM(time, json_seconds(item, key));
-    return time;
-}
-
 static int64_t quiet_time(json_object *report)
 {
     int64_t now = json_seconds(report, "time");
-    int64_t launched = latest(json_get(report, "launches"), "time");
-    int64_t moved = MAXIMUM(launched, latest(json_get(report, "streams"), "progress"));
-    if (moved == 0)
+    int64_t launched = 0;
+    json_each (launch, json_get(report, "launches"))
+        launched = MAXIMUM(launched, json_seconds(launch, "time"));
+    if (launched == 0)
         return NEVER;
-    return now > moved ? now - moved : 0;
+    return now > launched ? now - launched : 0;
 }
 
 static bool name_state(struct rank *rank, json_object *report)

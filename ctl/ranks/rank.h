@@ -1,8 +1,13 @@
 /* What comparing needs to know about one process: a digest of its report. Any thread. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/vector.h"
 #include "ipc/json.h"
+
+/* A healthy job's ranks are caught waiting for one another too, but not for this long after their
+ * last launch. */
+#define RANK_LEAST_WAIT SECOND
 
 /* In the order in which they make a rank suspect while others wait for it. */
 enum rank_activity {
@@ -30,7 +35,7 @@ struct rank {
     char *host;
     char *file;
     int64_t time;
-    int64_t quiet; /* since its work last moved; NEVER when that is not known */
+    int64_t quiet; /* since its last launch; NEVER when that is not known */
     enum rank_activity activity;
     char *running;                         /* a collective's operation, a kernel, or "" */
     char *doing;                           /* follows "rank 3 is" */

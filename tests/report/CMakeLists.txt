@@ -1,0 +1,1 @@
+warpspy_suite(report warpspy_ctl warpspy_harness)

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "evidence/places.h"
+#include "evidence/census.h"
 #include "evidence/replay.h"
 
 enum {
@@ -22,7 +22,7 @@ struct gathering {
     const struct evidence_job *job;
     struct snapshot_sample *sample;
     struct replay replay;
-    struct places places;
+    struct census census;
     size_t register_reads;
     size_t reads;
     size_t thread_reads;
@@ -208,7 +208,7 @@ static void look_closer(struct gathering *gathering, const struct place *place)
 /* Round 0 takes each place's first member, round 1 its last, and later rounds those between. */
 static void look_at_places(struct gathering *gathering, size_t round)
 {
-    vector_each (place, &gathering->places.list) {
+    vector_each (place, &gathering->census.places) {
         size_t last = place->count - 1;
         size_t index = round <= 1 ? round * last : (round - 1) * last / (SPREAD - 1);
         const struct member *member = &place->members[index];
@@ -223,7 +223,7 @@ static void follow_first_sample(struct gathering *gathering)
     const struct snapshot_sample *first = gathering->job->snapshot->samples.items;
     for (size_t i = 0; i < MINIMUM(first->probes.count, (size_t)FOLLOW_LIMIT); i++) {
         const struct snapshot_probe *probe = &first->probes.items[i];
-        uint32_t warp = places_find_warp(gathering->sample, &first->warps.items[probe->warp]);
+        uint32_t warp = census_find_warp(gathering->sample, &first->warps.items[probe->warp]);
         struct sass_walk walk;
         if (probe->registers.count > 0 && warp != SNAPSHOT_NONE &&
             (gathering->sample->warps.items[warp].valid_lanes >> probe->lane & 1))
@@ -233,13 +233,13 @@ static void follow_first_sample(struct gathering *gathering)
 
 static void survey_first_sample(struct gathering *gathering)
 {
-    if (!places_init(&gathering->places, gathering->job->snapshot, gathering->sample)) {
+    if (!census_init(&gathering->census, gathering->job->snapshot, gathering->sample)) {
         gathering->cut_short = true;
         return;
     }
     look_at_places(gathering, 0);
     look_at_places(gathering, 1);
-    vector_each (place, &gathering->places.list)
+    vector_each (place, &gathering->census.places)
         look_closer(gathering, place);
     for (size_t round = 2; round < SPREAD; round++)
         look_at_places(gathering, round);
@@ -260,7 +260,7 @@ void evidence_gather(const struct evidence_job *job)
         survey_first_sample(&gathering);
     else
         follow_first_sample(&gathering);
-    places_deinit(&gathering.places);
+    census_deinit(&gathering.census);
     if (gathering.cut_short)
         snapshot_note(snapshot,
                       "Time or memory ran out before every group of warps was looked at.");

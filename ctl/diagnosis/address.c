@@ -93,7 +93,7 @@ static void describe_origin(struct buffer *text, const struct address_origin *or
         return;
     }
     if (offset)
-        buffer_printf(text, " + %s", phrase_count(offset, "byte").text);
+        buffer_printf(text, " + %s", text_count(offset, "byte").text);
     buffer_printf(text, ")");
 }
 

@@ -8,7 +8,7 @@ enum {
 
 /* A block's warps at one barrier. */
 struct gathering {
-    uint64_t warps;   /* a bit for each warp number */
+    uint32_t warps;   /* a bit for each warp number */
     uint32_t arrived; /* threads, which the hardware counts by whole warps */
     uint32_t count;
 };
@@ -74,23 +74,23 @@ static struct phrase phrase_deadlock(const struct scene *scene, struct crowd blo
                                      const struct barriers *barriers)
 {
     size_t exited = block_exited_warps(scene, block);
-    struct phrase gone =
-        exited ? phrase("; %s exited", phrase_count(exited, "warp").text) : phrase("%s", "");
+    struct phrase gone = exited ? text_format("; %s exited", text_count(exited, "warp").text)
+                                : text_format("%s", "");
     int distinct = __builtin_popcount(barriers->ids);
     if (distinct > 1)
-        return phrase("wait at different barriers (%s), and none can complete%s",
-                      phrase_bits(barriers->ids).text, gone.text);
+        return text_format("wait at different barriers (%s), and none can complete%s",
+                           text_lanes(barriers->ids).text, gone.text);
     if (distinct == 0 && barriers->unknown_id)
-        return phrase("wait at barriers that do not complete%s", gone.text);
+        return text_format("wait at barriers that do not complete%s", gone.text);
     if (distinct == 0)
-        return phrase("are split: their lanes wait for one another at different places");
+        return text_format("are split: their lanes wait for one another at different places");
     int id = __builtin_ctz(barriers->ids);
     const struct gathering *gathering = &barriers->at[id];
     uint64_t needed = gathering->count ? gathering->count : block.count * WARP_LANES;
     if (gathering->arrived >= needed)
-        return phrase("wait at barrier %d, which does not complete%s", id, gone.text);
-    return phrase("wait at barrier %d, which needs %zu threads and has %u%s", id, (size_t)needed,
-                  gathering->arrived, gone.text);
+        return text_format("wait at barrier %d, which does not complete%s", id, gone.text);
+    return text_format("wait at barrier %d, which needs %zu threads and has %u%s", id,
+                       (size_t)needed, gathering->arrived, gone.text);
 }
 
 static void set_barriers(json_object *finding, const struct scene *scene, struct crowd block,
@@ -144,7 +144,7 @@ static void report_victims(const struct inquiry *inquiry, struct crowd block)
     struct barriers barriers = gather(block);
     json_object *finding = finding_add(inquiry->findings, "barrier-wait", RANK_VICTIM);
     finding_summarize(finding, "%s wait%s at a block barrier, behind other warps of the same block",
-                      phrase_count(warps, "warp").text, verb_ending(warps));
+                      text_count(warps, "warp").text, verb_ending(warps));
     finding_set_kernel(finding, inquiry->scene, inquiry->kernel_index, warps);
     json_set(finding, "barriers", new_bit_numbers(barriers.ids));
 }

@@ -79,9 +79,9 @@ static size_t add_exited_blocks(json_object *finding, const struct inquiry *inqu
         if (resident)
             continue;
         json_push(json_get(finding, "missing_blocks"), json_new_dim3(index));
-        finding_row(
-            finding,
-            phrase("block %s has exited", phrase_index(index, inquiry->kernel->grid).text).text);
+        finding_row(finding, text_format("block %s has exited",
+                                         phrase_index(index, inquiry->kernel->grid).text)
+                                 .text);
         count++;
     }
     return count;
@@ -139,7 +139,7 @@ bool find_cluster_wait(const struct inquiry *inquiry)
     else if (add_exited_blocks(finding, inquiry, waiter->warp->block) > 0)
         finding_summarize(
             finding, "%s wait%s at the cluster's barrier, and the rest of the cluster has exited",
-            phrase_count(cluster.waiting_count, "block").text, verb_ending(cluster.waiting_count));
+            text_count(cluster.waiting_count, "block").text, verb_ending(cluster.waiting_count));
     else
         finding_summarize(finding, "every block of a cluster waits at its barrier, so some thread "
                                    "waits without having arrived");

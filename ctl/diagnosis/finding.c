@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "cubin/cubin.h"
 #include "cubin/demangle.h"
 
@@ -14,53 +13,17 @@ enum {
     SENTENCE_SIZE = 1024,
 };
 
-struct phrase phrase(const char *format, ...)
-{
-    struct phrase result;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(result.text, sizeof result.text, format, arguments);
-    va_end(arguments);
-    return result;
-}
-
-struct phrase phrase_count(uint64_t count, const char *noun)
-{
-    return phrase("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
-}
-
 struct phrase phrase_index(struct dim3 index, struct dim3 size)
 {
     if (size.y <= 1 && size.z <= 1)
-        return phrase("%u", index.x);
-    return phrase("(%u,%u,%u)", index.x, index.y, index.z);
-}
-
-struct phrase phrase_bits(uint64_t bits)
-{
-    struct phrase result = {""};
-    while (bits) {
-        int first = __builtin_ctzll(bits);
-        int last = first;
-        for (bits &= bits - 1; bits && __builtin_ctzll(bits) == last + 1; bits &= bits - 1)
-            last++;
-        result = phrase("%s%s%d", result.text, result.text[0] ? ", " : "", first);
-        if (last > first)
-            result = phrase("%s%s%d", result.text, last == first + 1 ? ", " : "-", last);
-    }
-    return result;
+        return text_format("%u", index.x);
+    return text_index(index);
 }
 
 struct phrase phrase_word(uint64_t value)
 {
-    return value <= LARGEST_DECIMAL_WORD ? phrase("%" PRIu64, value) : phrase("0x%" PRIx64, value);
-}
-
-struct phrase phrase_duration(int64_t nanoseconds)
-{
-    if (nanoseconds < 2 * SECOND)
-        return phrase("%" PRId64 " ms", nanoseconds / MILLISECOND);
-    return phrase("%" PRId64 " s", nanoseconds / SECOND);
+    return value <= LARGEST_DECIMAL_WORD ? text_format("%" PRIu64, value)
+                                         : text_format("0x%" PRIx64, value);
 }
 
 static const char *role_of(const char *kind, enum rank rank)

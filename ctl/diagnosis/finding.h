@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "ctl/diagnosis/scene.h"
-#include "ipc/json.h"
+#include "ctl/text.h"
 
 /* The order of findings: earlier ones come first, and equals stay in the order of their making. */
 enum rank {
@@ -36,29 +36,13 @@ struct findings {
     bool failed; /* out of memory */
 };
 
-/* A short piece of a sentence, passed by value. */
-struct phrase {
-    char text[200];
-};
-
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
-
-struct phrase phrase(const char *format, ...) PRINTF_LIKE(1);
-
-/* "1 warp", "2 warps" */
-struct phrase phrase_count(uint64_t count, const char *noun);
 
 /* "3", or "(3,1,0)" where `size` has more than one dimension. */
 struct phrase phrase_index(struct dim3 index, struct dim3 size);
 
-/* "0-3, 7" for the set bits. */
-struct phrase phrase_bits(uint64_t bits);
-
 /* Small numbers in decimal, others in hexadecimal. */
 struct phrase phrase_word(uint64_t value);
-
-/* "42 s" */
-struct phrase phrase_duration(int64_t nanoseconds);
 
 /* The ending of a verb whose subject is `count` things. */
 static inline const char *verb_ending(uint64_t count)

@@ -36,21 +36,18 @@ void add_launch(json_object *finding, const struct scene *scene)
         index < 0 ? NULL : find_launch(scene, &snapshot->kernels.items[index]);
     if (!launch)
         return;
-    if (!launch->kernel)
-        json_set_boolean(finding, "graph", true);
     json_set_integer(finding, "launch", launch - snapshot->launches.items);
     if (launch->stack.count > 0) {
         json_object *stack = json_set(finding, "launch_stack", json_object_new_array());
         vector_each (frame, &launch->stack)
             json_push(stack, json_new_text(*frame));
     }
-    if (launch->kernel && launch->stack.count == 0)
+    if (launch->kernel)
         return;
-    json_object *row = finding_row(
-        finding, phrase("host thread %u launched %s %s ago", launch->thread,
-                        launch->kernel ? "the kernel" : "the graph that holds the kernel",
-                        phrase_duration(elapsed(launch->time, snapshot->time)).text)
-                     .text);
+    json_set_boolean(finding, "graph", true);
+    struct phrase age = text_duration(elapsed(launch->time, snapshot->time));
+    json_object *row =
+        finding_row(finding, text_format("in a graph launched %s ago", age.text).text);
     json_set_integer(row, "launch", launch - snapshot->launches.items);
 }
 
@@ -69,12 +66,6 @@ void add_blocked_calls(json_object *finding, const struct snapshot *snapshot)
         return;
     json_set_integer(finding, "thread", best->thread);
     json_set_text(finding, "call", best->call);
-    json_object *row =
-        finding_row(finding, phrase("host thread %u has been %s %s for %s", best->thread,
-                                    best->held ? "held by pacing before" : "in", best->call,
-                                    phrase_duration(elapsed(best->since, snapshot->time)).text)
-                                 .text);
-    json_set_integer(row, "thread", best->thread);
 }
 
 static void describe_troubles(struct buffer *text, const struct snapshot_health *health)
@@ -84,7 +75,7 @@ static void describe_troubles(struct buffer *text, const struct snapshot_health 
     if (health->uncorrected_errors > 0)
         buffer_printf(
             text, ", %s",
-            phrase_count((uint64_t)health->uncorrected_errors, "uncorrected ECC error").text);
+            text_count((uint64_t)health->uncorrected_errors, "uncorrected ECC error").text);
     if (health->retirement_pending)
         buffer_printf(text, ", memory that awaits retirement");
     if (health->remapping_failed)

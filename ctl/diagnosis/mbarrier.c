@@ -62,18 +62,19 @@ static struct phrase phrase_state(struct mbarrier state, enum suspicion suspicio
     switch (suspicion) {
     case WRONG_BYTES:
         if (state.bytes < 0)
-            return phrase("has all its arrivals, but got %d bytes more than were announced",
-                          -state.bytes);
-        return phrase("has all its arrivals, but still expects %d bytes", state.bytes);
+            return text_format("has all its arrivals, but got %d bytes more than were announced",
+                               -state.bytes);
+        return text_format("has all its arrivals, but still expects %d bytes", state.bytes);
     case NOT_INITIALIZED:
-        return phrase("holds no valid counts: it was not initialized, or has been overwritten");
+        return text_format(
+            "holds no valid counts: it was not initialized, or has been overwritten");
     case SOME_ARRIVED:
-        return phrase("still lacks %u of %s%s", state.pending,
-                      phrase_count(state.expected, "arrival").text,
-                      state.bytes > 0 ? phrase(" and %d bytes", state.bytes).text : "");
+        return text_format("still lacks %u of %s%s", state.pending,
+                           text_count(state.expected, "arrival").text,
+                           state.bytes > 0 ? text_format(" and %d bytes", state.bytes).text : "");
     default:
-        return phrase("has had none of its %s in phase %u",
-                      phrase_count(state.expected, "arrival").text, state.phase);
+        return text_format("has had none of its %s in phase %u",
+                           text_count(state.expected, "arrival").text, state.phase);
     }
 }
 
@@ -120,7 +121,7 @@ json_object *report_mbarrier(const struct inquiry *inquiry, const struct wait *w
                           phrase_state(decode_word(poll->value.bits), suspicion).text);
         set_state(finding, poll, suspicion);
     } else {
-        finding_summarize(finding, "%s %s", phrase_count(wait->warps, "warp").text,
+        finding_summarize(finding, "%s %s", text_count(wait->warps, "warp").text,
                           buffer_text(&text));
         finding_note(finding, "The barrier's word is not in the snapshot, so its phase, arrivals "
                               "and bytes cannot be told.");

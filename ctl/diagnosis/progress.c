@@ -185,34 +185,35 @@ static const char *weigh(const struct inquiry *inquiry, const struct progress *p
 {
     if (progress->finished_blocks == crowd_count_blocks(inquiry->warps) &&
         !progress->started_blocks) {
-        *words = phrase("the kernel finished");
+        *words = text_format("the kernel finished");
         return "kernel-finished";
     }
     if (progress->finished_blocks || progress->started_blocks) {
-        *words =
-            phrase("%s finished and %zu started",
-                   phrase_count(progress->finished_blocks, "block").text, progress->started_blocks);
+        *words = text_format("%s finished and %zu started",
+                             text_count(progress->finished_blocks, "block").text,
+                             progress->started_blocks);
         return "blocks";
     }
     if (progress->exited_threads > 0) {
-        *words =
-            phrase("%s finished", phrase_count((uint64_t)progress->exited_threads, "thread").text);
+        *words = text_format("%s finished",
+                             text_count((uint64_t)progress->exited_threads, "thread").text);
         return "threads";
     }
     if (progress->changed_word) {
         const struct sass_poll *poll = thread_poll(progress->changed_word);
-        *words = phrase("the polled word at 0x%" PRIx64 " went from %s to %s", poll->address.bits,
+        *words =
+            text_format("the polled word at 0x%" PRIx64 " went from %s to %s", poll->address.bits,
                         phrase_word(poll->value.bits).text, phrase_word(progress->new_value).text);
         return "memory";
     }
     if (!progress->moved_threads)
         return NULL;
     if (crowd_find(inquiry->warps, STANCE(TIMED)) && !crowd_find(inquiry->warps, STANCE(WORKING))) {
-        *words = phrase("the clock that it waits for advanced");
+        *words = text_format("the clock that it waits for advanced");
         return "clock";
     }
-    *words = phrase("%zu of %s examined got further", progress->moved_threads,
-                    phrase_count(progress->compared_threads, "thread").text);
+    *words = text_format("%zu of %s examined got further", progress->moved_threads,
+                         text_count(progress->compared_threads, "thread").text);
     return "registers";
 }
 
@@ -221,7 +222,7 @@ static json_object *add_progress(const struct scene *scene, struct findings *fin
 {
     int64_t interval = elapsed(scene->snapshot->samples.items->time, last_sample(scene)->time);
     json_object *finding = finding_add(findings, "progressing", RANK_PROGRESS);
-    finding_summarize(finding, "slow, not stuck: within %s, %s", phrase_duration(interval).text,
+    finding_summarize(finding, "slow, not stuck: within %s, %s", text_duration(interval).text,
                       words);
     json_set_text(finding, "evidence", evidence);
     json_set_seconds(finding, "interval", interval);

@@ -36,20 +36,21 @@ static struct limit find_limit(const struct snapshot_device *device,
 {
     uint64_t threads = MAXIMUM(MINIMUM(dim3_volume(kernel->block), UINT32_MAX), 1U);
     uint64_t warps = round_up(threads, WARP_LANES) / WARP_LANES;
-    struct limit limit = {"other", phrase("something else"), UINT32_MAX};
+    struct limit limit = {"other", text_format("something else"), UINT32_MAX};
     tighten(&limit, "threads", device->warps_per_sm / warps,
-            phrase("its %" PRIu64 " threads", threads));
+            text_format("its %" PRIu64 " threads", threads));
     if (kernel->registers) {
         uint64_t each_warp = round_up(kernel->registers, REGISTER_GRANULE) * WARP_LANES;
         uint64_t fitting = device->registers_per_sm / SM_PARTITIONS / each_warp * SM_PARTITIONS;
         tighten(&limit, "registers", fitting / warps,
-                phrase("its %u registers a thread", kernel->registers));
+                text_format("its %u registers a thread", kernel->registers));
     }
     if (kernel->shared_bytes)
         tighten(&limit, "shared-memory",
                 device->shared_bytes_per_sm / round_up(kernel->shared_bytes, SHARED_GRANULE),
-                phrase("its %u bytes of shared memory", kernel->shared_bytes));
-    tighten(&limit, "blocks", device->blocks_per_sm, phrase("the most blocks that an SM holds"));
+                text_format("its %u bytes of shared memory", kernel->shared_bytes));
+    tighten(&limit, "blocks", device->blocks_per_sm,
+            text_format("the most blocks that an SM holds"));
     return limit;
 }
 
@@ -182,7 +183,7 @@ static void add_limit(json_object *finding, const struct inquiry *inquiry, uint6
     if (explains) {
         json_set_integer(finding, "blocks_per_sm", (int64_t)limit.blocks);
         finding_note(finding, "Each of %u SMs holds %s of this kernel, limited by %s.",
-                     device->sm_count, phrase_count(limit.blocks, "block").text, limit.reason.text);
+                     device->sm_count, text_count(limit.blocks, "block").text, limit.reason.text);
     } else if (inquiry->warps.count < inquiry->scene->warps.count) {
         finding_note(finding, "Other kernels occupy the rest of the GPU.");
     } else {

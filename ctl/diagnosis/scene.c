@@ -1,7 +1,7 @@
 #include "ctl/diagnosis/scene.h"
 
 #include "base/scope.h"
-#include "evidence/places.h"
+#include "evidence/census.h"
 
 enum {
     /* Above any thread_quality. */
@@ -124,13 +124,13 @@ bool scene_init(struct scene *scene, const struct snapshot *snapshot, struct cub
     scene->replay = (struct replay){.snapshot = snapshot, .cubins = cubins, .sample = sample};
     if (snapshot->samples.count == 0 || sample->warps.count == 0)
         return true;
-    SCOPED(places_deinit) struct places places = {0};
-    if (!add_threads(scene) || !places_init(&places, snapshot, sample) ||
+    SCOPED(census_deinit) struct census census = {0};
+    if (!add_threads(scene) || !census_init(&census, snapshot, sample) ||
         !vector_extend(&scene->warps, sample->warps.count))
         return false;
     for (size_t i = 0; i < sample->warps.count; i++)
         scene->warps.items[i].warp = &sample->warps.items[i];
-    vector_each (place, &places.list)
+    vector_each (place, &census.places)
         view_place(scene, place);
     qsort(scene->warps.items, scene->warps.count, sizeof *scene->warps.items, compare_views);
     return true;
@@ -218,9 +218,9 @@ struct crowd crowd_block_of(struct crowd kernel, const struct warp_view *view)
     return block;
 }
 
-uint64_t block_warp_bits(struct crowd block, unsigned stances)
+uint32_t block_warp_bits(struct crowd block, unsigned stances)
 {
-    uint64_t bits = 0;
+    uint32_t bits = 0;
     crowd_each (view, block)
         if (stances >> view->stance & 1)
             bits |= warp_bit(view);

@@ -100,9 +100,9 @@ size_t block_exited_warps(const struct scene *scene, struct crowd block);
 struct crowd crowd_block_of(struct crowd kernel, const struct warp_view *view);
 
 /* Sets of warps of one block have a bit for each warp number. */
-static inline uint64_t warp_bit(const struct warp_view *view)
+static inline uint32_t warp_bit(const struct warp_view *view)
 {
-    return UINT64_C(1) << view->warp->first_thread / WARP_LANES % 64;
+    return 1U << view->warp->first_thread / WARP_LANES % WARP_LANES;
 }
 
-uint64_t block_warp_bits(struct crowd block, unsigned stances);
+uint32_t block_warp_bits(struct crowd block, unsigned stances);

@@ -123,11 +123,12 @@ static struct phrase phrase_pollers(const struct inquiry *inquiry, const struct 
     const struct warp_view *example = wait->example;
     struct phrase blocks =
         wait->blocks == 1
-            ? phrase("block %s", phrase_index(example->warp->block, inquiry->kernel->grid).text)
-            : phrase_count(wait->blocks, "block");
+            ? text_format("block %s",
+                          phrase_index(example->warp->block, inquiry->kernel->grid).text)
+            : text_count(wait->blocks, "block");
     if (wait->warps > 1)
-        return phrase("%zu warps in %s", wait->warps, blocks.text);
-    return phrase("warp %u of %s", example->warp->first_thread / WARP_LANES, blocks.text);
+        return text_format("%zu warps in %s", wait->warps, blocks.text);
+    return text_format("warp %u of %s", example->warp->first_thread / WARP_LANES, blocks.text);
 }
 
 /* A few lanes may spin while the rest of their warp cannot go on without them. */
@@ -138,9 +139,10 @@ static void add_parked_lanes(json_object *finding, const struct wait *wait)
     if (!parked || !example->parked_pc)
         return;
     int spinning = __builtin_popcount(example->lanes);
-    struct phrase text = phrase("%s %s spin%s; the other %d wait here",
-                                spinning == 1 ? "lane" : "lanes", phrase_bits(example->lanes).text,
-                                verb_ending((uint64_t)spinning), __builtin_popcount(parked));
+    struct phrase text =
+        text_format("%s %s spin%s; the other %d wait here", spinning == 1 ? "lane" : "lanes",
+                    text_lanes(example->lanes).text, verb_ending((uint64_t)spinning),
+                    __builtin_popcount(parked));
     json_object *row = finding_row(finding, text.text);
     json_set_integer(row, "kernel_index", example->warp->kernel);
     json_set_hex(row, "pc", example->parked_pc);

@@ -100,14 +100,15 @@ void finding_set_exited(json_object *finding, const struct scene *scene, struct 
 {
     size_t count = block_exited_warps(scene, block);
     uint64_t launched = (UINT64_C(1) << MINIMUM(block.count + count, (size_t)WARP_LANES)) - 1;
-    uint64_t exited = launched & ~block_warp_bits(block, STANCES_ALL);
+    uint32_t exited = (uint32_t)launched & ~block_warp_bits(block, STANCES_ALL);
     json_set(finding, "exited_warps", new_bit_numbers(exited));
     if (exited)
         finding_row(
             finding,
-            phrase("%s %s of block %s %s exited", count == 1 ? "warp" : "warps",
-                   phrase_bits(exited).text,
-                   phrase_index(block.warps->warp->block, crowd_kernel(scene, block)->grid).text,
-                   count == 1 ? "has" : "have")
+            text_format(
+                "%s %s of block %s %s exited", count == 1 ? "warp" : "warps",
+                text_lanes(exited).text,
+                phrase_index(block.warps->warp->block, crowd_kernel(scene, block)->grid).text,
+                count == 1 ? "has" : "have")
                 .text);
 }

@@ -7,7 +7,7 @@
 
 enum {
     FINDING_LIMIT = 8,
-    LAUNCH_ROWS = 3,
+    LAST_LAUNCHES = 3,
     CONDITION_MASK = 3,
 };
 
@@ -68,7 +68,8 @@ static bool is_first_in_stream(const struct snapshot *snapshot, const struct sna
 
 static struct phrase phrase_stream(uint64_t handle)
 {
-    return handle <= 2 ? phrase("the default stream") : phrase("stream 0x%" PRIx64, handle);
+    return handle <= 2 ? text_format("the default stream")
+                       : text_format("stream 0x%" PRIx64, handle);
 }
 
 static void describe_value_wait(json_object *finding, const struct scene *scene,
@@ -107,7 +108,8 @@ static void describe_wait(json_object *finding, const struct scene *scene,
     } else if (wait->kind == SNAPSHOT_WAIT_CALLBACK) {
         SCOPED_FREE char *name = wait->symbol ? demangle(wait->symbol, DEMANGLE_SHORT) : NULL;
         finding_summarize(finding, "%s waits for the host function %s, which has not returned",
-                          stream.text, name ? name : phrase("at 0x%" PRIx64, wait->address).text);
+                          stream.text,
+                          name ? name : text_format("at 0x%" PRIx64, wait->address).text);
         json_set_text(finding, "function", name);
         json_set_integer(finding, "running_thread", wait->running_thread);
         json_set_format(finding, "advice",
@@ -122,9 +124,9 @@ static void describe_wait(json_object *finding, const struct scene *scene,
         finding_summarize(finding, "%s waits for %s that is signalled from elsewhere", stream.text,
                           wait->kind == SNAPSHOT_WAIT_EVENT ? "an event" : "a semaphore");
     }
-    finding_row(finding, phrase("host thread %u queued it with %s, %s ago", wait->thread,
-                                wait->call ? wait->call : "a call",
-                                phrase_duration(elapsed(wait->time, scene->snapshot->time)).text)
+    finding_row(finding, text_format("host thread %u queued it with %s, %s ago", wait->thread,
+                                     wait->call ? wait->call : "a call",
+                                     text_duration(elapsed(wait->time, scene->snapshot->time)).text)
                              .text);
 }
 
@@ -152,7 +154,8 @@ bool find_stream_waits(const struct scene *scene, struct findings *findings)
 static void add_last_launches(json_object *finding, const struct snapshot *snapshot)
 {
     json_object *list = json_set(finding, "last_launches", json_object_new_array());
-    for (size_t back = 1; back <= MINIMUM(snapshot->launches.count, (size_t)LAUNCH_ROWS); back++) {
+    for (size_t back = 1; back <= MINIMUM(snapshot->launches.count, (size_t)LAST_LAUNCHES);
+         back++) {
         const struct snapshot_launch *launch =
             &snapshot->launches.items[snapshot->launches.count - back];
         SCOPED_FREE char *name = launch->kernel ? demangle(launch->kernel, DEMANGLE_SHORT) : NULL;
@@ -160,12 +163,6 @@ static void add_last_launches(json_object *finding, const struct snapshot *snaps
         json_set_text(entry, "kernel", name);
         json_set_text(entry, "call", launch->call);
         json_set_seconds(entry, "time", launch->time);
-        json_object *row =
-            finding_row(finding, phrase("%s ago, host thread %u launched %s",
-                                        phrase_duration(elapsed(launch->time, snapshot->time)).text,
-                                        launch->thread, name ? name : "a graph")
-                                     .text);
-        json_set_integer(row, "launch", (int64_t)(snapshot->launches.count - back));
     }
 }
 
@@ -204,7 +201,7 @@ void report_empty_gpu(const struct scene *scene, struct findings *findings)
     } else if (busy) {
         finding = finding_add(findings, "unknown", RANK_UNKNOWN);
         finding_summarize(finding, "no warp is resident, yet %s %s unfinished work",
-                          phrase_count(busy, "stream").text, busy == 1 ? "has" : "have");
+                          text_count(busy, "stream").text, busy == 1 ? "has" : "have");
         json_set_text(finding, "missing", "cause");
         json_set_text(finding, "advice",
                       "It may be a copy, a wait inside a graph, or another process that holds the "

@@ -1,4 +1,4 @@
-#include "evidence/places.h"
+#include "evidence/census.h"
 
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ static int compare_members(const void *left, const void *right)
     return COMPARE(a->first_thread, b->first_thread);
 }
 
-static bool add_members(struct places *places, const struct snapshot *snapshot,
+static bool add_members(struct census *census, const struct snapshot *snapshot,
                         const struct snapshot_sample *sample, uint32_t index)
 {
     const struct snapshot_warp *warp = &sample->warps.items[index];
@@ -31,25 +31,25 @@ static bool add_members(struct places *places, const struct snapshot *snapshot,
             if (snapshot_lane_pc(sample, warp, lane) == member.pc)
                 member.lanes |= left & 1U << lane;
         left &= ~member.lanes;
-        if (!vector_append(&places->members, member))
+        if (!vector_append(&census->members, member))
             return false;
     }
     return true;
 }
 
-bool places_init(struct places *places, const struct snapshot *snapshot,
+bool census_init(struct census *census, const struct snapshot *snapshot,
                  const struct snapshot_sample *sample)
 {
     for (uint32_t i = 0; i < sample->warps.count; i++)
-        if (!add_members(places, snapshot, sample, i))
+        if (!add_members(census, snapshot, sample, i))
             return false;
-    if (places->members.count > 1)
-        qsort(places->members.items, places->members.count, sizeof(struct member), compare_members);
+    if (census->members.count > 1)
+        qsort(census->members.items, census->members.count, sizeof(struct member), compare_members);
     struct place *place = NULL;
-    vector_each (member, &places->members) {
+    vector_each (member, &census->members) {
         if (!place || place->members->kernel != member->kernel ||
             place->members->pc != member->pc) {
-            place = vector_push(&places->list);
+            place = vector_push(&census->places);
             if (!place)
                 return false;
             place->members = member;
@@ -59,13 +59,13 @@ bool places_init(struct places *places, const struct snapshot *snapshot,
     return true;
 }
 
-void places_deinit(struct places *places)
+void census_deinit(struct census *census)
 {
-    vector_deinit(&places->members);
-    vector_deinit(&places->list);
+    vector_deinit(&census->members);
+    vector_deinit(&census->places);
 }
 
-uint32_t places_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp)
+uint32_t census_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp)
 {
     for (uint32_t i = 0; i < sample->warps.count; i++) {
         const struct snapshot_warp *other = &sample->warps.items[i];

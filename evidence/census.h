@@ -21,18 +21,18 @@ struct place {
 };
 
 /* Zeroed is empty. */
-struct places {
+struct census {
     VECTOR(struct member) members;
-    VECTOR(struct place) list; /* by kernel and address */
+    VECTOR(struct place) places; /* by kernel and address */
 };
 
 /* False when out of memory. */
-bool places_init(struct places *places, const struct snapshot *snapshot,
+bool census_init(struct census *census, const struct snapshot *snapshot,
                  const struct snapshot_sample *sample);
-void places_deinit(struct places *places);
+void census_deinit(struct census *census);
 
 /* The index of the warp of `sample` that is `warp` of another one, or SNAPSHOT_NONE. */
-uint32_t places_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp);
+uint32_t census_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp);
 
 static inline uint32_t lowest_lane(uint32_t lanes)
 {

@@ -65,8 +65,9 @@ static bool write_register(void *context, const char *name, uint32_t value, stru
 
 static struct location_site find_site(const char *marker)
 {
-    char text[32];
-    snprintf(text, sizeof text, "subject.cu:%u", fixture_line("variables/subject.cu", marker));
+    char text[64];
+    snprintf(text, sizeof text, "variables_subject.cu:%u",
+             fixture_line("variables/subject.cu", marker));
     SCOPED(location_sites_deinit)
     struct location_sites sites = fixture_sites(thread.fixture.cubin, text);
     cr_assert(sites.loaded.count);

@@ -1,4 +1,4 @@
-/* A pretended GPU thread, stopped in subject.cu. There is one for each test. */
+/* A pretended GPU thread, stopped in variables_subject.cu. There is one for each test. */
 #pragma once
 
 #include "ctl/variables/variables.h"

@@ -109,3 +109,36 @@ extern "C" __global__ void untyped(int *out, short count, Pair pair)
 {
     out[count] = pair.first; // untyped
 }
+
+__global__ void prepare()
+{
+    nodes[0].id = 7;
+    nodes[0].next = &nodes[1];
+    nodes[1].low = 5;
+    nodes[1].high = -3;
+    nodes[1].real = 2.5f;
+    grid[1][2] = 12;
+    mode = Mode::busy;
+    sign = minus;
+    elapsed = -9;
+    half_value = 1.5f;
+    greeting = "hello";
+    shadowed = 77;
+    physics::gravity = 9.75;
+}
+
+// The GPU suite runs this beside cuda-gdb.
+int main()
+{
+    const int numbers[26] = {1, 20, 30, -4, -5, 7, 9, 11, 13, 0, 0,
+                             0, 2,  3,  4,  5,  6, 7, 8,  9,  1, 2};
+    const float constants[4] = {0.5f, 1.5f, 2.5f, 3.5f};
+    int *out;
+    cudaMalloc(&out, sizeof numbers);
+    cudaMemcpy(out, numbers, sizeof numbers, cudaMemcpyHostToDevice);
+    cudaMemcpyToSymbol(weights, constants, sizeof constants);
+    prepare<<<1, 1>>>();
+    subject<<<1, 1, sizeof(float)>>>(out, 0.25f, {-2, 6.5}, true);
+    crowded<<<1, 1>>>((long long *)out);
+    return cudaDeviceSynchronize() != cudaSuccess;
+}

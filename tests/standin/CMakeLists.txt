@@ -7,7 +7,7 @@ add_library(standin_driver SHARED ${sources})
 target_include_directories(standin_driver SYSTEM PRIVATE ${CUDA_DEBUGGER_INCLUDE})
 target_link_libraries(standin_driver PRIVATE warpspy_ipc)
 # Like the real one's, its resolver hands out its own functions whatever is preloaded.
-target_link_options(standin_driver PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete
+target_link_options(standin_driver PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete
   LINKER:--exclude-libs,ALL)
 set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -25,3 +25,7 @@ target_link_libraries(standin_target_linked PRIVATE standin_script warpspy_ipc s
 
 add_custom_target(standin ALL)
 add_dependencies(standin standin_target standin_target_linked standin_debugger)
+
+if(WARPSPY_TESTS)
+  add_subdirectory(check)
+endif()

@@ -23,7 +23,7 @@ CUDBGResult api_clear_attach_state(void);
 CUDBGResult api_request_cleanup(uint32_t resume_flag);
 CUDBGResult api_capabilities(CUDBGCapabilityFlags *capabilities);
 CUDBGResult api_suspend(uint32_t device);
-CUDBGResult api_resume(uint32_t device);
+CUDBGResult api_resume(uint32_t index);
 
 /* events.c */
 void events_reset(void);
@@ -52,14 +52,14 @@ CUDBGResult api_image(uint32_t device, const struct module *module, CUDBGElfImag
 CUDBGResult api_loaded_functions(uint32_t device, const struct module *module,
                                  CUDBGLoadedFunctionInfo *functions, uint32_t first,
                                  uint32_t count);
-CUDBGResult api_set_breakpoint(uint32_t device, uint64_t address);
+CUDBGResult api_set_breakpoint(uint32_t index, uint64_t address);
 CUDBGResult api_unset_breakpoint(uint32_t device, uint64_t address);
 CUDBGResult api_grid(uint32_t device, uint64_t id, CUDBGGridInfo *info);
 CUDBGResult api_constant_bank(uint32_t device, uint64_t id, uint32_t bank, uint64_t *address,
                               uint32_t *size);
-CUDBGResult api_exception_mask(uint32_t device, uint64_t *mask, uint32_t words);
-CUDBGResult api_sm_exception(uint32_t device, uint32_t sm, CUDBGException_t *exception,
-                             uint64_t *pc, bool *pc_valid);
+CUDBGResult api_exception_mask(uint32_t index, uint64_t *mask, uint32_t words);
+CUDBGResult api_sm_exception(uint32_t index, uint32_t sm, CUDBGException_t *exception, uint64_t *pc,
+                             bool *pc_valid);
 CUDBGResult api_core(const char *path);
 CUDBGException_t device_exception(const struct device *device);
 

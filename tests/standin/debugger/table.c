@@ -109,7 +109,7 @@ static CUDBGResult check_and_call(enum need need, any_function *handler, uintptr
     if (need >= NEED_SUSPENDED && !model.devices[device].suspended)
         return CUDBG_ERROR_RUNNING_DEVICE;
     if (need < NEED_WARP)
-        return call_with(handler, arguments);
+        return (CUDBGResult)call_with(handler, arguments);
     struct warp *warp =
         grid_warp_at(&model.devices[device], (uint32_t)arguments[1], (uint32_t)arguments[2]);
     if (!warp)
@@ -118,7 +118,7 @@ static CUDBGResult check_and_call(enum need need, any_function *handler, uintptr
     if (need >= NEED_LANE && (lane >= WARP_LANES || !(warp->valid_lanes >> lane & 1)))
         return CUDBG_ERROR_INVALID_LANE;
     arguments[2] = (uintptr_t)warp;
-    return call_with(handler, &arguments[2]);
+    return (CUDBGResult)call_with(handler, &arguments[2]);
 }
 
 static int dispatch(const char *name, enum need need, any_function *handler, uintptr_t *arguments)
@@ -173,7 +173,7 @@ STANDIN_EXPORT CUDBGResult cudbgGetAPIVersion(uint32_t *major, uint32_t *minor, 
     *major = version.major;
     *minor = version.minor;
     *rev = version.revision;
-    return inject("cudbgGetAPIVersion", CUDBG_ERROR_INTERNAL);
+    return (CUDBGResult)inject("cudbgGetAPIVersion", CUDBG_ERROR_INTERNAL);
 }
 
 STANDIN_EXPORT CUDBGResult cudbgGetAPI(uint32_t major, uint32_t minor, uint32_t rev, CUDBGAPI *api)
@@ -182,7 +182,7 @@ STANDIN_EXPORT CUDBGResult cudbgGetAPI(uint32_t major, uint32_t minor, uint32_t 
     session_touch();
     int failure = inject("cudbgGetAPI", CUDBG_ERROR_INTERNAL);
     if (failure)
-        return failure;
+        return (CUDBGResult)failure;
     struct api_version version = session_version();
     if (rev > version.revision || major > version.major ||
         (major == version.major && minor > version.minor))

@@ -19,10 +19,10 @@ enum status device_get(int *device, int ordinal);
 enum status device_count(int *count);
 enum status device_name(char *name, int size, int device);
 enum status device_attribute(int *value, int attribute, int device);
-enum status primary_retain(struct context **context, int device);
-enum status primary_release(int device);
-enum status primary_reset(int device);
-enum status primary_state(int device, unsigned *flags, int *active);
+enum status primary_retain(struct context **context, int ordinal);
+enum status primary_release(int ordinal);
+enum status primary_reset(int ordinal);
+enum status primary_state(int ordinal, unsigned *flags, int *active);
 enum status context_create_v2(struct context **context, unsigned flags, int device);
 enum status context_create_v3(struct context **context, void *affinities, int count, unsigned flags,
                               int device);
@@ -85,7 +85,7 @@ enum status stream_find(void *handle, struct stream **stream);
 /* graphs.c */
 enum status capture_begin(void *handle, enum capture_mode mode);
 enum status capture_end(void *handle, struct graph **graph);
-enum status capture_status(void *handle, int *status);
+enum status capture_status(void *handle, int *state);
 enum status capture_exchange_mode(enum capture_mode *mode);
 enum status graph_instantiate(struct graph **executable, struct graph *graph);
 enum status graph_nodes(struct graph *graph, struct operation **nodes, size_t *count);

@@ -21,7 +21,7 @@ static const struct row {
 
 static enum route route;
 static bool per_thread;
-static any_function *_Atomic functions[COUNT_OF(rows)];
+static any_function *functions[COUNT_OF(rows)];
 
 void driver_choose(enum route chosen, bool per_thread_streams)
 {
@@ -79,11 +79,12 @@ int driver_stream_position(const char *name)
 int driver_call(const char *name, const uintptr_t arguments[CALL_ARGUMENT_LIMIT])
 {
     const struct row *row = newest(name);
-    any_function *_Atomic *function = &functions[row - rows];
-    if (!*function && !(*function = resolve(row)))
+    any_function *function = __atomic_load_n(&functions[row - rows], __ATOMIC_ACQUIRE);
+    if (!function && !(function = resolve(row)))
         errx(EXIT_FAILURE, "cannot resolve %s", name);
+    __atomic_store_n(&functions[row - rows], function, __ATOMIC_RELEASE);
     errno = EDOM;
-    int status = call_with(*function, arguments);
+    int status = call_with(function, arguments);
     if (errno != EDOM)
         err(EXIT_FAILURE, "%s changed errno", name);
     return status;

@@ -26,10 +26,12 @@ static struct worker workers[THREAD_LIMIT];
 static size_t worker_count;
 static volatile sig_atomic_t signals_handled;
 
-/* Runs commands that the word "+" separates. */
+/* Runs commands that the word "+" separates. A `repeat` takes all that follow it. */
 static int run_sequence(char **words)
 {
     while (*words) {
+        if (strcmp(*words, "repeat") == 0)
+            return script_run(&(struct request){.words = words});
         char *command[WORD_LIMIT + 1] = {0};
         for (size_t count = 0; *words && strcmp(*words++, "+") != 0; count++)
             command[count] = words[-1];

@@ -1,0 +1,123 @@
+/* A naive debugger falls into each of the stand-in's traps, so passing them means something. */
+#include <criterion/criterion.h>
+#include <criterion/redirect.h>
+#include <cudadebugger.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "tests/standin/cuda_types.h"
+#include "tests/standin/standin.h"
+
+int cuInit(unsigned flags);
+int cuCtxCreate_v2(void **context, unsigned flags, int device);
+int cuCtxDestroy_v2(void *context);
+int cuCtxSynchronize(void);
+int cuModuleLoadData(void **module, const char *text);
+int cuModuleGetFunction(void **function, void *module, const char *name);
+int cuLaunchKernelEx(const struct launch_configuration *configuration, void *function,
+                     void **arguments);
+
+static CUDBGAPI api;
+static void *context;
+static void *function;
+
+static void start(void)
+{
+    void *module;
+    cr_redirect_stderr();
+    cr_assert_eq(cuInit(0) || cuCtxCreate_v2(&context, 0, 0) ||
+                     cuModuleLoadData(&module, ".entry kernel() { nop; ret; }") ||
+                     cuModuleGetFunction(&function, module, "kernel"),
+                 0);
+}
+
+static void await_event(CUDBGEventKind kind)
+{
+    CUDBGEvent event = {0};
+    while (api->getNextEvent(CUDBG_EVENT_QUEUE_TYPE_SYNC, &event) || event.kind != kind)
+        clock_sleep(MILLISECOND);
+    api->acknowledgeSyncEvents();
+}
+
+static void attach(void)
+{
+    cudbgApiClientPid = (uint32_t)getpid();
+    cudbgDebuggerCapabilities = CUDBG_DEBUGGER_CAPABILITY_LAZY_FUNCTION_LOADING;
+    cudbgApiAttach();
+    cr_assert_eq(cudbgGetAPI(13, 0, 163, &api), CUDBG_SUCCESS);
+    cr_assert_eq(api->initialize() || api->initializeAttachStub(), 0);
+    api->setKernelLaunchNotificationMode(CUDBG_KNL_LAUNCH_NOTIFY_DEFER);
+    cudbgIpcFlag = 1;
+    await_event(CUDBG_EVENT_ATTACH_COMPLETE);
+}
+
+static void detach(void)
+{
+    api->suspendDevice(0);
+    cudbgApiDetach();
+    api->requestCleanupOnDetach(cudbgResumeForAttachDetach);
+    api->resumeDevice(0);
+    await_event(CUDBG_EVENT_DETACH_COMPLETE);
+    cudbgIpcFlag = 0;
+    api->finalize();
+}
+
+static void launch(enum standin_fault fault)
+{
+    standin_behave(&(struct standin_behavior){.fault = fault});
+    struct launch_configuration configuration = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
+    cr_assert_eq(cuLaunchKernelEx(&configuration, function, NULL), 0);
+}
+
+TestSuite(traps, .init = start);
+
+Test(traps, a_context_destroyed_after_a_detach_crashes_the_next_attach, .signal = SIGABRT)
+{
+    attach();
+    detach();
+    cuCtxDestroy_v2(context);
+    cuCtxCreate_v2(&context, 0, 0);
+    attach();
+}
+
+Test(traps, exiting_while_attached_crashes, .signal = SIGABRT)
+{
+    attach();
+    exit(EXIT_SUCCESS);
+}
+
+Test(traps, faults_vanish_while_attached)
+{
+    attach();
+    launch(STANDIN_FAULT_LOAD);
+    await_event(CUDBG_EVENT_ALL_DEVICES_SUSPENDED);
+    api->resumeDevice(0);
+    launch(STANDIN_FAULT_STORE);
+    detach();
+    cr_assert_eq(cuCtxSynchronize(), STATUS_SUCCESS);
+    launch(STANDIN_FAULT_LOAD);
+    cr_assert_eq(cuCtxSynchronize(), STATUS_ILLEGAL_ADDRESS);
+}
+
+static bool fault_writes_core(void)
+{
+    char path[] = "/tmp/warpspy-test-core-XXXXXX";
+    int file = mkstemp(path);
+    setenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1", 1);
+    setenv("CUDA_COREDUMP_FILE", path, 1);
+    launch(STANDIN_FAULT_LOAD);
+    unlink(path);
+    return lseek(file, 0, SEEK_END) > 0;
+}
+
+Test(traps, the_driver_writes_core_dumps)
+{
+    cr_assert(fault_writes_core());
+}
+
+Test(traps, but_not_once_a_debugger_function_has_been_called)
+{
+    uint32_t version;
+    cudbgGetAPIVersion(&version, &version, &version);
+    cr_assert_not(fault_writes_core());
+}

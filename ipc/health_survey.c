@@ -147,7 +147,7 @@ void health_survey_nvml(const char *library, struct health_survey *survey)
     unsigned count = 0;
     nvml.count(&count);
 
-    void *handles[HEALTH_GPU_LIMIT];
+    void *handles[HEALTH_GPU_LIMIT] = {0};
     for (unsigned index = 0; index < MINIMUM(count, HEALTH_GPU_LIMIT); index++) {
         void *handle;
         struct nvml_pci pci;

@@ -257,8 +257,7 @@ static void find_silent(struct comparison *comparison)
 {
     static const char *const advice[] = {
         [RANK_UNREACHABLE] = "Check whether that process is stopped, and its node healthy.",
-        [RANK_MISSING] = "Such a rank has exited, has not initialized CUDA, lacks the agent or was "
-                         "not gathered; --via reaches other nodes.",
+        [RANK_MISSING] = "It has exited, lacks CUDA or the agent, or is on a node not gathered.",
     };
     for (enum rank_activity activity = RANK_UNREACHABLE; activity <= RANK_MISSING; activity++) {
         json_object *finding = accuse(comparison, RELATION_SILENT, &activity, "unreachable");

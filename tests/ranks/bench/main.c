@@ -93,8 +93,9 @@ static void measure(const char *warpspy, const struct snapshot recordings[2], ui
         times[run] = time_show(warpspy, &peak);
     qsort(times, RUNS, sizeof *times, compare_times);
     check_verdict(odd_rank);
+int64_t median = times[RUNS / 2];
     printf("%6u synthetic ranks, %6zu MiB of files: median %.2f s (%.2f to %.2f), peak %ld MiB\n",
-           ranks, size >> 20, (double)times[RUNS / 2] / SECOND, (double)times[0] / SECOND,
+           ranks, size >> 20, (double)median / SECOND, (double)times[0] / SECOND,
            (double)times[RUNS - 1] / SECOND, peak >> 10);
     for (uint32_t rank = 0; rank < ranks; rank++)
         unlink(path_in_directory("warpspy", rank));
@@ -110,7 +111,8 @@ int main(int count, char **arguments)
         !snapshot_load(arguments[3], &recordings[1], &error))
         errx(EXIT_FAILURE, "%s", error.message);
     const char *temporary = getenv("TMPDIR");
-    snprintf(directory, sizeof directory, "%s/warpspy-ranks-XXXXXX", temporary ? temporary : "/tmp");
+    snprintf(directory, sizeof directory, "%s/warpspy-ranks-XXXXXX",
+             temporary ? temporary : "/tmp");
     if (!mkdtemp(directory))
         err(EXIT_FAILURE, "cannot make %s", directory);
     for (int i = FIRST_COUNT_ARGUMENT; i < count; i++) {

@@ -67,7 +67,7 @@ static struct location_site find_site(const char *marker)
 {
     char text[64];
     snprintf(text, sizeof text, "variables_subject.cu:%u",
-             fixture_line("variables/subject.cu", marker));
+             fixture_line("variables/variables_subject.cu", marker));
     SCOPED(location_sites_deinit)
     struct location_sites sites = fixture_sites(thread.fixture.cubin, text);
     cr_assert(sites.loaded.count);

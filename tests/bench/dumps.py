@@ -57,7 +57,7 @@ def dump(session):
     variants = {"one": ["--quick"], "verdict": [], GDB: None}
     samples = measure(session, variants, 5, ["fill_gpu", "--pause"], "fill_gpu.cu")
     rows = [
-        ("A full GPU's warps captured and shown, one sample", "one", 2),
+        ("A full GPU's warps captured and shown, one sample (`dump --quick`)", "one", 2),
         ("The same with the full verdict", "verdict", 1),
     ]
     return beside_gdb(samples, rows)

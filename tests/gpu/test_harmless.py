@@ -21,7 +21,7 @@ def training_is_bit_identical(session):
     job = session.hang("train.py", "eager")
     bare.release()
     for index in range(TRAINING_DUMPS):
-        report = job.json("dump", "--quick", quiet=index > 0)
+        report = job.json("dump", "--samples", 1, quiet=index > 0)
         session.check(not report.get("unavailable"), f"dump {index}: {report.get('unavailable')}")
         if index % 10 == 0:
             session.note(

@@ -30,7 +30,7 @@ link = $(CXX) -o $@ -Wl,--as-needed,-rpath,'$$ORIGIN:$$ORIGIN/..' $^ \
 all: $(addprefix $(out)/,$(names) driver_api spin_flag_static spin_flag.cubin objects/runtime) \
 	$(addprefix $(out)/plain/,$(filter $(basename $(wildcard *.cu)),$(names)))
 
-$(out)/objects/debug_subject.o: debug := -G
+$(out)/objects/%_subject.o: debug := -G
 $(out)/objects/fault_stack.o $(out)/objects/plain/fault_stack.o: compile += \
 	-Xptxas -suppress-stack-size-warning
 $(out)/spin_flag_static: runtime := cudart_static

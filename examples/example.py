@@ -1,5 +1,6 @@
 """What the Python examples share: a way out of the hang, as in example.cuh."""
 
+import faulthandler
 import os
 import select
 import signal
@@ -33,5 +34,7 @@ def release_on_input(release: Callable[[], object] = lambda: os._exit(0)) -> Non
         pause("ready")
         release()
 
+    # This line puts the job's Python stacks into its dumps.
+    faulthandler.register(signal.SIGRTMAX - 2, file=os.memfd_create("warpspy-python"))
     signal.alarm(LIMIT_SECONDS + GRACE_SECONDS)
     threading.Thread(target=wait, daemon=True).start()

@@ -39,7 +39,7 @@ def check_finding(session, report, kind, job=None, facts=()):
 
 
 def check_kernel(session, report, name, warps):
-    found = [(kernel["name"], kernel["warps"]) for kernel in report["kernels"]]
+    found = [(kernel["name"], kernel["warps"]) for kernel in report["kernels"] if kernel["warps"]]
     session.check(
         len(found) == 1 and name in found[0][0] and found[0][1] == warps,
         f"resident kernels are {found}, not {name} with {warps} warps",

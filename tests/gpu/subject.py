@@ -19,13 +19,12 @@ TOTAL = sum(contribution(index) for index in range(128))
 def start_held(session, *run, program="debug_subject"):
     """Starts the subject, held before its first kernel."""
     job = session.start(program, run=["--wait", *run])
-    session.equal(job.next_stop()["reason"], "start", "the first stop")
+    session.equal(job.json("wait")["reason"], "start", "the first stop")
     return job
 
 
 def resume(job):
-    job.json("continue")
-    return job.json("wait")
+    return job.json("continue", "--wait")
 
 
 def check_at(session, thread, marker):

@@ -9,9 +9,8 @@ def remaining_stops(job):
     """Continues until the program ends, and returns the focus of each stop on the way."""
     focuses = []
     while True:
-        job.json("continue")
-        stop = job.json("wait", status=None)
-        if stop.get("reason") != "breakpoint":
+        stop = resume(job)
+        if stop["reason"] != "breakpoint":
             job.ends_with(0)
             return focuses
         focuses.append(stop["focus"])
@@ -119,7 +118,7 @@ def dump_and_carry_on(session):
 @test()
 def optimized_line(session):
     job = session.start("fill_gpu", run=["--break", location("fill_gpu.cu", "waits here")])
-    session.equal(place(job.next_stop()["focus"]), marked("fill_gpu.cu", "waits here"), "the stop")
+    session.equal(place(job.json("wait")["focus"]), marked("fill_gpu.cu", "waits here"), "the stop")
     frames = job.json("bt")["frames"]
     session.equal([bool(frame.get("inlined")) for frame in frames], [True, False], "inlined")
     session.equal(place(frames[-1]), marked("fill_gpu.cu", "calls here"), "the caller")

@@ -139,7 +139,7 @@ def framework(session, source, kernel, warps):
 def jax(session):
     job = session.hang("slow_jax.py")
     session.equal(job.fact("platform"), "gpu", "JAX's platform")
-    session.until("a resident kernel", lambda: job.dump()["kernels"])
+    session.until("a resident kernel", lambda: job.dump()["groups"])
     session.check(job.json("launches")["launches"], "the launch history is empty")
     job.release()
 

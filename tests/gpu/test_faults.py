@@ -19,7 +19,7 @@ from .harness import test
 def caught(session, program, exception, has_thread):
     bare = session.start(program, agent=False)
     job = session.start(program, run=["--catch-faults"])
-    stop = job.next_stop()
+    stop = job.json("wait")
     session.equal(stop["reason"], "fault", "the reason")
     session.contains(stop["exception"].lower(), exception, "the exception")
     if has_thread:

@@ -17,22 +17,32 @@ def start_rank(session, rank, bug):
     return session.start("ranks.py", bug, session.scratch / "meeting", env=settings)
 
 
+def check_odd_rank(session, report, kind, running, others_running):
+    finding = check_finding(session, report, kind)
+    session.equal((finding.get("ranks"), finding.get("others")), ([1], [0]), "the two sides")
+    session.contains(finding.get("running"), running, "what rank 1 runs")
+    session.contains(finding.get("others_running"), others_running, "what rank 0 runs")
+
+
 @test(
     slow=True,
     cases={
-        "absent": ("absent", "straggler", [[1]]),
-        "stuck": ("stuck", "straggler", [[1]]),
-        # Of two ranks that disagree, either can be called the odd one.
-        "mismatch": ("mismatch", "collective-mismatch", [[0], [1], [0, 1]]),
+        "absent": ("absent", "straggler", "", "AllReduce"),
+        "stuck": ("stuck", "straggler", "await_sequence", "AllReduce"),
+        "mismatch": ("mismatch", "collective-mismatch", "Broadcast", "Reduce"),
     },
 )
-def nccl(session, bug, kind, odd_ranks):
+def nccl(session, bug, *expected):
     ranks = [start_rank(session, rank, bug) for rank in range(2)]
     for rank in ranks:
         rank.wait_for("ready")
     saved = session.folder / f"nccl-{bug}"
-    live = check_finding(session, session.json("dump", "--all", "-o", saved), kind)
-    session.contains(odd_ranks, live.get("ranks"), "the ranks that may be named")
-    shown = check_finding(session, session.json("show", saved), kind)
-    session.equal(shown.get("ranks"), live.get("ranks"), "the odd ranks in saved files")
+    report = session.json("dump", "--all", "-o", saved)
+    check_odd_rank(session, report, *expected)
+    check_odd_rank(session, session.json("show", saved), *expected)
+    check_odd_rank(session, session.json("dump", "--all", "--via", "env"), *expected)
     session.cli("show", saved)
+    first, second = (rank["collective_launches"] for rank in report["ranks"])
+    session.equal(first - second, int(bug == "absent"), "how many collectives rank 1 is behind")
+    if bug == "stuck":
+        check_finding(session, report["states"][0]["report"], "spin-wait")

@@ -3,7 +3,7 @@
 import json
 import signal
 
-from .expectations import check_kernel
+from .expectations import check_finding, check_kernel
 from .harness import test
 
 GREETING = "Hello from the GPU"
@@ -11,7 +11,7 @@ GREETING = "Hello from the GPU"
 
 def stop_in_hello(session):
     job = session.start("hello", run=["--break", "hello"])
-    stop = job.next_stop()
+    stop = job.json("wait")
     session.equal(stop["reason"], "breakpoint", "the reason")
     session.contains(stop["focus"]["function"], "hello", "the stopped function")
     session.check(GREETING not in job.output, "the kernel ran before the stop")
@@ -69,8 +69,8 @@ def fault_while_attached(session, program):
     job.json("break", "never_launched")
     job.wait_for_state("attached")
     job.send()
-    if job.json("wait", status=None).get("reason") == "fault":
-        job.json("continue")
+    session.equal(job.json("wait")["reason"], "fault", "the reason")
+    job.json("continue")
     job.ends_with(bare.wait())
     session.equal(bare.fact("result"), "cudaErrorIllegalAddress", "the result without the agent")
     session.equal(job.fact("result"), bare.fact("result"), "the result")
@@ -134,3 +134,4 @@ def driver_core_dumps_still_work(session):
         )
         session.check(core.exists(), f"no core file {'with' if agent else 'without'} the agent")
     session.equal(ends[1], ends[0], "the exit status")
+    check_finding(session, session.json("show", core), "fault")

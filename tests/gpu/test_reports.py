@@ -60,15 +60,35 @@ def driver_core_without_memory(session):
     session.contains(" ".join(notes), "memory", "the notes")
 
 
+@test(
+    timeout=60,
+    cases={
+        "spin_flag": ("spin_flag", "await_sequence"),
+        "mbarrier": ("mbarrier_bytes", "load_tile"),
+    },
+)
+def our_core(session, program, kernel):
+    job = session.hang(program)
+    live = job.dump()["findings"][0]
+    core = session.new_file(program, ".core")
+    session.equal(job.json("core", core)["size"], core.stat().st_size, "the file's size")
+    job.release()
+    saved = check_finding(session, session.json("show", core), live["kind"])
+    for field in ("address", "value", "pending_bytes", "warps"):
+        session.equal(saved.get(field), live.get(field), field)
+    output = cuda_gdb.run(session, f"target cudacore {core}", "bt")
+    session.contains(output, kernel, "cuda-gdb's backtrace")
+
+
 @test(timeout=60)
-def core_opens_in_cuda_gdb(session):
+def our_core_without_global_memory(session):
     job = session.hang("spin_flag")
     core = session.new_file("spin_flag", ".core")
-    job.text("core", "-o", core)
+    job.json("core", core, "--skip", "global")
     job.release()
-    check_finding(session, session.json("show", core), "spin-wait", job, ("address", "value"))
-    output = cuda_gdb.run(session, f"target cudacore {core}", "bt")
-    session.contains(output, "await_sequence", "cuda-gdb's backtrace")
+    report = session.json("show", core)
+    check_kernel(session, report, "await_sequence", 2)
+    session.contains(" ".join(report["notes"]), "no global memory", "the notes")
 
 
 @test()

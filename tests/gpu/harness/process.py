@@ -149,10 +149,6 @@ class Job(Process):
     def wait_for_state(self, state):
         return self.wait_for_status(f"state {state}", lambda status: status["state"] == state)
 
-    def next_stop(self):
-        self.wait_for_status("the agent", bool)
-        return self.json("wait")
-
 
 class Puppet(Job):
     commands_sent = 0

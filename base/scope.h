@@ -12,13 +12,12 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* `function` receives the variable's address. */
-#define SCOPED(function) __attribute__((cleanup(function)))
+#define SCOPED(function) __attribute__((cleanup(function), unused))
 #define SCOPED_FREE SCOPED(scope_free)
 #define SCOPED_CLOSE SCOPED(scope_close)
 
 /* Holds `mutex` to the end of the scope. */
-#define LOCKED(mutex) \
-    __attribute__((unused)) SCOPED(scope_unlock) pthread_mutex_t *scope_lock_ = scope_lock(mutex)
+#define LOCKED(mutex) SCOPED(scope_unlock) pthread_mutex_t *scope_lock_ = scope_lock(mutex)
 
 /* Moves a pointer out of a scoped variable. */
 #define TAKE(pointer)                           \
@@ -27,6 +26,14 @@
         (pointer) = NULL;                       \
         taken_;                                 \
     })
+
+/* The same for a descriptor. */
+static inline int scope_take_descriptor(int *descriptor)
+{
+    int taken = *descriptor;
+    *descriptor = -1;
+    return taken;
+}
 
 static inline void scope_free(void *pointer)
 {

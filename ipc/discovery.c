@@ -84,8 +84,7 @@ bool discovery_connect(const char *path, int *descriptor, struct error *error)
                           "cannot connect to %s", path);
     }
     fcntl(connection, F_SETFL, 0);
-    *descriptor = connection;
-    connection = -1;
+    *descriptor = scope_take_descriptor(&connection);
     return true;
 }
 
@@ -159,7 +158,6 @@ bool discovery_listen(const char *directory, int *descriptor, char path[PATH_MAX
         return false;
     }
     snprintf(path, PATH_MAX, "%s", published);
-    *descriptor = listener;
-    listener = -1;
+    *descriptor = scope_take_descriptor(&listener);
     return true;
 }

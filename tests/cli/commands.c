@@ -125,7 +125,7 @@ static void invent(struct snapshot *snapshot, const char *name)
     for (uint32_t i = 80; i-- > 0;) {
         vector_append(&sample->warps,
                       (struct snapshot_warp){.pc = 0x100,
-                                             .block = {i / 40},
+                                             .block = {.x = i / 40},
                                              .first_thread = i % 40 * 32,
                                              .valid_lanes = UINT32_MAX,
                                              .lane_pcs = i == 79 ? 0 : SNAPSHOT_NONE,
@@ -201,12 +201,12 @@ Test(commands, warps_come_in_grid_order_and_can_be_filtered)
     assert_contains(cli(0, "warps").output, "16 more warps");
 }
 
-#define HOSTILE "evil\x1b]0;title\a\x1b[2J\r\xc2\x9b\xe2\x80\xae\nforged"
+#define HOSTILE "evil\x1b]0;title\a\x1b[2J\r\xc2\x9b\xe2\x80\x8f\nforged"
 
 static void assert_inert(struct cli_result result)
 {
     static const char *const active[] = {"\x1b",     "\a",           "\r",
-                                         "\xc2\x9b", "\xe2\x80\xae", "\nforged"};
+                                         "\xc2\x9b", "\xe2\x80\x8f", "\nforged"};
     const char *text = *result.output ? result.output : result.errors;
     assert_contains(text, "evil");
     for (size_t i = 0; i < COUNT_OF(active); i++)

@@ -39,4 +39,4 @@ json_object *mock_requests(const struct mock *mock, const char *method);
     })
 
 /* warpspy in the sandbox `box`, which must end with that status. */
-#define cli(expected, ...) assert_exit(job_cli(box, __VA_ARGS__), expected)
+#define cli(expected, ...) assert_exit(job_run(box, WORDS((CLI_PATH), __VA_ARGS__)), expected)

@@ -154,7 +154,7 @@ Test(snapshot, a_full_gpu_takes_a_few_bytes_a_warp)
     struct snapshot_sample *sample = vector_push(&snapshot.samples);
     for (uint32_t i = 0; i < 8448; i++) {
         vector_append(&sample->warps, (struct snapshot_warp){.pc = 0x7f0000000100,
-                                                             .block = {i / 32},
+                                                             .block = {.x = i / 32},
                                                              .first_thread = i % 32 * 32,
                                                              .lane_pcs = SNAPSHOT_NONE,
                                                              .sm = (uint16_t)(i / 64),

@@ -23,7 +23,7 @@ static struct snapshot_warp *add_warp(uint64_t pc, uint32_t block)
     uint32_t index = (uint32_t)sample->warps.count;
     struct snapshot_warp *warp = vector_push(&sample->warps);
     *warp = (struct snapshot_warp){.pc = pc,
-                                   .block = {block},
+                                   .block = {.x = block},
                                    .first_thread = index * WARP_LANES,
                                    .valid_lanes = UINT32_MAX,
                                    .lane_pcs = SNAPSHOT_NONE,

@@ -26,8 +26,13 @@ static void load_runtime(void)
 static const char *skip_static_prefix(const char *name)
 {
     static const char prefix[] = "__nv_static_";
-    const char *mangled = strncmp(name, prefix, strlen(prefix)) == 0 ? strstr(name, "__Z") : NULL;
-    return mangled ? mangled + 1 : name;
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return name;
+    char *separator;
+    size_t length = strtoul(name + strlen(prefix), &separator, 10);
+    size_t left = strlen(separator);
+    /* An underscore stands on each side of the identity. */
+    return left > 2 && length < left - 2 ? separator + length + 2 : name;
 }
 
 /* nvcc puts a static function in a namespace that is named after its file. */

@@ -182,7 +182,7 @@ static bool read_entry(const struct unit *unit, struct cursor *cursor, struct en
 
 static const char *function_name(const struct unit *unit, struct entry entry)
 {
-    const char *plain = "";
+    const char *plain = UNKNOWN_FUNCTION;
     for (int i = 0; i < ORIGIN_LIMIT && entry.origin && !entry.linkage_name; i++) {
         struct cursor cursor = unit->whole;
         cursor_take(&cursor, entry.origin);

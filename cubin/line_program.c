@@ -184,8 +184,14 @@ static bool index_sequences(struct debug_index *index, size_t unit, struct curso
     while (program.left) {
         struct machine machine = machine_start(index, unit, program);
         struct line_sequence sequence = {.unit = unit, .program = program};
-        while (next_row(&machine))
+        for (uint64_t noted = UINT64_MAX; next_row(&machine);) {
             sequence.section = machine.place.section;
+            if (!machine.caller || machine.function == noted)
+                continue;
+            noted = machine.function;
+            if (!vector_append(&index->units.items[unit].name_offsets, (uint32_t)noted))
+                return false;
+        }
         if (sequence.section && !vector_append(&index->sequences, sequence))
             return false;
         program = machine.program;
@@ -213,6 +219,7 @@ bool line_program_index(struct debug_index *index)
         if (!index_sequences(index, number, program))
             return false;
     }
+    linked_names_place(index);
     return true;
 }
 
@@ -226,7 +233,7 @@ static struct position current_position(const struct machine *machine, size_t fi
     if (machine->caller && machine->caller <= count - first) {
         const char *name =
             section_string(machine->index->names, machine->unit->names_offset + machine->function);
-        position.function = name ? name : "";
+        position.function = name ? name : UNKNOWN_FUNCTION;
         position.caller = (uint32_t)(first + machine->caller);
     }
     return position;

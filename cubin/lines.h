@@ -9,7 +9,7 @@ enum {
 };
 
 struct cubin_frame {
-    const char *function; /* mangled; never NULL */
+    const char *function; /* mangled; "??" for an inlined one whose name is lost */
     const char *file;     /* with its folder; NULL when unknown */
     uint32_t line;        /* 0 when unknown */
     bool inlined;         /* into the next frame */

@@ -10,6 +10,7 @@ void debug_index_destroy(struct debug_index *index)
         vector_each (file, &unit->files)
             free(*file);
         vector_deinit(&unit->files);
+        vector_deinit(&unit->name_offsets);
     }
     vector_deinit(&index->units);
     vector_deinit(&index->sequences);

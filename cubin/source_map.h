@@ -4,6 +4,8 @@
 
 #include "cubin/relocations.h"
 
+#define UNKNOWN_FUNCTION "??"
+
 /* One frame of an inline chain. Positions are numbered from 1, and a caller comes first. */
 struct position {
     const char *function; /* the inlined one; NULL in the real function's own code */
@@ -28,7 +30,8 @@ struct line_unit {
     uint8_t line_range;
     uint8_t opcode_base;
     const uint8_t *operand_counts;
-    uint32_t names_offset; /* in .debug_str */
+    uint64_t names_offset;         /* in .debug_str */
+    VECTOR(uint32_t) name_offsets; /* those that its rows use, until linked_names_place */
     VECTOR(char *) files;
 };
 
@@ -83,6 +86,9 @@ bool line_program_index(struct debug_index *index);
 bool line_program_run(const struct debug_index *index, const struct line_sequence *sequence,
                       struct source_map *map);
 bool inlined_calls_index(const struct cubin *cubin, struct debug_index *index);
+
+/* Finds where in .debug_str the names of each line program begin. */
+void linked_names_place(struct debug_index *index);
 
 /* NULL for a number that the unit does not have. */
 const char *line_unit_file(const struct line_unit *unit, uint64_t number);

@@ -11,6 +11,13 @@ foreach(architecture 80 90 100 120)
 endforeach()
 warpspy_cubin(test_cubin plain90 kernels.cu -arch=sm_90)
 warpspy_cubin(test_cubin separate90 kernels.cu -arch=sm_90 -lineinfo -rdc=true)
+warpspy_cubin(test_cubin second90 second.cu -arch=sm_90 -lineinfo -rdc=true)
+
+set(linked ${CMAKE_CURRENT_BINARY_DIR}/linked90.cubin)
+add_custom_command(OUTPUT ${linked}
+  COMMAND ${NVCC} -arch=sm_90 -dlink -cubin -o ${linked} separate90.cubin second90.cubin
+  DEPENDS separate90.cubin second90.cubin VERBATIM)
+target_sources(test_cubin PRIVATE ${linked})
 
 if(NVDISASM)
   target_compile_definitions(test_cubin PRIVATE HAS_LISTINGS)

@@ -14,7 +14,7 @@ Test(demangle, gives_each_form)
         {"_ZN12_GLOBAL__N_14fillEPi", "(anonymous namespace)::fill(int*)",
          "(anonymous namespace)::fill", "(anonymous namespace)::fill"},
         {"_ZN22_INTERNAL_1234_4_a_cu_4waitEv", "wait()", "wait", "wait"},
-        {"__nv_static_10__12_4_a_cu__Z4fillPi", "fill(int*)", "fill", "fill"},
+        {"__nv_static_23__ccc5f9f8_5_r1_cu__Z1hv__Z4fillPi", "fill(int*)", "fill", "fill"},
         {"_ZNK1AIiEclEi", "A<int>::operator()(int) const", "A<int>::operator()", "A::operator()"},
         {"_ZltIiEb1AIT_ES2_", "bool operator< <int>(A<int>, A<int>)", "operator< <int>",
          "operator<"},

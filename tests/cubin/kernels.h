@@ -7,8 +7,9 @@
 #define SCALE_FLOAT "_ZN3ops5scaleIfEEvPT_sd"
 #define SUM "_ZN3ops3sumEPii"
 
-static const char *const WITH_LINES[] = {"lines80", "lines90", "lines100", "lines120", "separate90",
-                                         "debug80", "debug90", "debug100", "debug120"};
+static const char *const WITH_LINES[] = {"lines80",    "lines90",  "lines100", "lines120",
+                                         "separate90", "linked90", "debug80",  "debug90",
+                                         "debug100",   "debug120"};
 
 static inline uint32_t kernels_line(const char *marker)
 {

@@ -113,3 +113,12 @@ Test(lines, fall_back_on_the_function)
     cr_expect_str_eq(frames[0].function, "simple");
     cr_expect_null(frames[0].file);
 }
+
+Test(lines, keep_their_names_through_the_device_linker)
+{
+    SCOPED_FIXTURE struct fixture fixture = fixture_open("linked90");
+    SCOPED(location_sites_deinit)
+    struct location_sites sites = fixture_sites(fixture.cubin, "triple");
+    cr_assert_eq(sites.loaded.count, 1);
+    cr_expect_eq(sites.loaded.items[0].line, fixture_line("cubin/second.cu", "triple"));
+}

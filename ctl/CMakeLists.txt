@@ -12,9 +12,6 @@ target_link_libraries(warpspy_ctl PUBLIC
 add_executable(warpspy main.c)
 target_link_libraries(warpspy PRIVATE warpspy_ctl)
 
-configure_file(unwritten.inc unwritten.c COPYONLY)
-add_library(warpspy_unwritten STATIC ${CMAKE_CURRENT_BINARY_DIR}/unwritten.c)
-target_link_libraries(warpspy_ctl INTERFACE warpspy_ipc warpspy_unwritten ${JSON_C_ARCHIVE})
 target_include_directories(warpspy_ctl SYSTEM PUBLIC ${CUDA_DEBUGGER_INCLUDE})
 set_source_files_properties(html/html.c PROPERTIES OBJECT_DEPENDS
   "${CMAKE_CURRENT_SOURCE_DIR}/html/page.css;${CMAKE_CURRENT_SOURCE_DIR}/html/page.js")

@@ -65,7 +65,7 @@ Test(commands, a_stop_says_where)
 
 Test(commands, wait_outlasts_the_start_and_reports_the_end)
 {
-    struct job *box = job_start_program(WORDS(CLI_PATH, "wait", "--json", "--timeout", "60s"),
+    struct job *box = job_start_program(WORDS((CLI_PATH), "wait", "--json", "--timeout", "60s"),
                                         WORDS("LD_PRELOAD="));
     mock_start(box, 0, {"wait", .hang_up = true});
     cr_assert(job_read_line(box, box->output, &box->unread));
@@ -228,7 +228,7 @@ Test(commands, the_targets_text_stays_text)
         {"ps"},   {"wait"},           {"break", "k"}, {"pause"}};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         assert_inert(job_cli(box, commands[i][0], commands[i][1]));
-        assert_inert(job_cli(box, "--json", commands[i][0], commands[i][1]));
+        assert_inert(job_run(box, WORDS((CLI_PATH), "--json", commands[i][0], commands[i][1])));
     }
     assert_at(cli(0, "dump", "--json").json, "command", HOSTILE);
 }

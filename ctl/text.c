@@ -151,13 +151,18 @@ void table_row(struct table *table, const char *format, ...)
     buffer_append(&table->cells, "\n", 1);
 }
 
+static int alignment_of(const char *alignment, size_t column)
+{
+    return column < strlen(alignment) ? alignment[column] : 'l';
+}
+
 /* The last cell of a row needs no padding, so a long one does not widen its column. */
 static void measure(const char *cells, const char *alignment, size_t widths[COLUMN_LIMIT])
 {
     for (size_t column = 0; *cells;) {
         size_t size = strcspn(cells, "\t\n");
         bool last = cells[size] != '\t';
-        if (!last || (column < strlen(alignment) && alignment[column] == 'r'))
+        if (!last || alignment_of(alignment, column) != 'l')
             widths[column] = MAXIMUM(widths[column], text_width(cells, size));
         column = last ? 0 : MINIMUM(column + 1, COLUMN_LIMIT - 1);
         cells += size + (cells[size] != '\0');
@@ -174,13 +179,14 @@ void table_print(struct table *table, int indent, const char *alignment)
         size_t size = strcspn(cells, "\t\n");
         size_t width = text_width(cells, size);
         size_t slack = widths[column] > width ? widths[column] - width : 0;
-        bool right = column < strlen(alignment) && alignment[column] == 'r';
+        bool right = alignment_of(alignment, column) != 'l';
+        size_t gap = alignment_of(alignment, column) == 'n' ? 1 : COLUMN_GAP;
         owed += right ? slack : 0;
         if (size) {
             printf("%*s%.*s", (int)owed, "", (int)size, cells);
             owed = 0;
         }
-        owed += (right ? 0 : slack) + (widths[column] ? COLUMN_GAP : 0);
+        owed += (right ? 0 : slack) + (widths[column] ? gap : 0);
         column = MINIMUM(column + 1, COLUMN_LIMIT - 1);
         if (cells[size] != '\t') {
             putchar('\n');

@@ -68,5 +68,6 @@ struct table {
 void table_row(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Prints the rows after `indent` spaces and empties the table. `alignment` has an 'l' or an 'r'
- * for each column; those beyond it are 'l'. */
+ * for each column; those beyond it are 'l'. An 'n' is an 'r' with one space after it, for a count
+ * before its noun. */
 void table_print(struct table *table, int indent, const char *alignment);

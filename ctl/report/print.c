@@ -32,6 +32,12 @@ json_object *print_main_kernel(json_object *report)
     return json_at(json_get(report, "kernels"), (size_t)index);
 }
 
+json_object *print_main_launch(json_object *report)
+{
+    return json_at(json_get(report, "launches"),
+                   (size_t)json_integer(verdict(report), "launch", -1));
+}
+
 static void print_process(json_object *report)
 {
     if (json_get(report, "rank"))
@@ -58,9 +64,9 @@ static void print_device(json_object *report, json_object *kernel)
 }
 
 /* The kernel cannot have been stuck since before its stream last moved, nor before its launch. */
-static int64_t stuck_since(json_object *report, json_object *kernel)
+static int64_t stuck_since(json_object *report)
 {
-    json_object *launch = print_launch_of(report, kernel);
+    json_object *launch = print_main_launch(report);
     int64_t since = json_seconds(launch, "time");
     json_each (stream, json_get(report, "streams")) {
         if (!launch || json_hex(stream, "handle") == json_hex(launch, "stream"))
@@ -74,7 +80,7 @@ static void print_state(json_object *report, json_object *kernel)
     if (verdict_is(report, "kind", "fault")) {
         text_print("faulted%s", kernel ? " in " : "");
     } else if (verdict_is(report, "role", "cause")) {
-        int64_t since = stuck_since(report, kernel);
+        int64_t since = stuck_since(report);
         int64_t length = since > 0 ? json_seconds(report, "time") - since : 0;
         text_print("stuck");
         if (length >= SECOND)
@@ -84,7 +90,8 @@ static void print_state(json_object *report, json_object *kernel)
         bool hit = false;
         json_each (group, json_get(report, "groups"))
             hit |= json_boolean(group, "at_breakpoint");
-        text_print("%s ", hit ? "at a breakpoint in" : "running");
+        const char *state = verdict_is(report, "kind", "progressing") ? "running" : "in";
+        text_print("%s ", hit ? "at a breakpoint in" : state);
     } else {
         text_print("%s", json_get(report, "unavailable") ? "the GPU could not be read"
                                                          : "no warp is on the GPU");
@@ -104,7 +111,14 @@ static void print_headline(json_object *report)
     text_print("\n");
 }
 
-static void add_rows(struct table *table, json_object *finding, bool full)
+/* How much of the GPU the findings' rows have shown. */
+struct coverage {
+    uint64_t warps;
+    size_t places;
+};
+
+static void add_rows(struct table *table, json_object *finding, bool full,
+                     struct coverage *coverage)
 {
     json_object *rows = json_get(finding, "details");
     size_t count = json_length(rows);
@@ -118,6 +132,8 @@ static void add_rows(struct table *table, json_object *finding, bool full)
         if (frames)
             place =
                 text_format("\t%s\t%s", frames_function(frames).text, frames_chain(frames).text);
+        coverage->warps += frames ? warps : 0;
+        coverage->places += frames && warps;
         if (warps)
             table_row(table, "%" PRIu64 "\twarp%s %s%s", warps, warps == 1 ? "" : "s", text.text,
                       place.text);
@@ -150,26 +166,38 @@ static void print_notes(json_object *notes, json_object *seen)
     }
 }
 
-static void print_findings(json_object *report, bool full)
+static bool covers_groups(json_object *report, struct coverage coverage)
 {
-    json_object *findings = json_get(report, "findings");
-    size_t count = json_length(findings);
-    size_t shown = full ? count : MINIMUM(count, FINDINGS_SHOWN);
+    json_object *groups = json_get(report, "groups");
+    uint64_t warps = 0;
+    json_each (group, groups)
+        warps += json_hex(group, "warps");
+    return coverage.warps == warps && coverage.places >= json_length(groups);
+}
+
+static struct coverage print_findings(json_object *findings, size_t shown, bool full)
+{
+    struct coverage coverage = {0};
     struct table table = {0};
     for (size_t i = 0; i < shown; i++) {
         json_object *finding = json_at(findings, i);
-        /* A victim's rows say all that its summary does. */
-        bool continues = i > 0 && strcmp(json_text(finding, "role", ""), "victim") == 0 &&
-                         json_length(json_get(finding, "details"));
-        if (!continues || full) {
-            table_print(&table, 2, "r");
+        /* A victim's summary only repeats rows: its own, or those of its cause. */
+        if (full || i == 0 || strcmp(json_text(finding, "role", ""), "victim") != 0) {
+            table_print(&table, 2, "n");
             text_paragraph(label(finding, i == 0), json_text(finding, "summary", ""));
         }
-        add_rows(&table, finding, full);
+        add_rows(&table, finding, full, &coverage);
     }
-    table_print(&table, 2, "r");
-    if (shown < count)
-        text_print("... and %s (--full)\n", text_count(count - shown, "more finding").text);
+    table_print(&table, 2, "n");
+    if (shown < json_length(findings))
+        text_print("... and %s (--full)\n",
+                   text_count(json_length(findings) - shown, "more finding").text);
+    return coverage;
+}
+
+static void print_advice(json_object *report, size_t shown)
+{
+    json_object *findings = json_get(report, "findings");
     if (json_get(verdict(report), "advice"))
         text_paragraph("Next: ", json_text(verdict(report), "advice", ""));
 
@@ -185,7 +213,11 @@ static void print_findings(json_object *report, bool full)
 void report_print(json_object *report, bool full)
 {
     print_headline(report);
-    print_findings(report, full);
-    print_groups(report, full);
+    json_object *findings = json_get(report, "findings");
+    size_t shown = full ? json_length(findings) : MINIMUM(json_length(findings), FINDINGS_SHOWN);
+    bool covered = covers_groups(report, print_findings(findings, shown, full));
+    print_advice(report, shown);
+    enum group_detail brief = covered ? GROUPS_NONE : GROUPS_LARGEST;
+    print_groups(report, full ? GROUPS_ALL : brief);
     print_host(report, full);
 }

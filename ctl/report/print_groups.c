@@ -78,7 +78,7 @@ static void print_brief_groups(json_object *report, size_t kernel, size_t limit)
     if (hidden_groups)
         table_row(&table, "%" PRIu64 "\twarp%s\tat %s (--full)", hidden_warps,
                   hidden_warps == 1 ? "" : "s", text_count(hidden_groups, "other place").text);
-    table_print(&table, 2, "r");
+    table_print(&table, 2, "n");
 }
 
 static void print_frames(json_object *frames, int indent)
@@ -111,8 +111,9 @@ static void print_full_groups(json_object *report, size_t kernel)
     }
 }
 
-void print_groups(json_object *report, bool full)
+void print_groups(json_object *report, enum group_detail detail)
 {
+    bool full = detail == GROUPS_ALL;
     json_object *kernels = json_get(report, "kernels");
     size_t resident = 0;
     json_each (kernel, kernels)
@@ -132,7 +133,7 @@ void print_groups(json_object *report, bool full)
         print_kernel(report, json_at(kernels, index), full);
         if (full)
             print_full_groups(report, index);
-        else
+        else if (detail == GROUPS_LARGEST)
             print_brief_groups(report, index, ROWS_SHOWN / wanted);
         shown++;
     }

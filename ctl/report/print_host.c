@@ -1,5 +1,6 @@
 /* The host's side of a report, as far as it bears on the verdict. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "ctl/describe.h"
@@ -14,18 +15,6 @@ enum {
     FRAME_WIDTH = 120,
 };
 
-json_object *print_launch_of(json_object *report, json_object *kernel)
-{
-    json_object *symbol = json_get(kernel, "symbol");
-    json_each (launch, json_get(report, "launches")) {
-        if (symbol && !json_boolean(launch, "finished") &&
-            json_object_equal(symbol, json_get(launch, "kernel")) &&
-            dim3_equal(json_dim3(kernel, "grid"), json_dim3(launch, "grid")))
-            return launch;
-    }
-    return NULL;
-}
-
 static void print_some(json_object *items, size_t limit, const char *noun, int64_t now,
                        void (*describe)(json_object *items, int64_t now))
 {
@@ -38,19 +27,9 @@ static void print_some(json_object *items, size_t limit, const char *noun, int64
         text_print("  ... and %s (--full)\n", text_count(count - limit, noun).text);
 }
 
-/* The launch that the verdict names, which may be a graph's; else that of its kernel. */
-static json_object *suspect_launch(json_object *report)
-{
-    json_each (row, json_get(json_at(json_get(report, "findings"), 0), "details")) {
-        if (json_get(row, "launch"))
-            return json_at(json_get(report, "launches"), json_hex(row, "launch"));
-    }
-    return print_launch_of(report, print_main_kernel(report));
-}
-
 static void print_launch_stack(json_object *report, bool full)
 {
-    json_object *launch = suspect_launch(report);
+    json_object *launch = print_main_launch(report);
     json_object *stack = json_get(launch, "stack");
     size_t count = json_length(stack);
     if (count)
@@ -60,6 +39,25 @@ static void print_launch_stack(json_object *report, bool full)
     if (!full && count > STACK_FRAMES_SHOWN)
         text_print("  ... and %s (--full)\n",
                    text_count(count - STACK_FRAMES_SHOWN, "more frame").text);
+}
+
+/* faulthandler lists the main thread last, and that one usually drives the GPU. */
+static void print_python(const char *stacks, bool full)
+{
+    const char *last = stacks;
+    size_t threads = 0;
+    for (const char *title = stacks; (title = strstr(title, "(most recent call first):\n"));) {
+        title = strchr(title, '\n');
+        last = title;
+        threads++;
+    }
+    if (full || threads == 0)
+        text_print("Python:\n");
+    else
+        text_print("Python's main thread, innermost first%s:\n",
+                   threads > 1 ? text_format(" (--full has all %zu)", threads).text : "");
+    text_lines(full || threads == 0 ? 2 : 0, full ? stacks : last,
+               full ? SIZE_MAX : PYTHON_LINES_SHOWN);
 }
 
 static void print_health(json_object *device)
@@ -90,10 +88,15 @@ static void print_origin(json_object *report)
     struct tm parts = {0};
     char date[64] = "";
     strftime(date, sizeof date, "%F %T UTC", gmtime_r(&seconds, &parts));
-    text_print("Taken on %s at %s (%s): %s, for which the GPU was stopped %s\n",
-               describe_word(report, "host").text, date, describe_word(report, "trigger").text,
-               text_count(json_hex(report, "samples"), "sample").text,
-               text_duration(json_seconds(report, "paused")).text);
+    text_print("Taken at %s", date);
+    if (json_get(report, "host"))
+        text_print(" on %s", describe_word(report, "host").text);
+    text_print(" (%s): %s", describe_word(report, "trigger").text,
+               text_count(json_hex(report, "samples"), "sample").text);
+    if (json_seconds(report, "paused"))
+        text_print(", with the GPU stopped for %s",
+                   text_duration(json_seconds(report, "paused")).text);
+    text_print("\n");
 }
 
 void print_host(json_object *report, bool full)
@@ -115,10 +118,8 @@ void print_host(json_object *report, bool full)
         describe_launches(launches, full ? SIZE_MAX : LAUNCHES_SHOWN, now);
     }
     print_launch_stack(report, full);
-    if (json_get(report, "python_stacks")) {
-        text_print("Python:\n");
-        text_lines(2, json_text(report, "python_stacks", ""), full ? SIZE_MAX : PYTHON_LINES_SHOWN);
-    }
+    if (json_get(report, "python_stacks"))
+        print_python(json_text(report, "python_stacks", ""), full);
     if (full)
         print_origin(report);
 }

@@ -138,8 +138,9 @@ static bool thread_moved(const struct inquiry *inquiry, const struct thread *bef
         return false;
     if (is_polling(before) && (is_polling(after) || thread_relays(after)))
         return wait_moved(before, after, progress);
-    if (before->stance == STANCE_ENDLESS && after->stance == STANCE_ENDLESS)
-        return false;
+    if (before->stance == after->stance &&
+        (before->stance == STANCE_ENDLESS || before->stance == STANCE_TIMED))
+        return before->stance == STANCE_TIMED;
     /* Without the code, a spin's retry counter looks like work. */
     if (before->walk.outcome == SASS_LOST &&
         !replay_code(&inquiry->scene->replay, inquiry->kernel_index, before->pc).cubin)

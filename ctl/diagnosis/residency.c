@@ -162,7 +162,7 @@ static bool waits_for_absent_blocks(const struct inquiry *inquiry, const struct 
         counts_blocks(example, threads, first_absent, total))
         return true;
     vector_each (thread, &inquiry->scene->threads)
-        if (wait->several_words && thread->warp->kernel == inquiry->kernel_index &&
+        if (thread->warp->kernel == inquiry->kernel_index &&
             wait_for_the_same(thread, wait->example->thread) &&
             is_absent_entry(inquiry, thread_poll(thread), first_absent))
             return true;

@@ -298,6 +298,10 @@ static void decode_modifiers(const struct encoding *encoding, struct sass_instru
         decode_barrier(encoding, instruction);
         break;
     case SASS_WARP_BARRIER:
+        instruction->sources[0] = form == FORM_REGISTERS
+                                      ? register_at(encoding, FIELD_A, false)
+                                      : flexible_source(encoding, (enum form)form);
+        break;
     case SASS_SLEEP:
         instruction->sources[0] = flexible_source(encoding, (enum form)form);
         break;

@@ -23,6 +23,15 @@ static void decode_constant_address(const struct encoding *encoding, struct sass
         address->base = register_at(encoding, FIELD_A, has_trait(encoding, SASS_TRAIT_UNIFORM));
 }
 
+static enum field atomic_descriptor_field(const struct encoding *encoding)
+{
+    if (encoding->architecture < SASS_BLACKWELL)
+        return FIELD_ATOMIC_DESCRIPTOR;
+    if (has_trait(encoding, SASS_TRAIT_NO_RESULT))
+        return FIELD_REDUCTION_DESCRIPTOR;
+    return has_trait(encoding, SASS_TRAIT_REAL) ? FIELD_REAL_ATOMIC_DESCRIPTOR : FIELD_DESCRIPTOR;
+}
+
 /* A uniform register beside a global address is either a descriptor, which adds nothing, or a
  * 64-bit term. Atomics keep the bits that say which in other places. */
 static void decode_global_address(const struct encoding *encoding,
@@ -40,7 +49,7 @@ static void decode_global_address(const struct encoding *encoding,
     if (wide_base == FIELD_SHORT_WIDE_BASE)
         address->offset = signed_field(encoding, FIELD_SHORT_ADDRESS_OFFSET);
     address->wide_uniform = true;
-    if (field(encoding, atomic && !newer ? FIELD_ATOMIC_DESCRIPTOR : FIELD_DESCRIPTOR))
+    if (field(encoding, atomic ? atomic_descriptor_field(encoding) : FIELD_DESCRIPTOR))
         address->uniform = (struct sass_operand){0};
     else
         address->wide_base = field(encoding, wide_base);
@@ -86,6 +95,13 @@ static void decode_atomic(const struct encoding *encoding, struct sass_instructi
         if (instruction->address.space == SASS_SPACE_SHARED &&
             field(encoding, FIELD_SWAP_AND_STORE))
             instruction->operation = SASS_UNKNOWN;
+        if (field(encoding, FIELD_FORM) == FORM_C_IMMEDIATE) { /* and tells it in a predicate */
+            instruction->result = (struct sass_operand){0};
+            instruction->flags[0] = predicate_at(encoding, FIELD_FIRST_FLAG, false);
+        }
+    } else if (field(encoding, FIELD_FORM) == FORM_C_UNIFORM) { /* an arrival or a count of lanes */
+        instruction->sources[0] = (struct sass_operand){0};
+        instruction->modifier = SASS_ATOMIC_OTHER;
     } else if (has_trait(encoding, SASS_TRAIT_REAL) ||
                instruction->modifier > SASS_ATOMIC_EXCHANGE ||
                (type > ATOMIC_TYPE_U64 && type != ATOMIC_TYPE_S64)) {

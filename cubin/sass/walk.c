@@ -191,6 +191,7 @@ static enum ending run(struct walker *walker)
     uint32_t needed = SETTLING_STEPS;
     bool settled = false;
     while (walker->step < STEP_LIMIT && !walker->exhausted) {
+        uint64_t from = walker->machine->pc;
         enum ending ending = advance(walker);
         if (ending != GOES_ON)
             return ending;
@@ -199,7 +200,8 @@ static enum ending run(struct walker *walker)
             needed = MAXIMUM((uint32_t)SETTLING_STEPS, walker->step);
             settled = false;
             begin_stretch(walker);
-        } else if (walker->step - walker->stretch.start >= needed) {
+        } else if (walker->step - walker->stretch.start >= needed && walker->machine->pc <= from) {
+            /* Between rounds, every read has had its tests. */
             if (settled)
                 return GOES_ON;
             settled = true;

@@ -286,9 +286,10 @@ static void record_test(struct reading *reading, const struct sass_instruction *
     bool settled = reading->poll.scans && reading->poll.test.kind != SASS_TEST_NONE &&
                    test->left.bits == test->right.bits &&
                    reading->poll.test.left.bits != reading->poll.test.right.bits;
-    if (reading->tested || settled)
-        return;
+    bool repeated = reading->tested;
     reading->tested = true;
+    if (repeated || settled)
+        return;
     reading->poll.test = *test;
     if (read->size > sizeof(uint64_t) && word + test->wide < read->result_words)
         focus(reading, word, test->wide ? sizeof(uint64_t) : WORD_SIZE);

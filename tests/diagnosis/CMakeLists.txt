@@ -1,0 +1,9 @@
+if(NOT NVCC)
+  warpspy_skip(diagnosis "needs nvcc")
+  return()
+endif()
+
+# It stages hangs in the kernels of the decoder's suite.
+warpspy_suite(diagnosis warpspy_ctl warpspy_harness)
+add_dependencies(test_diagnosis test_sass)
+target_compile_definitions(test_diagnosis PRIVATE CUBIN_FOLDER="${PROJECT_BINARY_DIR}/tests/sass")

@@ -1,0 +1,121 @@
+#include "tests/diagnosis/stage.h"
+
+enum {
+    FULL = STAGE_SHARED_START + 0x1000,
+    EMPTY = FULL + 32,
+};
+
+/* Words that were read on an H100. */
+#define SEVEN_EXPECTED_THREE_PENDING UINT64_C(0x7fffe800001ffff2)
+#define SHORT_OF_1024_BYTES UINT64_C(0x000003ff801ffffe)
+
+#define ONE_EXPECTED_ONE_PENDING UINT64_C(0x7ffff800001ffffe)
+
+Test(mbarrier, puts_a_byte_count_before_the_barrier_behind_it)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                       .kernel = "pipeline",
+                                       .arguments = {FLAG, OUT, 9},
+                                       .block = 128,
+                                       .passed_barriers = 1,
+                                       .steps = 1500};
+    for (uint64_t slot = 0; slot < 4; slot++)
+        stage_write(&stage, EMPTY + 8 * slot, ONE_EXPECTED_ONE_PENDING);
+    stage_write(&stage, FULL, SHORT_OF_1024_BYTES);
+    json_object *finding = stage_verdict(&stage);
+    assert_at(finding, "kind", "mbarrier-wait");
+    assert_at(finding, "address", "0x1400");
+    assert_at(finding, "expected_arrivals", "1");
+    assert_at(finding, "pending_arrivals", "0");
+    assert_at(finding, "pending_bytes", "1024");
+    assert_at(finding, "warps", "3");
+    assert_at(stage.findings, "1.address", "0x1420");
+}
+
+Test(mbarrier, counts_arrivals_through_a_library_loop)
+{
+    static const char *const cubins[] = {"barriers90", "barriers100", "barriers120"};
+    for (size_t i = 0; i < COUNT_OF(cubins); i++) {
+        SCOPED_STAGE struct stage stage = {.cubin = cubins[i],
+                                           .kernel = "library_barrier",
+                                           .arguments = {OUT},
+                                           .passed_barriers = 1};
+        stage_write(&stage, STAGE_SHARED_START, SEVEN_EXPECTED_THREE_PENDING);
+        json_object *finding = stage_verdict(&stage);
+        assert_at(finding, "summary",
+                  "the mbarrier at shared 0x400 in block 0 still lacks 3 of 7 arrivals");
+        assert_at(finding, "phase", "0");
+    }
+}
+
+Test(mbarrier, notices_a_word_that_was_never_initialized)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                       .kernel = "library_barrier",
+                                       .arguments = {OUT},
+                                       .passed_barriers = 1};
+    cr_expect(strstr(text_at(stage_verdict(&stage), "summary"), "not initialized"));
+}
+
+Test(barrier, reads_each_warps_id_from_its_registers)
+{
+    static const char *const cubins[] = {"barriers80", "barriers90", "barriers100", "barriers120"};
+    for (size_t i = 0; i < COUNT_OF(cubins); i++) {
+        SCOPED_STAGE struct stage stage = {.cubin = cubins[i],
+                                           .kernel = "barrier_by_role",
+                                           .arguments = {OUT, 1, 64, 99},
+                                           .grid = 2,
+                                           .block = 256};
+        assert_at(stage_verdict(&stage), "barriers", "[1,2,3,4,5,6,7,8]");
+        assert_at(stage.findings, "0.blocks", "2");
+    }
+}
+
+Test(barrier, counts_a_warp_that_has_exited)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                       .kernel = "barrier_by_role",
+                                       .arguments = {OUT, 0, 128, 2},
+                                       .block = 128};
+    json_object *finding = stage_verdict(&stage);
+    assert_at(finding, "summary",
+              "the warps of block 0 wait at barrier 1, which needs 128 threads and has 96; 1 warp "
+              "exited");
+    assert_at(finding, "at_barriers.0.warps", "[0,1,3]");
+    assert_at(finding, "exited_warps", "[2]");
+}
+
+Test(barrier, is_not_blamed_by_one_sample_when_all_have_arrived)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                       .kernel = "barrier_by_role",
+                                       .arguments = {OUT, 0, 128, 99},
+                                       .block = 128};
+    stage_sample(&stage);
+    assert_at(stage_findings(&stage), "0.kind", "unknown");
+}
+
+Test(cluster, says_where_the_missing_block_is)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                       .kernel = "late_block",
+                                       .arguments = {FLAG},
+                                       .grid = 2,
+                                       .cluster = 2};
+    json_object *finding = stage_verdict(&stage);
+    assert_at(finding, "kind", "cluster-wait");
+    assert_at(finding, "waiting_blocks", "[[0,0,0]]");
+    assert_at(finding, "missing_blocks", "[[1,0,0]]");
+    assert_at(stage.findings, "1.kind", "spin-wait");
+}
+
+Test(cluster, notices_a_block_that_has_exited)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                       .kernel = "late_block",
+                                       .arguments = {FLAG},
+                                       .grid = 2,
+                                       .cluster = 2,
+                                       .resident = 1};
+    assert_at(stage_verdict(&stage), "missing_blocks", "[[1,0,0]]");
+}

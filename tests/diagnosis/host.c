@@ -1,0 +1,129 @@
+#include "base/clock.h"
+#include "tests/diagnosis/stage.h"
+
+enum {
+    WAIT_EQUAL = 1
+};
+
+static void take_empty_samples(struct stage *stage)
+{
+    cr_assert(vector_extend(&stage->snapshot.samples, 2));
+    stage->snapshot.time = stage->snapshot.samples.items->time = 60 * SECOND;
+}
+
+static struct snapshot_wait *add_wait(struct stage *stage, struct snapshot_wait wait)
+{
+    *vector_push(&stage->snapshot.streams) =
+        (struct snapshot_stream){.handle = wait.stream, .confirmed_busy = true};
+    struct snapshot_wait *added = vector_push(&stage->snapshot.waits);
+    *added = wait;
+    return added;
+}
+
+Test(stream, puts_a_value_before_the_event_behind_it)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    add_wait(&stage, (struct snapshot_wait){
+                         .kind = SNAPSHOT_WAIT_EVENT, .stream = 0x20, .source_stream = 0x10});
+    add_wait(&stage, (struct snapshot_wait){.stream = 0x10,
+                                            .address = FLAG,
+                                            .width = 4,
+                                            .flags = WAIT_EQUAL,
+                                            .wanted = 7,
+                                            .current_known = true,
+                                            .current = 9});
+    *vector_push(&stage.snapshot.calls) =
+        (struct snapshot_call){.thread = 42, .call = strdup("cuStreamSynchronize")};
+    json_object *findings = stage_findings(&stage);
+    assert_at(findings, "0.summary",
+              "stream 0x10 waits for the word at 0x7f8000000000 to equal 7; it holds 9");
+    assert_at(findings, "0.value", "0x7");
+    assert_at(findings, "0.thread", "42");
+    assert_at(findings, "0.call", "cuStreamSynchronize");
+    assert_at(findings, "1.role", "victim");
+}
+
+Test(stream, passes_over_a_wait_that_is_met)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    /* The driver compares cyclically. */
+    struct snapshot_wait *wait = add_wait(
+        &stage,
+        (struct snapshot_wait){
+            .stream = 0x10, .width = 4, .wanted = UINT32_MAX, .current_known = true, .current = 2});
+    assert_at(stage_findings(&stage), "0.kind", "unknown");
+    wait->wanted = 3;
+    assert_at(stage_findings(&stage), "0.kind", "stream-wait");
+}
+
+Test(stream, blames_a_host_function_only_once_it_runs)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    struct snapshot_wait *wait = add_wait(
+        &stage, (struct snapshot_wait){
+                    .kind = SNAPSHOT_WAIT_CALLBACK, .stream = 1, .symbol = strdup("_Z6reportPv")});
+    assert_at(stage_findings(&stage), "0.kind", "unknown");
+    wait->running_thread = 43;
+    assert_at(stage_findings(&stage), "0.function", "report");
+}
+
+Test(idle, lists_the_last_launches)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    struct snapshot_launch *launch = vector_push(&stage.snapshot.launches);
+    *launch = (struct snapshot_launch){.time = SECOND, .kernel = strdup("_Z5scalePf")};
+    assert_at(stage_findings(&stage), "0.kind", "idle");
+    assert_at(stage.findings, "0.last_launches.0.kernel", "scale");
+    launch->time = 61 * SECOND;
+    assert_at(stage_findings(&stage), "0.kind", "progressing");
+}
+
+Test(idle, is_not_claimed_of_a_gpu_that_could_not_be_read)
+{
+    SCOPED_STAGE struct stage stage = {.snapshot.unavailable = strdup("no debugger library")};
+    cr_assert(vector_push(&stage.snapshot.streams));
+    assert_at(stage_findings(&stage), "0.missing", "gpu");
+}
+
+Test(host, knows_a_graph_and_its_stack)
+{
+    SCOPED_STAGE struct stage stage = {.kernel = "poll_bits", .arguments = {FLAG, OUT}};
+    struct snapshot_launch *launch = vector_push(&stage.snapshot.launches);
+    launch->call = strdup("cuGraphLaunch");
+    cr_assert(vector_append(&launch->stack, strdup("replay+0x1c")));
+    assert_at(stage_verdict(&stage), "graph", "true");
+    assert_at(stage.findings, "0.launch_stack.0", "replay+0x1c");
+}
+
+Test(host, suspects_the_node_only_for_its_own_errors)
+{
+    SCOPED_STAGE struct stage stage = {.kernel = "poll_bits", .arguments = {FLAG, OUT}};
+    cr_expect_null(json_get(stage_verdict(&stage), "node"));
+    struct snapshot_health *health = &stage.snapshot.devices.items->health;
+    health->available = true;
+    cr_assert(vector_append(&health->xids, 31));
+    assert_at(stage_verdict(&stage), "node", "healthy");
+    health->uncorrected_errors = 2;
+    cr_assert(vector_append(&health->xids, 48));
+    assert_at(stage_verdict(&stage), "notes.0",
+              "Suspect this node: for GPU 0, NVML reports 2 uncorrected ECC errors, Xid 48.");
+}
+
+Test(fault, comes_alone_with_its_thread)
+{
+    SCOPED_STAGE struct stage stage = {
+        .kernel = "poll_bits", .arguments = {FLAG, OUT}, .grid = 2, .block = 64};
+    stage_sample(&stage);
+    *vector_push(&stage.snapshot.faults) =
+        (struct snapshot_fault){.name = strdup("illegal address"), .warp = SNAPSHOT_NONE};
+    assert_at(stage_findings(&stage), "0.summary",
+              "illegal address on SM 0, in a warp that has since exited");
+    *vector_push(&stage.snapshot.faults) =
+        (struct snapshot_fault){.name = strdup("illegal address"), .warp = 3, .lane = 5};
+    assert_at(stage_findings(&stage), "0.summary", "illegal address in thread 37 of block 1");
+    cr_expect_eq(json_length(stage.findings), 1);
+}

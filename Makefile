@@ -41,7 +41,7 @@ test-packages: deb tarball
 
 fuzz:
 	@scripts/setup fuzz
-	@$(call compile,$(BUILD)/fuzz,-DCMAKE_C_COMPILER=clang -DWARPSPY_FUZZ=ON)
+	@$(call compile,$(BUILD)/fuzz,-DCMAKE_C_COMPILER=clang -DWARPSPY_FUZZ=ON) --target fuzzers
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
 
 gpu-bundle:

@@ -30,6 +30,8 @@ endfunction()
 
 if(WARPSPY_TESTS)
   file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
+elseif(WARPSPY_FUZZ)
+  set(parts fuzz/CMakeLists.txt)
 else()
   set(parts standin/CMakeLists.txt)
 endif()

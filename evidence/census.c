@@ -15,6 +15,14 @@ static int compare_members(const void *left, const void *right)
     return COMPARE(a->first_thread, b->first_thread);
 }
 
+static int compare_places(const void *left, const void *right)
+{
+    const struct place *a = left;
+    const struct place *b = right;
+    return a->ordinal != b->ordinal ? COMPARE(a->ordinal, b->ordinal)
+                                    : COMPARE(a->members, b->members);
+}
+
 static bool add_members(struct census *census, const struct snapshot *snapshot,
                         const struct snapshot_sample *sample, uint32_t index)
 {
@@ -53,9 +61,15 @@ bool census_init(struct census *census, const struct snapshot *snapshot,
             if (!place)
                 return false;
             place->members = member;
+            place->ordinal =
+                place > census->places.items && place[-1].members->kernel == member->kernel
+                    ? place[-1].ordinal + 1
+                    : 0;
         }
         place->count++;
     }
+    if (census->places.count > 1)
+        qsort(census->places.items, census->places.count, sizeof(struct place), compare_places);
     return true;
 }
 

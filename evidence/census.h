@@ -18,12 +18,13 @@ struct member {
 struct place {
     const struct member *members;
     size_t count;
+    size_t ordinal; /* among its kernel's places, by address */
 };
 
 /* Zeroed is empty. */
 struct census {
     VECTOR(struct member) members;
-    VECTOR(struct place) places; /* by kernel and address */
+    VECTOR(struct place) places; /* kernels take turns, so that a busy one crowds out no other */
 };
 
 /* False when out of memory. */

@@ -103,6 +103,14 @@ static bool is_absent_entry(const struct inquiry *inquiry, const struct sass_pol
             offset / poll->size < dim3_volume(inquiry->kernel->grid));
 }
 
+static bool asks_whether_first(const struct sass_instruction *comparison)
+{
+    const struct sass_operand *other = &comparison->sources[1];
+    return other->kind == SASS_OPERAND_IMMEDIATE && other->value == 0 &&
+           (comparison->modifier == SASS_EQUAL ||
+            comparison->modifier == (SASS_LESS | SASS_GREATER));
+}
+
 /* A barrier's ticket is compared with the number of blocks. That of a ticket lock, or a tile number
  * handed out in order, is not compared with anything before the loop. */
 static bool is_ticket_tested(struct sass_code *code, const struct sass_instruction *ticket,
@@ -119,7 +127,7 @@ static bool is_ticket_tested(struct sass_code *code, const struct sass_instructi
             uses |= instruction.sources[j].kind == SASS_OPERAND_SLOT &&
                     derived[instruction.sources[j].slot];
         if (uses && instruction.operation == SASS_COMPARE)
-            return true;
+            return !asks_whether_first(&instruction) || ticket->modifier == SASS_ATOMIC_DECREMENT;
         if (instruction.result.kind == SASS_OPERAND_SLOT)
             derived[instruction.result.slot] = uses;
     }

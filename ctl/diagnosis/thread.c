@@ -1,5 +1,6 @@
 /* What one probed thread is doing. */
 #include "ctl/diagnosis/scene.h"
+#include "evidence/census.h"
 
 enum {
     BARRIER_ID_MASK = 0xf,
@@ -80,6 +81,29 @@ bool thread_relays(const struct thread *thread)
     return walk->outcome == SASS_FOLLOWS && walk->starts_in_loop;
 }
 
+static bool stays_in_place(const struct thread *thread, const struct snapshot *snapshot)
+{
+    const struct snapshot_sample *last = &snapshot->samples.items[snapshot->samples.count - 1];
+    uint32_t warp = census_find_warp(last, thread->warp);
+    return warp != SNAPSHOT_NONE && &last->warps.items[warp] != thread->warp &&
+           snapshot_lane_pc(last, &last->warps.items[warp], thread->probe->lane) == thread->pc;
+}
+
+/* What lies beyond a stop says nothing of the thread, unless the place is part of its loop. */
+static bool is_passing_through(const struct thread *thread, const struct snapshot *snapshot)
+{
+    const struct sass_walk *walk = &thread->walk;
+    if (walk->outcome != SASS_POLLS || !walk->starts_in_loop)
+        return false;
+    if (thread->stance != STANCE_BARRIER)
+        return thread->stance == STANCE_WARP_WAIT;
+    if (walk->synchronizes)
+        return !thread_relays(thread);
+    /* A loop begins right after the barrier. A thread in it is seldom at its top twice. */
+    return dim3_volume(snapshot->kernels.items[thread->warp->kernel].block) <= WARP_LANES ||
+           !stays_in_place(thread, snapshot);
+}
+
 void thread_init(struct thread *thread, const struct replay *replay,
                  const struct snapshot_probe *probe)
 {
@@ -90,13 +114,8 @@ void thread_init(struct thread *thread, const struct replay *replay,
     thread_find_stop(thread, &code);
     replay_walk(replay, probe, &thread->walk);
 
-    /* What lies beyond a stop says nothing of the thread, unless the stop is part of its loop. */
-    const struct sass_walk *walk = &thread->walk;
-    bool passing = walk->outcome == SASS_POLLS && walk->starts_in_loop &&
-                   (thread->stance != STANCE_BARRIER || walk->polls[0].instruction.coherent) &&
-                   (thread->stance == STANCE_BARRIER || thread->stance == STANCE_WARP_WAIT);
-    if (thread->stance == STANCE_UNSEEN || passing)
-        thread->stance = stance_of_walk(walk);
+    if (thread->stance == STANCE_UNSEEN || is_passing_through(thread, replay->snapshot))
+        thread->stance = stance_of_walk(&thread->walk);
     if (thread->stance == STANCE_WORKING && probe->registers.count == 0)
         thread->stance = STANCE_UNSEEN;
 }

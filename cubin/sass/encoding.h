@@ -161,5 +161,32 @@ static inline struct sass_operand predicate_at(const struct encoding *encoding, 
     return operand;
 }
 
-/* The part of sass_decode for instructions that access memory. */
+static inline bool is_uniform(const struct encoding *encoding)
+{
+    return has_trait(encoding, SASS_TRAIT_UNIFORM);
+}
+
+static inline bool writes_uniform(const struct encoding *encoding)
+{
+    return has_trait(encoding, SASS_TRAIT_UNIFORM | SASS_TRAIT_UNIFORM_RESULT);
+}
+
+static inline struct sass_operand condition_at(const struct encoding *encoding, enum field which)
+{
+    return predicate_at(encoding, which, is_uniform(encoding));
+}
+
+static inline struct sass_operand flag_at(const struct encoding *encoding, enum field which)
+{
+    return predicate_at(encoding, which, writes_uniform(encoding));
+}
+
+static inline void widen(struct sass_instruction *instruction)
+{
+    instruction->wide = true;
+    instruction->result_words = 2;
+}
+
+/* The parts of sass_decode for arithmetic and comparisons, and for memory accesses. */
+void sass_decode_arithmetic(const struct encoding *encoding, struct sass_instruction *instruction);
 void sass_decode_access(const struct encoding *encoding, struct sass_instruction *instruction);

@@ -155,6 +155,8 @@ static void compute(struct walker *walker, const struct sass_instruction *instru
     visit->deed = is_deed(instruction);
     walker->has_worked |= visit->deed || is_arithmetic_work(instruction);
     walker->stretch.work += is_arithmetic_work(instruction);
+    walker->stretch.operations |= UINT64_C(1) << operation;
+    walker->stretch.stores |= operation == SASS_STORE && visit->deed;
     walker->stretch.synchronizes |= sass_is_blocking_barrier(instruction);
     /* These move another thread's wait along, which a thread that is stuck does not do. */
     walker->found_new |= operation == SASS_TRANSFER || operation == SASS_MBARRIER_UPDATE;
@@ -214,9 +216,9 @@ static enum ending run(struct walker *walker)
 static bool is_poll(const struct walker *walker, const struct reading *reading)
 {
     const struct sass_instruction *read = &reading->poll.instruction;
-    /* A cached load in a counted loop fetches a parameter of the work. */
+    /* A counted loop that stores must fetch its parameters again, in case it has changed them. */
     bool parameter = !read->coherent && read->address.space != SASS_SPACE_SHARED &&
-                     (walker->stretch.steering & SASS_FROM_COUNTER);
+                     walker->stretch.stores && (walker->stretch.steering & SASS_FROM_COUNTER);
     return reading->runs > 0 && reading->decides && !reading->moving_test && !parameter;
 }
 
@@ -270,6 +272,13 @@ static bool has_work_besides(const struct walker *walker)
     return false;
 }
 
+/* A spin with a bound on its retries has no use for floating point, unless to time its sleep. */
+static bool is_counted_computation(const struct stretch *stretch)
+{
+    return (stretch->operations >> SASS_MATH & 1) && !(stretch->operations >> SASS_SLEEP & 1) &&
+           (stretch->steering & (SASS_FROM_COUNTER | SASS_FROM_CLOCK)) == SASS_FROM_COUNTER;
+}
+
 static enum sass_outcome judge_loop(struct walker *walker, struct sass_walk *walk)
 {
     const struct stretch *stretch = &walker->stretch;
@@ -280,7 +289,9 @@ static enum sass_outcome judge_loop(struct walker *walker, struct sass_walk *wal
     if (has_work_besides(walker))
         return SASS_WORKS;
     if (runs > 0)
-        return stretch->work < runs * WORK_PER_POLL ? SASS_POLLS : SASS_WORKS;
+        return stretch->work < runs * WORK_PER_POLL && !is_counted_computation(stretch)
+                   ? SASS_POLLS
+                   : SASS_WORKS;
     if (!stretch->guessed && !(stretch->steering & SASS_FROM_COUNTER))
         return SASS_ENDLESS;
     if (stretch->work > 0)

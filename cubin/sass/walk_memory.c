@@ -163,8 +163,10 @@ static struct reading *begin_reading(struct walker *walker,
     struct reading *reading = &walker->readings[index];
     walker->reading_count = MAXIMUM(walker->reading_count, index + 1);
     reading->poll.scans |= reading->runs > 0 && address.bits != reading->start.bits;
-    reading->traverses |=
-        (address.origins >> index & 1) && (!address.known || address.bits != reading->start.bits);
+    if (address.known)
+        reading->traverses |= (address.origins >> index & 1) && address.bits != reading->start.bits;
+    else
+        reading->traverses |= (address.origins & SASS_FROM_READS) != 0;
     reading->poll.instruction = *instruction;
     reading->start = address;
     reading->tested = false;

@@ -30,7 +30,7 @@ struct reading {
     /* The rest covers the current stretch. */
     uint32_t runs;
     bool decides;
-    bool traverses; /* its address comes from what it read before */
+    bool traverses; /* its address comes from what was read before, and may move */
     bool moving_test;
 };
 
@@ -44,9 +44,11 @@ struct written {
 /* What has happened since the thread last did something new. */
 struct stretch {
     uint32_t start;
-    uint32_t work;     /* arithmetic of the kind that no waiting loop needs */
-    uint64_t steering; /* the origins of every branch's condition */
+    uint32_t work;       /* arithmetic of the kind that no waiting loop needs */
+    uint64_t steering;   /* the origins of every branch's condition */
+    uint64_t operations; /* a bit for each enum sass_operation that ran */
     bool guessed;
+    bool stores;
     bool synchronizes;
 };
 

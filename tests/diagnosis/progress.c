@@ -13,9 +13,13 @@ Test(progress, is_seen_in_loops_that_work)
         const char *kernel;
         uint64_t arguments[4];
     } cases[] = {
-        {"chase", {FLAG, OUT, 1000000}},         {"walk", {FLAG, OUT}},
-        {"work_until_told", {OUT, FLAG, 1000}},  {"delay", {1000000}},
-        {"product", {FLAG, FLAG, OUT, 1000000}}, {"tensor_product", {FLAG, FLAG, OUT, 1000000}},
+        {"chase", {FLAG, OUT, 1000000}},
+        {"walk", {FLAG, OUT}},
+        {"work_until_told", {OUT, FLAG, 1000}},
+        {"iterate_unless_told", {FLAG, OUT, 1000000}},
+        {"delay", {1000000}},
+        {"product", {FLAG, FLAG, OUT, 1000000}},
+        {"tensor_product", {FLAG, FLAG, OUT, 1000000}},
     };
     for (size_t round = 0; round < COUNT_OF(cubins) * COUNT_OF(cases); round++) {
         SCOPED_STAGE struct stage stage = {.cubin = cubins[round % 4],

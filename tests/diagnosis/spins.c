@@ -29,14 +29,15 @@ Test(spin, names_the_word_from_every_place_in_the_loop)
 Test(spin, sees_through_pauses_counters_and_libraries)
 {
     static const char *const kernels[] = {
-        "poll_bits",          "poll_with_retries", "poll_with_pause", "wait_for_atomic",
-        "wait_for_semaphore", "poll_by_vote",      "poll_by_block",   "poll_through_shared"};
+        "poll_bits",       "poll_with_retries",   "poll_with_pause",
+        "wait_for_atomic", "wait_for_semaphore",  "poll_by_vote",
+        "poll_by_block",   "poll_through_shared", "poll_between_fences"};
     for (size_t round = 0; round < COUNT_OF(cubins) * COUNT_OF(kernels) * 3; round++) {
         SCOPED_STAGE struct stage stage = {.cubin = cubins[round % 4],
-                                           .kernel = kernels[round / 4 % 8],
+                                           .kernel = kernels[round / 4 % 9],
                                            .block = 64,
                                            .arguments = {FLAG, OUT, 30},
-                                           .steps = 400 + 7 * (uint32_t)(round / 32),
+                                           .steps = 400 + 7 * (uint32_t)(round / 36),
                                            .passed_barriers = UINT32_MAX};
         json_object *finding = stage_verdict(&stage);
         cr_assert_str_eq(text_at(finding, "kind"), "spin-wait", "%s in %s: %s", stage.kernel,
@@ -187,10 +188,10 @@ Test(residency, names_shared_memory)
 
 Test(residency, is_not_blamed_for_a_flag_or_a_ticket)
 {
-    static const char *const kernels[] = {"poll_bits", "lock_by_ticket"};
+    static const char *const kernels[] = {"poll_bits", "lock_by_ticket", "poll_after_roll_call"};
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
         SCOPED_STAGE struct stage stage = {.kernel = kernels[i],
-                                           .arguments = {FLAG, OTHER},
+                                           .arguments = {FLAG, OTHER, OUT},
                                            .grid = 10,
                                            .block = 64,
                                            .resident = 4};

@@ -257,12 +257,12 @@ static void check_cubin(const char *name, uint32_t architecture)
     cr_assert_eq(pclose(output), 0);
 
     size_t checked = 0;
-    for (const char *at = listing.data; (at = strstr(at, " /*")); at++) {
+    for (const char *at = buffer_text(&listing); (at = strstr(at, " /*")); at++) {
         struct line line = {.architecture = architecture};
         if (!isxdigit((unsigned char)at[3]) || !parse_line(at + 1, &line))
             continue;
         check_line(&line);
-        check_target(&line, listing.data);
+        check_target(&line, buffer_text(&listing));
         checked++;
     }
     cr_assert_gt(checked, 200);

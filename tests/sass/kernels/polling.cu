@@ -253,3 +253,21 @@ extern "C" __global__ void meet_by_flags(volatile int *arrived, int *out)
     __syncthreads();
     out[blockIdx.x] = 1;
 }
+
+extern "C" __global__ void poll_between_fences(const int *flag, int *out)
+{
+#pragma unroll 1
+    for (long long retries = 0; *flag == 0 && retries < (1LL << 50); retries++)
+        __threadfence();
+    *out = 1;
+}
+
+extern "C" __global__ void poll_after_roll_call(unsigned *started, volatile int *flag, int *out)
+{
+    if (threadIdx.x == 0) {
+        if (atomicAdd(started, 1) == 0)
+            *out = 1;
+        while (*flag == 0) {
+        }
+    }
+}

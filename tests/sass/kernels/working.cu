@@ -120,3 +120,12 @@ extern "C" __global__ void calls(int *out, int (*function)(int))
         __brkpt();
     }
 }
+
+extern "C" __global__ void iterate_unless_told(volatile int *stop, float *out, long long count)
+{
+    float x = threadIdx.x;
+#pragma unroll 1
+    for (long long i = 0; i < count && !*stop; i++)
+        x = x * 0.999f + 1;
+    *out = x;
+}

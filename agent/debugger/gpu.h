@@ -35,13 +35,31 @@ struct gpu_warp {
     struct gpu_thread place; /* lane: the first active one */
     uint64_t grid_id;
     struct dim3 block;
-    struct dim3 first_thread;
-    uint32_t valid_lanes; /* 0 once the warp has exited */
+    struct dim3 first_thread; /* of lane 0 */
+    uint32_t valid_lanes;     /* 0 once the warp has exited */
     uint32_t active_lanes;
     bool at_breakpoint;
     bool faulted;
     uint64_t pcs[WARP_LANES];
 };
+
+/* The first active lane, else the first valid one. */
+static inline uint32_t gpu_leading_lane(const struct gpu_warp *warp)
+{
+    uint32_t active = warp->active_lanes & warp->valid_lanes;
+    uint32_t lanes = active ? active : warp->valid_lanes;
+    return lanes ? (uint32_t)__builtin_ctz(lanes) : 0;
+}
+
+static inline uint64_t gpu_warp_pc(const struct gpu_warp *warp)
+{
+    return warp->pcs[warp->place.lane];
+}
+
+static inline bool gpu_same_warp(struct gpu_thread a, struct gpu_thread b)
+{
+    return a.device == b.device && a.sm == b.sm && a.slot == b.slot;
+}
 
 struct gpu_registers {
     uint32_t count;
@@ -64,10 +82,9 @@ struct gpu_stack {
     uint64_t callers[GPU_CALL_DEPTH_LIMIT]; /* return addresses, innermost first */
 };
 
-/* One warp as it is now; `at_breakpoint` is left false. About 20 us. */
+/* One warp as it is now; `at_breakpoint` is left false. */
 bool gpu_read_warp(struct gpu_thread thread, struct gpu_warp *warp, struct error *error);
 
-/* About 64 us. */
 bool gpu_read_stack(struct gpu_thread thread, struct gpu_stack *stack, struct error *error);
 
 /* Every register that the kernel uses. */
@@ -82,9 +99,10 @@ bool gpu_read_memory(struct gpu_thread thread, enum gpu_space space, uint64_t ad
 bool gpu_write_memory(struct gpu_thread thread, enum gpu_space space, uint64_t address,
                       const void *bytes, uint32_t size, struct error *error);
 
-/* Runs the warp's active lanes for `count` instructions: 12 to 32 ms a call. Never ask it to cross
- * a block barrier or another instruction that waits for other warps. */
+/* Runs the warp's active lanes for `count` instructions. At a barrier it lets the block's other
+ * warps run, and blocks for ever if they do not arrive. */
 bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error);
 
-/* Runs the warps of one SM whose slots are set in `slots` until they reach `pc`, exit or trap. */
+/* Runs the warps of one SM whose slots are set in `slots` until they reach `pc`, exit or trap.
+ * Blocks for ever if they do none of these. */
 bool gpu_run_until(struct gpu_thread thread, uint64_t slots, uint64_t pc, struct error *error);

@@ -1,0 +1,14 @@
+warpspy_sources(sources)
+add_library(warpspy_agent SHARED ${sources})
+set_target_properties(warpspy_agent PROPERTIES OUTPUT_NAME warpspy
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(warpspy_agent SYSTEM PRIVATE ${CUDA_DEBUGGER_INCLUDE})
+target_link_libraries(warpspy_agent PRIVATE warpspy_evidence warpspy_cubin warpspy_ipc warpspy_base)
+# The hooks outlive any dlclose, and a program's own json-c must never be mistaken for ours.
+target_link_options(warpspy_agent PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-Bsymbolic)
+# Clang leaves a sanitizer's runtime to the executable.
+if(NOT WARPSPY_SANITIZE)
+  target_link_options(warpspy_agent PRIVATE LINKER:-z,defs)
+endif()

@@ -1,0 +1,18 @@
+/* The agent's own life: inert until cuInit, and again in a forked child. Any thread. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+extern atomic_bool agent_active;
+
+static inline bool agent_is_active(void)
+{
+    return atomic_load_explicit(&agent_active, memory_order_acquire);
+}
+
+/* After each successful cuInit. The first call does the work, and the others wait for it. */
+void agent_start(void);
+
+/* Arranges to detach before every exit handler that exists by now. */
+void agent_watch_exit(void);

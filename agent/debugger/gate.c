@@ -1,0 +1,331 @@
+#include "agent/debugger/gate.h"
+
+#include <stdatomic.h>
+
+#include "agent/debugger/readiness.h"
+#include "agent/driver.h"
+#include "agent/worker.h"
+#include "base/clock.h"
+#include "base/scope.h"
+
+#define PATIENCE (30 * SECOND)
+#define EXIT_PATIENCE (15 * SECOND)
+#define CONTEXT_PATIENCE (3 * SECOND)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+/* Changed under the lock; the atomic ones are also read without it. */
+static struct {
+    int bell;
+    _Atomic enum gate_state state;
+    atomic_bool holds_launches;
+    atomic_bool unchecked; /* GPU work may have run since the last look for faults */
+    atomic_bool fault_pending;
+    atomic_uint faults_delivered;
+    atomic_int fault_result;
+    atomic_bool fault_enforced;
+    atomic_bool exiting;
+    bool finished;
+    bool touched;
+    bool excluded;
+    unsigned context_calls; /* inside the driver */
+    unsigned destructions;  /* those, and the waiting ones */
+    unsigned overruns;
+    unsigned launches_waiting;
+    uint64_t checks_wanted;
+    uint64_t checks_done;
+    unsigned failures;
+    struct error failure;
+} gate = {.bell = -1};
+
+/* One round of a wait that lasts `PATIENCE` beyond any stop. Start with `*deadline` 0. */
+static bool keep_waiting(int64_t *deadline)
+{
+    if (!*deadline || gate.state == GATE_STOPPED)
+        *deadline = clock_now() + PATIENCE;
+    return !gate.finished && condition_wait(&changed, &lock, *deadline);
+}
+
+static void announce(void)
+{
+    pthread_cond_broadcast(&changed);
+}
+
+static void wake_debugger(void)
+{
+    bell_ring(gate.bell);
+}
+
+static bool is_attached(void)
+{
+    enum gate_state state = gate.state;
+    return state == GATE_ATTACHED || state == GATE_STOPPED;
+}
+
+void gate_init(int bell)
+{
+    gate.bell = bell;
+}
+
+enum gate_state gate_state(void)
+{
+    return gate.state;
+}
+
+const char *gate_state_name(enum gate_state state)
+{
+    static const char *const names[] = {"standby", "attaching", "attached", "stopped", "detaching"};
+    return names[state];
+}
+
+bool gate_is_stopped(void)
+{
+    return gate.state == GATE_STOPPED;
+}
+
+bool gate_is_exiting(void)
+{
+    return gate.exiting;
+}
+
+void gate_close(void)
+{
+    LOCKED(&lock);
+    if (atomic_exchange(&gate.exiting, true))
+        return;
+    wake_debugger();
+    int64_t deadline = clock_now() + EXIT_PATIENCE;
+    while ((gate.state != GATE_STANDBY || gate.excluded) &&
+           condition_wait(&changed, &lock, deadline))
+        continue;
+    gate.finished = true;
+    announce();
+}
+
+void gate_before_launch(void)
+{
+    if (!gate.holds_launches && !gate.fault_pending)
+        return;
+    LOCKED(&lock);
+    gate.launches_waiting++;
+    wake_debugger();
+    int64_t deadline = 0;
+    while ((gate.holds_launches || gate.fault_pending) && keep_waiting(&deadline))
+        continue;
+    gate.holds_launches = false;
+    gate.launches_waiting--;
+}
+
+void gate_after_launch(void)
+{
+    if (gate.state != GATE_STANDBY)
+        gate.unchecked = true;
+}
+
+unsigned gate_faults_delivered(void)
+{
+    return gate.faults_delivered;
+}
+
+bool gate_fault_was_hidden(unsigned delivered)
+{
+    if (gate.state == GATE_STANDBY && !gate.fault_pending)
+        return gate.faults_delivered != delivered;
+    LOCKED(&lock);
+    int64_t deadline = 0;
+    if (gate.unchecked) {
+        gate.checks_wanted++;
+        wake_debugger();
+    }
+    uint64_t check = gate.checks_wanted;
+    while (gate.state == GATE_ATTACHED && gate.checks_done < check) {
+        /* A debugger thread that is stuck must cost the program one wait, not one for each call. */
+        if (!keep_waiting(&deadline))
+            gate.checks_done = UINT64_MAX;
+    }
+    while (gate.fault_pending && keep_waiting(&deadline))
+        continue;
+    return gate.faults_delivered != delivered;
+}
+
+int gate_correct_result(int result)
+{
+    int fault = gate.fault_result;
+    bool is_ours = result == DRIVER_LAUNCH_FAILED || result == DRIVER_ILLEGAL_ADDRESS ||
+                   result == DRIVER_MISALIGNED_ADDRESS;
+    return fault && (is_ours || gate.fault_enforced) ? fault : result;
+}
+
+void gate_begin_creation(void)
+{
+    LOCKED(&lock);
+    int64_t deadline = 0;
+    while (gate.excluded && keep_waiting(&deadline))
+        continue;
+    gate.context_calls++;
+}
+
+void gate_end_creation(void)
+{
+    LOCKED(&lock);
+    gate.context_calls--;
+    announce();
+    wake_debugger();
+}
+
+bool gate_begin_destruction(void)
+{
+    LOCKED(&lock);
+    gate.destructions++;
+    wake_debugger();
+    unsigned failures = gate.failures;
+    int64_t deadline = 0;
+    while ((gate.excluded || gate.state == GATE_STOPPED || gate.fault_pending ||
+            (gate.touched && !is_attached() && gate.failures == failures)) &&
+           keep_waiting(&deadline))
+        continue;
+    if (gate.touched && gate.exiting) {
+        gate.destructions--;
+        return false;
+    }
+    if (gate.touched && !is_attached())
+        readiness_give_up("a context ended while the agent could not attach, after which "
+                          "attaching would crash the driver");
+    gate.context_calls++;
+    return true;
+}
+
+void gate_end_destruction(void)
+{
+    LOCKED(&lock);
+    gate.context_calls--;
+    gate.destructions--;
+    gate.fault_enforced = false;
+    announce();
+    wake_debugger();
+}
+
+bool gate_may_hold(void)
+{
+    return !gate.exiting && !readiness_obstacle();
+}
+
+bool gate_begin_overrun(struct error *error)
+{
+    LOCKED(&lock);
+    gate.overruns++;
+    if (readiness_warning() && !gate.touched)
+        return fail(error, ERROR_UNAVAILABLE, "%s", readiness_warning());
+    wake_debugger();
+    unsigned failures = gate.failures;
+    int64_t deadline = 0;
+    while ((!is_attached() || gate.excluded) && gate.failures == failures &&
+           keep_waiting(&deadline))
+        continue;
+    if (is_attached())
+        return true;
+    return fail(error, ERROR_UNAVAILABLE, "%s",
+                gate.failures != failures ? gate.failure.message
+                                          : "the driver did not attach in time");
+}
+
+void gate_end_overrun(void)
+{
+    LOCKED(&lock);
+    gate.overruns--;
+    wake_debugger();
+}
+
+struct gate_demands gate_demands(void)
+{
+    LOCKED(&lock);
+    bool for_overrun = gate.overruns && (gate.touched || !readiness_warning());
+    bool for_destruction = gate.destructions && (gate.touched || gate.state != GATE_STANDBY);
+    return (struct gate_demands){
+        .attach = for_overrun || for_destruction,
+        .destruction = gate.destructions != 0,
+        .launch = gate.launches_waiting != 0,
+        .exit = gate.exiting,
+        .check = gate.checks_done < gate.checks_wanted,
+    };
+}
+
+void gate_set_state(enum gate_state state, bool touched)
+{
+    LOCKED(&lock);
+    if (gate.state != state)
+        gate.unchecked = true;
+    gate.state = state;
+    gate.touched = touched;
+    announce();
+}
+
+void gate_attach_failed(const struct error *error)
+{
+    LOCKED(&lock);
+    gate.failures++;
+    gate.failure = *error;
+    announce();
+}
+
+void gate_hold_launches(bool hold)
+{
+    LOCKED(&lock);
+    gate.holds_launches = hold;
+    announce();
+}
+
+bool gate_exclude_contexts(bool patiently)
+{
+    LOCKED(&lock);
+    gate.excluded = true;
+    int64_t deadline = patiently ? clock_now() + CONTEXT_PATIENCE : 0;
+    while (gate.context_calls && condition_wait(&changed, &lock, deadline))
+        continue;
+    return gate.context_calls == 0;
+}
+
+void gate_admit_contexts(void)
+{
+    LOCKED(&lock);
+    gate.excluded = false;
+    announce();
+}
+
+uint64_t gate_begin_check(void)
+{
+    LOCKED(&lock);
+    /* Whoever finds nothing unchecked from here on still waits for this look. */
+    gate.unchecked = false;
+    return ++gate.checks_wanted;
+}
+
+void gate_end_check(uint64_t check, bool warps_remain)
+{
+    LOCKED(&lock);
+    gate.checks_done = check;
+    if (warps_remain)
+        gate.unchecked = true;
+    announce();
+}
+
+void gate_fault_found(void)
+{
+    LOCKED(&lock);
+    gate.fault_pending = true;
+}
+
+void gate_set_fault_result(int result, bool enforced)
+{
+    gate.fault_result = result;
+    gate.fault_enforced = enforced;
+}
+
+void gate_fault_delivered(void)
+{
+    LOCKED(&lock);
+    gate.faults_delivered++;
+    gate.fault_pending = false;
+    announce();
+}

@@ -1,0 +1,91 @@
+/* Where the program's threads meet the debugger thread. In standby each check costs one load.
+ * Every wait is bounded, except while a user has the GPU stopped, which its owner bounds. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum gate_state {
+    GATE_STANDBY,
+    GATE_ATTACHING,
+    GATE_ATTACHED,
+    GATE_STOPPED,
+    GATE_DETACHING,
+};
+
+/* ---- Any thread ---- */
+
+enum gate_state gate_state(void);
+const char *gate_state_name(enum gate_state state);
+bool gate_is_stopped(void);
+bool gate_is_exiting(void);
+
+/* The debugger thread's bell. Before any other call. */
+void gate_init(int bell);
+
+/* The program is exiting: waits until the debugger thread has detached for good. */
+void gate_close(void);
+
+/* ---- The program's threads ---- */
+
+/* Waits while breakpoints still need an attach, or the first kernel is held. */
+void gate_before_launch(void);
+void gate_after_launch(void);
+
+/* A fault is hidden from the program while attached. After a call that reported success, this waits
+ * until that is checked and any fault is delivered, and says whether one was since `delivered`. */
+unsigned gate_faults_delivered(void);
+bool gate_fault_was_hidden(unsigned delivered);
+
+/* Gives a delivered fault the code that it would have had without the agent. */
+int gate_correct_result(int result);
+
+/* Keep attaches, detaches and suspensions away from a context's birth. */
+void gate_begin_creation(void);
+void gate_end_creation(void);
+
+/* The same for its death, for which the agent is attached if it ever was. False means that the
+ * context must be left alone, because the program is exiting and attaching is no longer safe. */
+bool gate_begin_destruction(void);
+void gate_end_destruction(void);
+
+/* False when holding a thread could not help, because no attach will ever come. */
+bool gate_may_hold(void);
+
+/* Attaches until the matching end, which any thread may call, also after a failure. */
+bool gate_begin_overrun(struct error *error);
+void gate_end_overrun(void);
+
+/* ---- The debugger thread ---- */
+
+struct gate_demands {
+    bool attach;      /* for an overrun or a destruction */
+    bool destruction; /* one is waiting or under way */
+    bool launch;      /* a thread waits in gate_before_launch */
+    bool exit;
+    bool check; /* a thread waits for a look for faults */
+};
+
+struct gate_demands gate_demands(void);
+
+/* `touched`: some live context has been seen by an attach. */
+void gate_set_state(enum gate_state state, bool touched);
+void gate_attach_failed(const struct error *error);
+void gate_hold_launches(bool hold);
+
+/* Between these no context is created or destroyed, but for a call that is stuck behind the GPU.
+ * Returns whether there is none such. */
+bool gate_exclude_contexts(bool patiently);
+void gate_admit_contexts(void);
+
+/* Around a look for faults, which `check` numbers. `warps_remain` says that one could still come
+ * without another launch. */
+uint64_t gate_begin_check(void);
+void gate_end_check(uint64_t check, bool warps_remain);
+
+void gate_fault_found(void);
+
+/* From now on the errors that delivery causes read `result`; with `enforced`, every result does. */
+void gate_set_fault_result(int result, bool enforced);
+void gate_fault_delivered(void);

@@ -1,0 +1,164 @@
+/* The entry points, generated from the table. Every hooked function takes only integers and
+ * pointers, which both supported ABIs pass a word each, so one shape for each arity serves. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+
+#include "agent/agent.h"
+#include "agent/debugger/gate.h"
+#include "agent/hooks/hook.h"
+#include "agent/hooks/lookup.h"
+#include "agent/host/sticky.h"
+#include "agent/host/threads.h"
+
+#define EACH_0(F) F##_NONE
+#define EACH_1(F) F(0)
+#define EACH_2(F) EACH_1(F), F(1)
+#define EACH_3(F) EACH_2(F), F(2)
+#define EACH_4(F) EACH_3(F), F(3)
+#define EACH_5(F) EACH_4(F), F(4)
+#define EACH_6(F) EACH_5(F), F(5)
+#define EACH_7(F) EACH_6(F), F(6)
+#define EACH_8(F) EACH_7(F), F(7)
+#define EACH_9(F) EACH_8(F), F(8)
+#define EACH_10(F) EACH_9(F), F(9)
+#define EACH_11(F) EACH_10(F), F(10)
+
+#define AS_PARAMETER(n) word a##n
+#define AS_ARGUMENT(n) a##n
+#define AS_ELEMENT(n) a[n]
+#define AS_PARAMETER_NONE void
+#define AS_ARGUMENT_NONE 0
+#define AS_ELEMENT_NONE
+
+static void *_Atomic reals[HOOK_COUNT][ROUTE_COUNT];
+
+static int (*const handlers[])(struct call *) = {
+#define HANDLER(kind, handler) handler,
+    HOOK_KINDS(HANDLER)};
+
+static int invoke(void *real, unsigned arity, const word *a)
+{
+#define INVOKE(n) \
+    case n:       \
+        return ((int (*)(EACH_##n(AS_PARAMETER)))real)(EACH_##n(AS_ELEMENT))
+    switch (arity) {
+        INVOKE(0);
+        INVOKE(1);
+        INVOKE(2);
+        INVOKE(3);
+        INVOKE(4);
+        INVOKE(5);
+        INVOKE(6);
+        INVOKE(7);
+        INVOKE(8);
+        INVOKE(9);
+        INVOKE(10);
+        INVOKE(11);
+    default:
+        return DRIVER_NOT_SUPPORTED;
+    }
+}
+
+int call_forward(struct call *call)
+{
+    errno = call->saved_errno;
+    int result = invoke(call->real, call->hook->arity, call->arguments);
+    call->saved_errno = errno;
+    return result;
+}
+
+int call_forward_observing(struct call *call)
+{
+    unsigned faults = gate_faults_delivered();
+    int result = call_forward(call);
+    /* These calls can be repeated, and the second answer comes from the context that failed. */
+    if (result == DRIVER_SUCCESS && gate_fault_was_hidden(faults))
+        result = call_forward(call);
+    return result;
+}
+
+void *hook_next(const struct hook *hook)
+{
+    /* A library opened with RTLD_LOCAL binds to us, while its driver is in no global scope. */
+    void *real = lookup_real(RTLD_NEXT, hook->symbol);
+    return real ? real : driver_symbol(hook->symbol);
+}
+
+void *hook_wrap(const struct hook *hook, enum hook_route route, void *real)
+{
+    void *known = NULL;
+    if (atomic_compare_exchange_strong(&reals[hook - hooks][route], &known, real) || known == real)
+        return hook->entries[route];
+    return real;
+}
+
+static int observe(struct call *call)
+{
+    const struct hook *hook = call->hook;
+    if (hook->kind == HOOK_INIT || hook->kind == HOOK_RESOLVE)
+        return handlers[hook->kind](call);
+    call->thread = agent_is_active() ? thread_current() : NULL;
+    if (!call->thread)
+        return call_forward(call);
+    thread_enter(call->thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call));
+    int result = gate_correct_result(handlers[hook->kind](call));
+    thread_leave(call->thread);
+    if (driver_is_sticky(result))
+        sticky_report(hook->name, result);
+    return result;
+}
+
+__attribute__((noinline)) static int dispatch(enum hook_id id, enum hook_route route,
+                                              word *arguments)
+{
+    struct call call = {
+        .hook = &hooks[id],
+        .arguments = arguments,
+        .real = atomic_load_explicit(&reals[id][route], memory_order_acquire),
+        .saved_errno = errno,
+    };
+    if (!call.real) {
+        call.real = hook_next(call.hook);
+        if (!call.real)
+            return DRIVER_STUB_LIBRARY;
+        atomic_store(&reals[id][route], call.real);
+    }
+    if (inside_agent)
+        return call_forward(&call);
+    inside_agent = true;
+    int result = observe(&call);
+    inside_agent = false;
+    errno = call.saved_errno;
+    return result;
+}
+
+#define ENTRY(function, symbol, route, arity)                                          \
+    int function(EACH_##arity(AS_PARAMETER))                                           \
+    {                                                                                  \
+        return dispatch(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)}); \
+    }
+
+#define HOOK(symbol, name, version, arity, ...)                                    \
+    __attribute__((visibility("default"))) int symbol(EACH_##arity(AS_PARAMETER)); \
+    ENTRY(symbol, symbol, ROUTE_LINKED, arity)                                     \
+    static ENTRY(found_##symbol, symbol, ROUTE_DLSYM,                              \
+                 arity) static ENTRY(resolved_##symbol, symbol, ROUTE_RESOLVER, arity)
+#include "agent/hooks/table.h"
+
+const struct hook hooks[HOOK_COUNT] = {
+#define HOOK(symbol, name, version, arity, kind, stream, per_thread) \
+    {#symbol,     #name,                                             \
+     version,     arity,                                             \
+     HOOK_##kind, stream,                                            \
+     per_thread,  {(void *)(symbol), (void *)found_##symbol, (void *)resolved_##symbol}},
+#include "agent/hooks/table.h"
+};
+
+int handle_init(struct call *call)
+{
+    int result = call_forward(call);
+    if (result == DRIVER_SUCCESS)
+        agent_start();
+    return result;
+}

@@ -1,0 +1,161 @@
+#include "agent/host/pacing.h"
+
+#include <inttypes.h>
+
+#include "agent/debugger/gate.h"
+#include "agent/host/markers.h"
+#include "agent/host/poller.h"
+#include "agent/log.h"
+#include "agent/settings.h"
+#include "base/scope.h"
+
+enum {
+    SLOW_MARKER_SPACING = 2 * QUEUE_ENTRY,
+    RESERVE = 4 * QUEUE_ENTRY, /* out of the entries beyond the budget: every stream can move */
+    COPY_QUEUES = 4,
+    CHECK_ALL_EVERY = 64,
+    SHARER_LIMIT = 32,
+};
+
+#define SHORTEST_NAP (20 * MICROSECOND)
+#define LONGEST_NAP (2 * MILLISECOND)
+
+struct stream pacing_captured;
+
+static _Atomic uint64_t holds;
+static _Atomic uint64_t overruns;
+
+struct pacing_counts pacing_counts(void)
+{
+    return (struct pacing_counts){holds, overruns};
+}
+
+/* Keeps `largest` sorted, largest first. */
+static void keep_if_large(uint64_t largest[SHARER_LIMIT], uint64_t value)
+{
+    for (size_t i = 0; i < SHARER_LIMIT && value; i++) {
+        uint64_t displaced = MINIMUM(largest[i], value);
+        largest[i] = MAXIMUM(largest[i], value);
+        value = displaced;
+    }
+}
+
+/* Busy streams get a hardware queue each until those run out. Which ones then share is not known,
+ * so a stream is taken to share with the fullest others. */
+static uint64_t allowance(const struct stream *stream, const struct work *work)
+{
+    if (streams_count() <= MINIMUM(settings.connections, COPY_QUEUES))
+        return QUEUE_BUDGET;
+    uint64_t largest[SHARER_LIMIT] = {0};
+    uint32_t busy = 1;
+    uint32_t copying = stream->copies || work->copies;
+    for (const struct stream *other = streams_first(); other; other = other->next) {
+        uint64_t outstanding = stream_outstanding(other);
+        if (other == stream || other->context != stream->context || !outstanding)
+            continue;
+        busy++;
+        copying += other->copies;
+        keep_if_large(largest, outstanding);
+    }
+    uint32_t sharers = (busy + settings.connections - 1) / settings.connections;
+    sharers = MAXIMUM(sharers, (copying + COPY_QUEUES - 1) / COPY_QUEUES);
+    uint64_t taken = 0;
+    for (uint32_t i = 0; i + 1 < sharers && i < SHARER_LIMIT; i++)
+        taken += largest[i];
+    uint64_t left = taken < QUEUE_BUDGET ? QUEUE_BUDGET - taken : 0;
+    return MAXIMUM(MINIMUM(left, QUEUE_BUDGET / sharers), RESERVE);
+}
+
+static bool fits(const struct stream *stream, const struct work *work)
+{
+    uint64_t outstanding = stream_outstanding(stream);
+    return !outstanding || outstanding + work->weight <= allowance(stream, work);
+}
+
+/* The watchdog can tell which launch is stuck only between close markers, so for it they start
+ * close after each idle spell and spread out as the stream fills. */
+static uint64_t marker_spacing(const struct stream *stream)
+{
+    if (!settings.watchdog)
+        return QUEUE_MARKER_SPACING;
+    uint64_t behind = stream->marked > stream->completed ? stream->marked - stream->completed : 0;
+    uint64_t widest = stream->slow ? SLOW_MARKER_SPACING : QUEUE_MARKER_SPACING;
+    return MINIMUM(MAXIMUM(behind * 3, QUEUE_ENTRY), widest);
+}
+
+static uint64_t next_marker(const struct stream *stream)
+{
+    return MAXIMUM(stream->marked, stream->completed) + marker_spacing(stream);
+}
+
+static void let_through(struct thread *thread, struct stream *stream)
+{
+    if (atomic_exchange(&stream->overrun, true))
+        return;
+    overruns++;
+    struct error error;
+    bool attached = gate_begin_overrun(&error);
+    log_message("thread %u has waited %.3g s in %s for room in stream 0x%" PRIxPTR
+                ", whose work is not moving; letting it through%s%s",
+                thread->id, (double)settings.pacing_bound / SECOND, thread->call, stream->handle,
+                attached ? ", attached so that `warpspy dump` still works"
+                         : ", and dumps may fail until it moves: ",
+                attached ? "" : error.message);
+    poller_watch_overrun(stream);
+}
+
+static void hold(struct thread *thread, struct stream *stream, const struct work *work)
+{
+    int64_t since = clock_now();
+    int64_t nap = SHORTEST_NAP;
+    for (unsigned round = 0; !stream->overrun && gate_may_hold(); round++) {
+        markers_check_own(stream);
+        if (!fits(stream, work) && round % CHECK_ALL_EVERY == 0)
+            markers_check_all(stream);
+        if (fits(stream, work))
+            break;
+        if (round == 0) {
+            holds++;
+            thread->held = true;
+        }
+        if (gate_is_stopped())
+            since = clock_now();
+        if (clock_now() - since >= settings.pacing_bound)
+            let_through(thread, stream);
+        clock_sleep(nap);
+        nap = MINIMUM(nap + nap / 4, LONGEST_NAP);
+    }
+    thread_note(&thread->held, false);
+}
+
+static void admit_slowly(struct thread *thread, struct stream *stream, const struct work *work)
+{
+    bool wants_marker =
+        stream->submitted >= next_marker(stream) || (settings.watchdog && work->launches > 1);
+    if (wants_marker && !work->overlaps && !stream->overrun &&
+        stream_outstanding(stream) <= QUEUE_BUDGET)
+        markers_place(stream);
+    uint64_t checkpoint = next_marker(stream);
+    if (settings.pacing) {
+        if (!fits(stream, work))
+            hold(thread, stream, work);
+        checkpoint = MINIMUM(checkpoint, stream->completed + allowance(stream, work));
+    }
+    thread_note(&stream->checkpoint, checkpoint);
+}
+
+struct stream *pacing_admit(struct thread *thread, word handle, struct work *work)
+{
+    if (stream_is_capturing(handle))
+        return PACING_CAPTURED;
+    struct stream *stream = stream_find(thread, handle, true);
+    if (!stream || (!settings.pacing && !settings.watchdog))
+        return stream;
+    /* Host functions are dear only between pieces of GPU work. */
+    if (work->calls_host && stream->last == STREAM_LAST_HOST_FUNCTION)
+        work->weight = QUEUE_ENTRY;
+    if (stream->submitted + work->weight > stream->checkpoint ||
+        (settings.watchdog && work->launches > 1))
+        admit_slowly(thread, stream, work);
+    return stream;
+}

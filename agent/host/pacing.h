@@ -1,0 +1,21 @@
+/* Holds a thread in the hook rather than let it block on the driver's full queue, where it would
+ * keep the debugger API from attaching (docs/architecture.md). The program's threads. */
+#pragma once
+
+#include "agent/host/streams.h"
+
+/* Stands for any stream that is being captured: nothing sent to it runs. */
+extern struct stream pacing_captured;
+#define PACING_CAPTURED (&pacing_captured)
+
+struct pacing_counts {
+    uint64_t holds;
+    uint64_t overruns;
+};
+
+/* Returns, once `work` fits, the record to count it in: NULL when the stream has none. May lighten
+ * the work. */
+struct stream *pacing_admit(struct thread *thread, word handle, struct work *work);
+
+/* Any thread. */
+struct pacing_counts pacing_counts(void);

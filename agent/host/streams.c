@@ -1,0 +1,211 @@
+#include "agent/host/streams.h"
+
+#include "base/scope.h"
+
+enum {
+    STREAM_LIMIT = 1024
+};
+
+atomic_uint streams_captures;
+
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t capture_lock = PTHREAD_RWLOCK_INITIALIZER;
+static struct stream *_Atomic first;
+static atomic_size_t count;
+
+/* The default streams' handles mean another stream in each context. */
+struct stream_key {
+    word handle;
+    word context;
+    uint32_t owner;
+};
+
+struct stream *streams_first(void)
+{
+    return first;
+}
+
+size_t streams_count(void)
+{
+    return count;
+}
+
+static bool has_key(const struct stream *stream, struct stream_key key)
+{
+    return stream->life == STREAM_LIVE && stream->handle == key.handle &&
+           (!key.context || (stream->context == key.context && stream->owner == key.owner));
+}
+
+/* An abandoned record with nothing pending keeps its spare events, which suit only its context. */
+static bool is_reusable(const struct stream *stream, word context)
+{
+    return stream->life == STREAM_FREE ||
+           (stream->life == STREAM_ABANDONED && stream->context == context &&
+            !stream_outstanding(stream));
+}
+
+static struct stream *take_record(word context)
+{
+    for (struct stream *stream = first; stream; stream = stream->next) {
+        if (is_reusable(stream, context))
+            return stream;
+    }
+    struct stream *stream = count < STREAM_LIMIT ? calloc(1, sizeof *stream) : NULL;
+    if (!stream)
+        return NULL;
+    pthread_mutex_init(&stream->lock, NULL);
+    stream->next = first;
+    first = stream;
+    count++;
+    return stream;
+}
+
+static struct stream *search(struct stream_key key)
+{
+    struct stream *stream = first;
+    while (stream && !has_key(stream, key))
+        stream = stream->next;
+    return stream;
+}
+
+static struct stream *add(struct stream_key key)
+{
+    word current = driver_context();
+    word context = key.context;
+    if (!context && driver.stream_context(key.handle, &context) != DRIVER_SUCCESS)
+        return NULL;
+    int device = -1;
+    if (context == current)
+        driver.context_device(&device);
+
+    LOCKED(&table_lock);
+    struct stream *stream = search(key);
+    if (stream)
+        return stream;
+    stream = take_record(context);
+    if (!stream)
+        return NULL;
+    stream->handle = key.handle;
+    stream->context = context;
+    stream->owner = key.owner;
+    stream->device = device;
+    stream->checkpoint = 0;
+    stream->copies = false;
+    stream->slow = false;
+    stream->life = STREAM_LIVE;
+    return stream;
+}
+
+struct stream *stream_find(struct thread *thread, word handle, bool create)
+{
+    struct stream_key key = {.handle = handle};
+    if (handle <= DRIVER_STREAM_PER_THREAD) {
+        key.context = driver_context();
+        key.owner = handle == DRIVER_STREAM_PER_THREAD ? thread->id : 0;
+        if (!key.context)
+            return NULL;
+    }
+    struct stream **cached =
+        &thread->streams[handle_hash(handle ^ key.context) % THREAD_STREAM_CACHE];
+    if (*cached && has_key(*cached, key))
+        return *cached;
+    *cached = search(key);
+    if (!*cached && create)
+        *cached = add(key);
+    return *cached;
+}
+
+void stream_count(struct stream *stream, const struct work *work)
+{
+    if (!stream)
+        return;
+    /* Racing threads may lose a launch here; the watchdog's look at the GPU makes up for it. */
+    thread_note(&stream->launches, stream->launches + work->launches);
+    uint64_t before = atomic_fetch_add(&stream->submitted, work->weight);
+    if (before == stream->completed)
+        thread_note(&stream->progress, this_thread->since);
+    if (work->ignored)
+        stream->ignored_until = before + work->weight;
+    if (work->copies)
+        thread_note(&stream->copies, true);
+    enum stream_last last = work->launches == 1 ? STREAM_LAST_KERNEL : STREAM_LAST_OTHER;
+    thread_note(&stream->last, work->calls_host ? STREAM_LAST_HOST_FUNCTION : last);
+}
+
+struct stream_point stream_end(const struct stream *stream)
+{
+    return stream ? (struct stream_point){stream->submitted, stream->launches}
+                  : (struct stream_point){0};
+}
+
+void stream_reached(struct stream *stream, struct stream_point point)
+{
+    uint64_t completed = stream ? stream->completed : UINT64_MAX;
+    while (completed < point.position) {
+        if (!atomic_compare_exchange_weak(&stream->completed, &completed, point.position))
+            continue;
+        thread_note(&stream->completed_launches, point.launches);
+        thread_note(&stream->progress, MAXIMUM(stream->progress, stream->seen_busy));
+        if (point.position == stream->submitted) {
+            thread_note(&stream->copies, false);
+            thread_note(&stream->checkpoint, 0);
+        }
+        return;
+    }
+}
+
+void streams_thread_ended(uint32_t id)
+{
+    for (struct stream *stream = first; stream; stream = stream->next) {
+        enum stream_life live = STREAM_LIVE;
+        if (stream->owner == id &&
+            atomic_compare_exchange_strong(&stream->life, &live, STREAM_ABANDONED))
+            stream_reached(stream, stream_end(stream));
+    }
+}
+
+void stream_set_capturing(struct stream *stream, bool capturing)
+{
+    if (stream && atomic_exchange(&stream->capturing, capturing) == capturing)
+        return;
+    /* A capture on a stream without a record is never known to have ended. */
+    if (!capturing) {
+        streams_captures -= stream != NULL;
+        return;
+    }
+    streams_captures++;
+    pthread_rwlock_wrlock(&capture_lock);
+    pthread_rwlock_unlock(&capture_lock);
+}
+
+bool streams_exclude_capture(void)
+{
+    if (streams_captures || pthread_rwlock_tryrdlock(&capture_lock) != 0)
+        return false;
+    if (!streams_captures)
+        return true;
+    streams_allow_capture();
+    return false;
+}
+
+void streams_allow_capture(void)
+{
+    pthread_rwlock_unlock(&capture_lock);
+}
+
+void streams_describe(struct snapshot *snapshot, int64_t since)
+{
+    for (const struct stream *stream = first; stream; stream = stream->next) {
+        uint64_t outstanding = stream_outstanding(stream);
+        struct snapshot_stream *entry = outstanding ? vector_push(&snapshot->streams) : NULL;
+        if (!entry)
+            continue;
+        *entry = (struct snapshot_stream){
+            .handle = stream->handle,
+            .context = stream->context,
+            .unfinished = (outstanding + QUEUE_ENTRY - 1) / QUEUE_ENTRY,
+            .progress = clock_to_wall(stream->progress),
+            .confirmed_busy = stream->seen_busy >= since,
+        };
+    }
+}

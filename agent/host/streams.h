@@ -1,0 +1,126 @@
+/* How much work each stream may still have queued. Records are never freed, and positions only
+ * grow, also when a record passes to another stream. Any thread, unless a function takes one. */
+#pragma once
+
+#include "agent/host/threads.h"
+
+/* Work is weighed in fractions of an entry of the driver's queue (docs/driver.md). */
+enum {
+    QUEUE_ENTRY = 16,
+    QUEUE_BUDGET = 1000 * QUEUE_ENTRY,
+    QUEUE_HEAVIEST = QUEUE_BUDGET / 3, /* the driver took three launches of the heaviest graph */
+    QUEUE_MARKER_SPACING = 64 * QUEUE_ENTRY,
+    QUEUE_HOST_FUNCTION = 19 * QUEUE_ENTRY,
+    QUEUE_LAUNCH_BYTES = 1650, /* besides its arguments */
+};
+
+/* The queue also has 4 MiB for its 1,024 entries, and data grows by a twenty-fifth in it. */
+static inline uint32_t queue_weight_of_bytes(size_t size)
+{
+    enum {
+        BYTES_AN_ENTRY = 4096,
+        GROWTH = 25
+    };
+    size_t weight = (size + size / GROWTH) * QUEUE_ENTRY / BYTES_AN_ENTRY + 1;
+    return weight < QUEUE_ENTRY ? QUEUE_ENTRY : (uint32_t)weight;
+}
+
+/* One call's demand on a stream. */
+struct work {
+    uint32_t weight;
+    uint32_t launches; /* 1 for a kernel, 2 for a graph: only "more than one" matters */
+    bool overlaps;     /* a programmatic dependent launch: nothing may come just before it */
+    bool copies;
+    bool calls_host;
+    bool ignored; /* by the watchdog */
+};
+
+struct stream_point {
+    uint64_t position;
+    uint64_t launches;
+};
+
+enum stream_life {
+    STREAM_FREE,
+    STREAM_LIVE,
+    STREAM_ABANDONED, /* destroyed, or its thread has ended; markers may still be pending */
+    STREAM_CLOSING,   /* its context is being destroyed: no driver call may name it */
+};
+
+enum stream_last {
+    STREAM_LAST_OTHER,
+    STREAM_LAST_KERNEL,
+    STREAM_LAST_HOST_FUNCTION,
+};
+
+struct stream {
+    struct stream *next;
+    _Atomic enum stream_life life;
+    _Atomic word handle;
+    _Atomic word context;
+    _Atomic uint32_t owner; /* the thread, for a per-thread stream; else 0 */
+    atomic_int device;
+
+    _Atomic uint64_t submitted;
+    _Atomic uint64_t launches;
+    _Atomic uint64_t completed; /* a lower bound */
+    _Atomic uint64_t completed_launches;
+    _Atomic uint64_t checkpoint; /* work that ends past this takes pacing's slow path */
+    _Atomic uint64_t ignored_until;
+    _Atomic int64_t progress;  /* when it last moved, at the earliest */
+    _Atomic int64_t seen_busy; /* when the driver last said that it had work */
+    _Atomic enum stream_last last;
+    atomic_bool copies;
+    atomic_bool capturing; /* a capture began here */
+    atomic_bool overrun;   /* pacing has given up holding its callers */
+    atomic_bool slow;      /* the watchdog wants more markers */
+
+    pthread_mutex_t lock; /* for the rest, and for the agent's driver calls on this stream */
+    struct marker *oldest;
+    struct marker *newest;
+    struct marker *spare;
+    uint32_t pending;
+    _Atomic uint64_t marked;          /* the newest marker's position */
+    _Atomic uint64_t window_launches; /* `launches` at the oldest pending marker; else 0 */
+};
+
+/* The record for a handle as the calling thread means it, or NULL: when there is none and `create`
+ * is false, or with over 1,024 streams. Every function here accepts NULL. */
+struct stream *stream_find(struct thread *thread, word handle, bool create);
+
+/* The list of all records, through `next`. */
+struct stream *streams_first(void);
+size_t streams_count(void);
+
+static inline uint64_t stream_outstanding(const struct stream *stream)
+{
+    uint64_t completed = stream->completed;
+    return stream->submitted - completed;
+}
+
+/* After the driver has taken the work, so that a query that finds the stream idle covers all that
+ * was counted before it. */
+void stream_count(struct stream *stream, const struct work *work);
+
+struct stream_point stream_end(const struct stream *stream);
+void stream_reached(struct stream *stream, struct stream_point point);
+
+void streams_thread_ended(uint32_t id);
+
+/* While any capture is open, other threads' streams must not be queried. Setting waits for a query
+ * that is under way. */
+void stream_set_capturing(struct stream *stream, bool capturing);
+extern atomic_uint streams_captures;
+bool streams_exclude_capture(void);
+void streams_allow_capture(void);
+
+/* Whether work sent to `handle` now would be recorded into a graph instead of run. */
+static inline bool stream_is_capturing(word handle)
+{
+    int status = 0;
+    return atomic_load_explicit(&streams_captures, memory_order_relaxed) &&
+           (driver.stream_capturing(handle, &status) != DRIVER_SUCCESS || status != 0);
+}
+
+/* Adds the streams with unfinished work; those seen busy from `since` on count as confirmed. */
+void streams_describe(struct snapshot *snapshot, int64_t since);

@@ -1,0 +1,76 @@
+/* What the agent knows about each of the program's threads. A record is written by its thread
+ * alone and read by any. It is never freed: when its thread ends, a new one carries it on. */
+#pragma once
+
+#include "agent/driver.h"
+#include "agent/host/ring.h"
+#include "agent/worker.h"
+#include "base/clock.h"
+#include "ipc/snapshot.h"
+
+enum {
+    THREAD_STREAM_CACHE = 32,
+    THREAD_KERNEL_CACHE = 128,
+};
+
+struct thread {
+    struct thread *next;
+    _Atomic uint32_t id; /* 0 while the record is free */
+
+    const char *_Atomic call; /* NULL outside the hooks */
+    _Atomic int64_t since;
+    _Atomic word stream;
+    _Atomic word event;
+    atomic_bool held;
+
+    struct ring launches;
+    struct ring waits;
+    uint64_t sequence;
+    uint64_t published; /* launches sent to subscribers; the server thread's */
+
+    struct stream *streams[THREAD_STREAM_CACHE];
+    uint64_t kernel_epoch;
+    struct {
+        word handle;
+        struct kernel *kernel;
+    } kernels[THREAD_KERNEL_CACHE];
+};
+
+extern THREAD_LOCAL struct thread *this_thread;
+
+/* NULL when out of memory, or with over 4,096 threads. */
+struct thread *thread_adopt(void);
+
+static inline struct thread *thread_current(void)
+{
+    return this_thread ? this_thread : thread_adopt();
+}
+
+/* A store that costs no more than a plain one. */
+#define thread_note(place, value) atomic_store_explicit((place), (value), memory_order_release)
+
+static inline void thread_enter(struct thread *thread, const char *call, word stream)
+{
+    thread_note(&thread->since, clock_now());
+    thread_note(&thread->stream, stream);
+    thread_note(&thread->call, call);
+}
+
+static inline void thread_leave(struct thread *thread)
+{
+    thread_note(&thread->call, NULL);
+}
+
+static inline size_t handle_hash(word handle)
+{
+    enum {
+        WELL_MIXED_BITS = 40
+    };
+    return (size_t)(handle * UINT64_C(0x9e3779b97f4a7c15) >> WELL_MIXED_BITS);
+}
+
+/* The list of all records, through `next`. */
+struct thread *threads_first(void);
+
+/* Adds the threads that are inside a call. */
+void threads_describe(struct snapshot *snapshot);

@@ -1,0 +1,11 @@
+/* Runs a program without the job noticing. Any of the agent's threads. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+/* Appends the first 64 KiB of what it writes. Returns its exit status, 128 plus a signal's number,
+ * or -1 when it could not be started. After `patience` its process group is killed. */
+int spawn_and_wait(char *const arguments[], char *const variables[], int64_t patience,
+                   struct buffer *output);

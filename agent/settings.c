@@ -1,0 +1,211 @@
+#include "agent/settings.h"
+
+#include <ctype.h>
+#include <signal.h>
+#include <string.h>
+
+#include "agent/log.h"
+#include "base/clock.h"
+#include "base/parse.h"
+#include "base/scope.h"
+#include "cubin/location.h"
+
+enum {
+    MEBIBYTE = 1 << 20,
+    DEFAULT_REPORT_MEBIBYTES = 256,
+    DEFAULT_CONNECTIONS = 8,
+    MOST_CONNECTIONS = 32,
+};
+
+struct settings settings;
+
+static const char *const allow_names[] = {"inspect", "control", "write"};
+
+const char *allow_name(enum allow allow)
+{
+    return allow_names[allow];
+}
+
+/* NULL when unset or blank. */
+static const char *value_of(const char *name)
+{
+    const char *value = getenv(name);
+    return value && !parse_is_word(value, "") ? value : NULL;
+}
+
+static void reject(const char *name, const struct error *error)
+{
+    log_message("ignoring %s: %s", name, error->message);
+}
+
+static bool read_switch(const char *name, bool value)
+{
+    struct error error;
+    const char *text = value_of(name);
+    if (text && !parse_switch(text, &value, &error))
+        reject(name, &error);
+    return value;
+}
+
+static int64_t read_duration(const char *name, int64_t value)
+{
+    struct error error;
+    const char *text = value_of(name);
+    if (text && !parse_duration(text, &value, &error))
+        reject(name, &error);
+    return value;
+}
+
+static uint64_t read_number(const char *name, uint64_t maximum, uint64_t value)
+{
+    struct error error;
+    const char *text = value_of(name);
+    if (text && !parse_unsigned(text, maximum, &value, &error))
+        reject(name, &error);
+    return value;
+}
+
+/* A copy without surrounding spaces, since the program may change its environment. */
+static char *read_text(const char *name)
+{
+    const char *text = value_of(name);
+    if (!text)
+        return NULL;
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1]))
+        length--;
+    return strndup(text, length);
+}
+
+static enum allow read_allow(void)
+{
+    const char *text = value_of("WARPSPY_ALLOW");
+    if (!text)
+        return ALLOW_CONTROL;
+    for (size_t i = 0; i < COUNT_OF(allow_names); i++) {
+        if (parse_is_word(text, allow_names[i]))
+            return (enum allow)i;
+    }
+    log_message("WARPSPY_ALLOW is \"%s\", not inspect, control or write; using inspect", text);
+    return ALLOW_INSPECT;
+}
+
+static int64_t read_watchdog(void)
+{
+    const char *text = value_of("WARPSPY_WATCHDOG");
+    bool on = true;
+    if (text && parse_switch(text, &on, NULL) && !on)
+        return 0;
+    return read_duration("WARPSPY_WATCHDOG", 0);
+}
+
+/* The length of the first item. A separator between brackets belongs to a C++ name. */
+static size_t item_length(const char *text, const char *separators)
+{
+    size_t length = 0;
+    for (int depth = 0; text[length]; length++) {
+        char c = text[length];
+        depth += (c == '<' || c == '(') - (c == '>' || c == ')');
+        if (strchr(separators, c) && (c != ',' || depth <= 0))
+            break;
+    }
+    return length;
+}
+
+static void read_locations(const char *name, const char *separators, location_list *list)
+{
+    for (const char *text = value_of(name); text && *text;) {
+        size_t length = item_length(text, separators);
+        SCOPED_FREE char *item = strndup(text, length);
+        text += length + (text[length] != '\0');
+        if (!item || parse_is_word(item, ""))
+            continue;
+        struct error error;
+        struct location *location = location_create(item, &error);
+        if (!location)
+            reject(name, &error);
+        else if (!vector_append(list, location))
+            location_destroy(location);
+    }
+}
+
+/* 0 when `name` is no signal that a report can use. */
+static int signal_named(const char *name)
+{
+    static const struct {
+        const char *name;
+        int number;
+    } signals[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"QUIT", SIGQUIT},   {"HUP", SIGHUP},
+                   {"URG", SIGURG},   {"PWR", SIGPWR},   {"WINCH", SIGWINCH}, {"ALRM", SIGALRM}};
+    uint64_t number = 0;
+    bool numeric = parse_unsigned(name, (uint64_t)SIGRTMAX, &number, NULL);
+    if (numeric && (int)number >= SIGRTMIN)
+        return (int)number;
+    name += strncasecmp(name, "SIG", strlen("SIG")) == 0 ? strlen("SIG") : 0;
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        if (parse_is_word(name, signals[i].name) || (int)number == signals[i].number)
+            return signals[i].number;
+    }
+    size_t prefix = strlen("RTMIN");
+    bool from_top = strncasecmp(name, "RTMAX", prefix) == 0;
+    if (!from_top && strncasecmp(name, "RTMIN", prefix) != 0)
+        return 0;
+    const char *offset = name + prefix;
+    if (*offset && (*offset != (from_top ? '-' : '+') ||
+                    !parse_unsigned(offset + 1, (uint64_t)(SIGRTMAX - SIGRTMIN), &number, NULL)))
+        return 0;
+    return from_top ? SIGRTMAX - (int)number : SIGRTMIN + (int)number;
+}
+
+static int read_signal(void)
+{
+    SCOPED_FREE char *name = read_text("WARPSPY_SIGNAL");
+    int number = name ? signal_named(name) : 0;
+    if (name && !number)
+        log_message("ignoring WARPSPY_SIGNAL: \"%s\" is not USR1, USR2, QUIT, HUP, URG, PWR, "
+                    "WINCH, ALRM, RTMIN+N or RTMAX-N",
+                    name);
+    return number;
+}
+
+static void read_debugging(void)
+{
+    read_locations("WARPSPY_BREAK_DUMP", ";\n", &settings.dump_breakpoints);
+    read_locations("WARPSPY_BREAK", ";\n", &settings.breakpoints);
+    settings.wait = read_switch("WARPSPY_WAIT", false);
+    settings.catch_faults = read_switch("WARPSPY_CATCH_FAULTS", false);
+    if (settings.allow == ALLOW_INSPECT && (settings.breakpoints.count || settings.wait)) {
+        log_message("ignoring WARPSPY_BREAK and WARPSPY_WAIT: with WARPSPY_ALLOW=inspect nobody "
+                    "could continue the program");
+        settings.breakpoints.count = 0;
+        settings.wait = false;
+    }
+}
+
+void settings_read(void)
+{
+    SCOPED_FREE char *log = read_text("WARPSPY_LOG");
+    if (log)
+        log_to_file(log);
+    settings.disabled = read_switch("WARPSPY_DISABLE", false);
+    if (settings.disabled)
+        return;
+    settings.allow = read_allow();
+    settings.lease = read_duration("WARPSPY_LEASE", SECOND * 5 * 60);
+    settings.pacing = read_switch("WARPSPY_PACING", true);
+    settings.pacing_bound = read_duration("WARPSPY_PACING_BOUND", 60 * SECOND);
+    uint64_t connections =
+        read_number("CUDA_DEVICE_MAX_CONNECTIONS", MOST_CONNECTIONS, DEFAULT_CONNECTIONS);
+    settings.connections = connections ? (uint32_t)connections : DEFAULT_CONNECTIONS;
+    read_debugging();
+    settings.watchdog = read_watchdog();
+    read_locations("WARPSPY_WATCHDOG_IGNORE", ";,\n", &settings.ignored);
+    settings.signal = read_signal();
+    settings.report_directory = read_text("WARPSPY_REPORT_DIR");
+    settings.report_limit =
+        read_number("WARPSPY_REPORT_LIMIT", UINT32_MAX, DEFAULT_REPORT_MEBIBYTES) * MEBIBYTE;
+    settings.on_report = read_text("WARPSPY_ON_REPORT");
+    settings.launch_stacks = read_switch("WARPSPY_LAUNCH_STACKS", false);
+}

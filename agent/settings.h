@@ -1,0 +1,45 @@
+/* The WARPSPY_* variables (docs/configuration.md). Written once, before any other thread reads
+ * them, and never freed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+struct location;
+typedef VECTOR(struct location *) location_list;
+
+/* Each includes the ones before it. */
+enum allow {
+    ALLOW_INSPECT,
+    ALLOW_CONTROL,
+    ALLOW_WRITE,
+};
+
+struct settings {
+    bool disabled;
+    enum allow allow;
+    int64_t lease;
+    bool pacing;
+    int64_t pacing_bound;
+    uint32_t connections; /* the driver's hardware queues for each context */
+    location_list breakpoints;
+    location_list dump_breakpoints;
+    bool wait;
+    bool catch_faults;
+    int64_t watchdog; /* 0: off */
+    location_list ignored;
+    int signal;                   /* 0: none */
+    const char *report_directory; /* NULL: the socket's */
+    uint64_t report_limit;        /* bytes */
+    const char *on_report;
+    bool launch_stacks;
+};
+
+extern struct settings settings;
+
+/* Logs each bad value. */
+void settings_read(void);
+
+const char *allow_name(enum allow allow);

@@ -1,0 +1,28 @@
+/* The agent's own threads, and how they are woken. Any thread. */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* True in the agent's threads, and in the program's while they are inside a hook: calls made then
+ * go straight to the driver. */
+extern THREAD_LOCAL bool inside_agent;
+
+/* Starts a detached thread that takes none of the job's signals. `name` must be a literal of at
+ * most 15 characters. */
+bool worker_start(const char *name, void (*run)(void *), void *argument, struct error *error);
+
+/* A bell is an eventfd. Ringing is safe in a signal handler and keeps errno. */
+bool bell_create(int *bell, struct error *error);
+void bell_ring(int bell);
+void bell_silence(int bell);
+
+/* Waits for a ring until `deadline`, and silences it. */
+void bell_wait(int bell, int64_t deadline);
+
+/* pthread_cond_wait that may return early, and returns false once `deadline` has passed. */
+bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);

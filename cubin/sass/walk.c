@@ -140,6 +140,8 @@ static void compute(struct walker *walker, const struct sass_instruction *instru
     if (operation == SASS_LOAD || operation == SASS_STORE || operation == SASS_ATOMIC ||
         operation == SASS_MBARRIER_TEST) {
         effect = walker_access(walker, instruction);
+        /* A bound on retries may guard the read, but does not change what is read. */
+        guard.origins &= ~SASS_FROM_COUNTER;
     } else {
         walker_note_test(walker, instruction);
         effect = sass_evaluate(walker->machine, instruction);

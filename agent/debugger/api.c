@@ -548,11 +548,11 @@ static bool locate_constant(struct gpu_thread thread, uint64_t *address, uint32_
 {
     uint32_t bank = (uint32_t)(*address >> BANK_SHIFT);
     uint64_t offset = (uint32_t)*address;
-    uint64_t grid_id = 0;
+    struct gpu_warp warp;
     uint64_t base = 0;
     uint32_t bank_size = 0;
-    if (!CALL_ON_WARP(readGridId, &grid_id) ||
-        !api_constant_bank(thread.device, grid_id, bank, &base, &bank_size, error))
+    if (!gpu_read_warp(thread, &warp, error) ||
+        !api_constant_bank(thread.device, warp.grid_id, bank, &base, &bank_size, error))
         return false;
     if (offset + size > bank_size)
         return fail(error, ERROR_NOT_FOUND, "constant bank %u has only %u bytes", bank, bank_size);

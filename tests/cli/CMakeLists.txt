@@ -1,2 +1,2 @@
 warpspy_suite(cli warpspy_ctl warpspy_harness)
-add_dependencies(test_cli warpspy)
+add_dependencies(test_cli warpspy warpspy_agent)

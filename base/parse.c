@@ -1,6 +1,7 @@
 #include "base/parse.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -202,6 +203,44 @@ bool parse_switch(const char *text, bool *value, struct error *error)
         }
     }
     return fail(error, ERROR_USAGE, "'%.80s' is neither on nor off", text);
+}
+
+/* 0 unless `name` is a real-time signal's. */
+static int real_time_signal(const char *name)
+{
+    uint64_t offset = 0;
+    bool rising = take_word(&name, "RTMIN");
+    if (!rising && !take_word(&name, "RTMAX"))
+        return 0;
+    if (!at_end(name) && (!take_word(&name, rising ? "+" : "-") ||
+                          !parse_unsigned(name, (uint64_t)(SIGRTMAX - SIGRTMIN), &offset, NULL)))
+        return 0;
+    return rising ? SIGRTMIN + (int)offset : SIGRTMAX - (int)offset;
+}
+
+bool parse_signal(const char *text, int *number, struct error *error)
+{
+    static const struct {
+        const char *name;
+        int number;
+    } signals[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"QUIT", SIGQUIT},   {"HUP", SIGHUP},
+                   {"URG", SIGURG},   {"PWR", SIGPWR},   {"WINCH", SIGWINCH}, {"ALRM", SIGALRM}};
+    uint64_t given = 0;
+    parse_unsigned(text, (uint64_t)SIGRTMAX, &given, NULL);
+    const char *name = skip_spaces(text);
+    take_word(&name, "SIG");
+    int found = (int)given >= SIGRTMIN ? (int)given : real_time_signal(name);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        if (parse_is_word(name, signals[i].name) || (int)given == signals[i].number)
+            found = signals[i].number;
+    }
+    if (!found)
+        return fail(
+            error, ERROR_USAGE,
+            "'%.80s' is not USR1, USR2, QUIT, HUP, URG, PWR, WINCH, ALRM, RTMIN+N or RTMAX-N",
+            text);
+    *number = found;
+    return true;
 }
 
 bool parse_is_word(const char *text, const char *word)

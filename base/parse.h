@@ -22,5 +22,8 @@ bool parse_index(const char *text, struct dim3 *index, struct error *error);
 /* 1/0, on/off, yes/no, true/false. */
 bool parse_switch(const char *text, bool *value, struct error *error);
 
+/* A signal that is safe to take over: "USR2", "SIGQUIT", "RTMIN+3", or the number of one. */
+bool parse_signal(const char *text, int *number, struct error *error);
+
 /* Whether `text` is `word`, apart from letter case and surrounding spaces. */
 bool parse_is_word(const char *text, const char *word);

@@ -5,14 +5,16 @@
 #include "base/parse.h"
 #include "ctl/agents.h"
 #include "ctl/command.h"
+#include "cubin/location.h"
 
 enum setting_kind {
     SETTING_TEXT,
-    SETTING_LIST, /* repeats are joined with ';' */
+    SETTING_LIST, /* of locations; repeats are joined with ';' */
     SETTING_PATH,
     SETTING_DURATION,
     SETTING_NUMBER,
     SETTING_ACCESS,
+    SETTING_SIGNAL,
     SETTING_ON,
     SETTING_OFF,
 };
@@ -26,7 +28,7 @@ enum setting_kind {
     ROW("catch-faults", NULL, "CATCH_FAULTS", ON, "stay attached, and stop at a GPU exception")    \
     ROW("watchdog", "TIME", "WATCHDOG", DURATION, "report work that has not moved for this long")  \
     ROW("ignore", "PATTERN", "WATCHDOG_IGNORE", LIST, "a persistent kernel; repeatable")           \
-    ROW("signal", "NAME", "SIGNAL", TEXT, "report on this signal, such as USR2")                   \
+    ROW("signal", "NAME", "SIGNAL", SIGNAL, "report on this signal, such as USR2")                 \
     ROW("report-dir", "DIR", "REPORT_DIR", PATH, "where reports go (default: by the socket)")      \
     ROW("report-limit", "MIB", "REPORT_LIMIT", NUMBER, "how much of them to keep (default 256)")   \
     ROW("on-report", "COMMAND", "ON_REPORT", TEXT, "run this after each report; the file is $1")   \
@@ -48,10 +50,24 @@ static const struct setting {
     enum setting_kind kind;
 } settings[] = {SETTINGS(AS_SETTING)};
 
+static bool check_locations(const char *text, struct error *error)
+{
+    do {
+        size_t length = strcspn(text, ";");
+        SCOPED_FREE char *item = strndup(text, length);
+        SCOPED_LOCATION struct location *location = location_create(item ? item : "", error);
+        if (!location)
+            return false;
+        text += length + (text[length] != '\0');
+    } while (*text);
+    return true;
+}
+
 static bool check_value(enum setting_kind kind, const char *text, struct error *error)
 {
     int64_t duration;
     uint64_t number;
+    int signal;
     switch (kind) {
     case SETTING_ON:
     case SETTING_OFF:
@@ -60,6 +76,10 @@ static bool check_value(enum setting_kind kind, const char *text, struct error *
         return parse_is_word(text, "off") || parse_duration(text, &duration, error);
     case SETTING_NUMBER:
         return parse_unsigned(text, UINT32_MAX, &number, error);
+    case SETTING_SIGNAL:
+        return parse_signal(text, &signal, error);
+    case SETTING_LIST:
+        return check_locations(text, error);
     case SETTING_ACCESS:
         return parse_is_word(text, "inspect") || parse_is_word(text, "control") ||
                parse_is_word(text, "write") ||

@@ -2,6 +2,7 @@
 
 #include <criterion/criterion.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -78,6 +79,18 @@ Test(parse, indices)
         cr_assert(parse_index(good[i], &index, NULL) && dim3_equal(index, (struct dim3){3, 1, 0}));
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         cr_assert_not(parse_index(bad[i], &index, NULL), "%s", bad[i]);
+}
+
+Test(parse, signals)
+{
+    static const char *const bad[] = {"", "KILL", "11", "RTMIN-1", "RTMIN+99", "USR"};
+    int number;
+    cr_assert(parse_signal(" sigUsr2\r\n", &number, NULL) && number == SIGUSR2);
+    cr_assert(parse_signal("3", &number, NULL) && number == SIGQUIT);
+    cr_assert(parse_signal("rtmin+3", &number, NULL) && number == SIGRTMIN + 3);
+    cr_assert(parse_signal("SIGRTMAX", &number, NULL) && number == SIGRTMAX);
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        cr_assert_not(parse_signal(bad[i], &number, NULL), "%s", bad[i]);
 }
 
 Test(parse, switches_and_words)

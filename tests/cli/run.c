@@ -31,8 +31,9 @@ Test(run, the_program_keeps_its_options_and_its_status)
 
 Test(run, a_bad_value_starts_nothing)
 {
-    static const char *const cases[][2] = {
-        {"--watchdog", "often"}, {"--allow", "all"}, {"--report-limit", "-1"}, {"--break", " "}};
+    static const char *const cases[][2] = {{"--watchdog", "often"},  {"--allow", "all"},
+                                           {"--report-limit", "-1"}, {"--break", " "},
+                                           {"--break", "a;b.cu:"},   {"--signal", "KILL"}};
     struct job *box = sandbox_create();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct cli_result result = cli(2, "run", cases[i][0], cases[i][1], "echo", "started");

@@ -66,9 +66,11 @@ static bool choose_path(struct invocation *invocation, struct buffer *path, stru
 
 static void show_progress(const char *path, int64_t elapsed, bool terminal)
 {
-    /* The file is out of sight when the job has other mounts than we do. */
+    /* The unfinished file is out of sight when the job has other mounts than we do. */
     struct stat status;
-    bool visible = stat(path, &status) == 0;
+    SCOPED(buffer_deinit) struct buffer partial = {0};
+    buffer_printf(&partial, "%s.partial", path);
+    bool visible = stat(buffer_text(&partial), &status) == 0;
     fprintf(stderr, "%swarpspy: %s%s%s%s", terminal ? "\r" : "", text_duration(elapsed).text,
             visible ? ", written: " : "", visible ? text_size((uint64_t)status.st_size).text : "",
             terminal ? "\033[K" : "\n");

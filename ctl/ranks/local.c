@@ -1,3 +1,4 @@
+#include <argz.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -5,13 +6,20 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "base/file.h"
 #include "ctl/agents.h"
 #include "ctl/ranks/gather.h"
+#include "ctl/text.h"
 #include "ipc/health.h"
+#include "ipc/ranking.h"
 #include "ipc/snapshot_file.h"
 
 /* An agent answers `status` at once, unless its process is stopped. */
 #define STATUS_PATIENCE (3 * SECOND)
+
+enum {
+    ENVIRONMENT_LIMIT = 4 << 20
+};
 
 struct capture {
     struct gathering *gathering;
@@ -55,6 +63,25 @@ static json_object *dump_agent(const struct capture *capture, const struct agent
     return report_build(&snapshot, capture->gathering->parts, error);
 }
 
+/* A process that does not answer may still show the variables that it was started with. */
+static void find_rank(uint32_t pid, json_object *failure)
+{
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    if (!file_read(text_format("/proc/%u/environ", pid).text, ENVIRONMENT_LIMIT, &text, NULL) ||
+        text.size == 0 || text.data[text.size - 1] != '\0')
+        return;
+    SCOPED_FREE char **variables = calloc(argz_count(text.data, text.size) + 1, sizeof *variables);
+    if (!variables)
+        return;
+    argz_extract(text.data, text.size, variables);
+    uint32_t rank;
+    uint32_t world_size = 0;
+    if (ranking_read(variables, &rank, &world_size)) {
+        json_set_integer(failure, "rank", rank);
+        json_set_integer(failure, "world_size", world_size);
+    }
+}
+
 static json_object *describe_failure(const struct capture *capture, const struct agent_entry *agent,
                                      const struct error *problem)
 {
@@ -64,6 +91,8 @@ static json_object *describe_failure(const struct capture *capture, const struct
     json_set_text(failure, "host", json_text(agent->status, "host", capture->host));
     json_set(failure, "rank", json_object_get(json_get(agent->status, "rank")));
     json_set(failure, "world_size", json_object_get(json_get(agent->status, "world_size")));
+    if (!agent->status)
+        find_rank(agent->local_pid, failure);
     return failure;
 }
 

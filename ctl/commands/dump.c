@@ -5,6 +5,7 @@
 #include "ctl/command.h"
 #include "ctl/html/html.h"
 #include "ctl/input.h"
+#include "ctl/launch_stacks.h"
 #include "ctl/output.h"
 #include "ctl/ranks/ranks.h"
 #include "ctl/report/report.h"
@@ -119,8 +120,10 @@ static bool run_dump(struct invocation *invocation, struct error *error)
     struct client *client = invocation_client(invocation, error);
     if (!client || !client_snapshot(client, params, invocation->deadline, &snapshot, error))
         return false;
-    if (!invocation_flag(invocation, "quick"))
+    if (!invocation_flag(invocation, "quick")) {
         health_read(&snapshot);
+        launch_stacks_resolve(&snapshot, client_peer_pid(client));
+    }
     return save_and_present(invocation, &snapshot, error);
 }
 

@@ -27,18 +27,42 @@ static void print_some(json_object *items, size_t limit, const char *noun, int64
         text_print("  ... and %s (--full)\n", text_count(count - limit, noun).text);
 }
 
+/* How many of the innermost frames belong to the CUDA runtime and the compiler's stubs. */
+static size_t runtime_frames(json_object *stack)
+{
+    static const char *const marks[] = {"cudaLaunch", "cudaGraphLaunch", "libcudart",
+                                        "__device_stub_"};
+    size_t count = 0;
+    for (size_t i = 0; i + 1 < json_length(stack); i++) {
+        for (size_t mark = 0; mark < COUNT_OF(marks); mark++) {
+            if (strstr(json_object_get_string(json_at(stack, i)), marks[mark]))
+                count = i + 1;
+        }
+    }
+    return count;
+}
+
+/* A frame is "function+0x1c (object+0x4711)", where the function may be mangled or missing. */
+static void print_host_frame(const char *frame)
+{
+    size_t length = strncmp(frame, "_Z", strlen("_Z")) == 0 ? strcspn(frame, "+ ") : 0;
+    SCOPED_FREE char *symbol = strndup(frame, length);
+    text_print("  %s%s\n", text_function(symbol).text, text_fit(frame + length, FRAME_WIDTH).text);
+}
+
 static void print_launch_stack(json_object *report, bool full)
 {
     json_object *launch = print_main_launch(report);
     json_object *stack = json_get(launch, "stack");
     size_t count = json_length(stack);
+    size_t first = full ? 0 : runtime_frames(stack);
+    size_t end = full ? count : MINIMUM(count, first + STACK_FRAMES_SHOWN);
     if (count)
         text_print("%s was launched from:\n", describe_launch(launch).text);
-    for (size_t i = 0; i < (full ? count : MINIMUM(count, STACK_FRAMES_SHOWN)); i++)
-        text_print("  %s\n", text_fit(json_object_get_string(json_at(stack, i)), FRAME_WIDTH).text);
-    if (!full && count > STACK_FRAMES_SHOWN)
-        text_print("  ... and %s (--full)\n",
-                   text_count(count - STACK_FRAMES_SHOWN, "more frame").text);
+    for (size_t i = first; i < end; i++)
+        print_host_frame(json_object_get_string(json_at(stack, i)));
+    if (end < count)
+        text_print("  ... and %s (--full)\n", text_count(count - end, "more frame").text);
 }
 
 /* faulthandler lists the main thread last, and that one usually drives the GPU. */

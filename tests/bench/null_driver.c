@@ -33,16 +33,21 @@ static int new_handle(void **handle)
 #define CONTEXT ((void *)0x10)
 
 SUCCEEDS(cuCtxSetCurrent)
-SUCCEEDS(cuEventDestroy_v2)
 SUCCEEDS(cuEventQuery)
 SUCCEEDS(cuEventRecord)
-SUCCEEDS(cuEventSynchronize)
 SUCCEEDS(cuStreamQuery)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode)
 ANSWERS(cuCtxGetCurrent, (void **out), CONTEXT)
 ANSWERS(cuStreamGetCtx, (void *stream UNUSED, void **out), CONTEXT)
 ANSWERS(cuStreamIsCapturing, (void *stream UNUSED, int *out), 0)
 ANSWERS(cuFuncGetName, (const char **out, void *function UNUSED), "empty")
+
+/* The kernel has no parameters, so every index is an invalid value. */
+int cuFuncGetParamInfo(void);
+int cuFuncGetParamInfo(void)
+{
+    return 1;
+}
 
 int cuInit(unsigned flags UNUSED)
 {

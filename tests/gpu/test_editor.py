@@ -97,7 +97,7 @@ def attach_break_inspect_continue(session):
 def launch(session):
     editor = Editor(session)
     program = session.stage / "examples" / "debug_subject"
-    thread, _ = editor.stop_at_result("launch", program=str(program))
+    thread, _ = editor.stop_at_result("launch", program=str(program), cwd=str(program.parent))
     editor.request("continue", threadId=thread)
     session.equal(editor.await_message(event="exited")["body"]["exitCode"], 0, "the exit code")
 

@@ -42,6 +42,21 @@ ANSWERS(cuStreamGetCtx, (void *stream UNUSED, void **out), CONTEXT)
 ANSWERS(cuStreamIsCapturing, (void *stream UNUSED, int *out), 0)
 ANSWERS(cuFuncGetName, (const char **out, void *function UNUSED), "empty")
 
+/* An agent that could never attach would not pace. It only looks these up, as long as the driver's
+ * own core dumps are enabled. */
+SUCCEEDS(cudbgApiAttach)
+SUCCEEDS(cudbgApiDetach)
+SUCCEEDS(cudbgGetAPI)
+SUCCEEDS(cudbgGetAPIVersion)
+uint32_t cudbgIpcFlag;
+uint32_t cudbgApiClientPid;
+uint32_t cudbgApiClientRevision;
+uint32_t cudbgSessionId;
+uint32_t cudbgDebuggerInitialized;
+uint32_t cudbgAttachHandlerAvailable;
+uint32_t cudbgResumeForAttachDetach;
+uint32_t cudbgDebuggerCapabilities;
+
 /* The kernel has no parameters, so every index is an invalid value. */
 int cuFuncGetParamInfo(void);
 int cuFuncGetParamInfo(void)

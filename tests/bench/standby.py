@@ -68,11 +68,13 @@ def launch(session):
 def hook(session):
     comparisons = []
     for threads in (1, 8):
-        variants = {NO_AGENT: {"agent": False}, "standby": {}}
+        unprobed = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION": 1}  # see null_driver.c
+        variants = {NO_AGENT: {"agent": False}, "standby": {"env": unprobed}}
         jobs = start_copies(session, variants, 1, "null/null_launches", threads)
         samples = take_turns(jobs, 10, 1e3, pinned=False)
         status = jobs["standby"][0].json("status")
-        session.check(status["launches"] > 0 and status["pacing"]["enabled"], "the hook was idle")
+        pacing = status["pacing"]["enabled"] and status["debugger"]["available"]
+        session.check(status["launches"] > 0 and pacing, "the hook did less than it usually does")
         work = f"The hook alone, on a null driver, {threads} thread{'s' * (threads > 1)}"
         comparisons += over_no_agent(samples, "ns", "difference", [(work, "standby", 100)])
     return comparisons

@@ -11,8 +11,8 @@ enum {
     UNPROVEN_REACH = 64 * 1024
 };
 
-static const struct snapshot_allocation *find_allocation(const struct snapshot *snapshot,
-                                                         uint64_t address)
+const struct snapshot_allocation *address_find_allocation(const struct snapshot *snapshot,
+                                                          uint64_t address)
 {
     vector_each (allocation, &snapshot->allocations)
         if (address - allocation->address < allocation->size)
@@ -44,7 +44,8 @@ static void find_argument(struct address_origin *origin, const struct cubin_kern
 struct address_origin address_find_origin(const struct scene *scene,
                                           const struct snapshot_kernel *kernel, uint64_t address)
 {
-    struct address_origin origin = {.allocation = find_allocation(scene->snapshot, address)};
+    struct address_origin origin = {.allocation =
+                                        address_find_allocation(scene->snapshot, address)};
     struct cubin *cubin = kernel ? kernel_cubin(scene, kernel) : NULL;
     if (!cubin)
         return origin;

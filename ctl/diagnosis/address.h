@@ -11,6 +11,10 @@ struct address_origin {
     const struct snapshot_allocation *allocation;
 };
 
+/* NULL when the snapshot names none. */
+const struct snapshot_allocation *address_find_allocation(const struct snapshot *snapshot,
+                                                          uint64_t address);
+
 /* `kernel` may be NULL. */
 struct address_origin address_find_origin(const struct scene *scene,
                                           const struct snapshot_kernel *kernel, uint64_t address);

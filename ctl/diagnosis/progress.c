@@ -145,6 +145,8 @@ static bool thread_moved(const struct inquiry *inquiry, const struct thread *bef
     if (before->walk.outcome == SASS_LOST &&
         !replay_code(&inquiry->scene->replay, inquiry->kernel_index, before->pc).cubin)
         return false;
+    if (before->stance == STANCE_WORKING && before->walk.advances && before->pc != after->pc)
+        return true;
     return registers_moved(inquiry->scene, before, after);
 }
 

@@ -206,8 +206,9 @@ json_object *report_not_resident(const struct inquiry *inquiry, const struct wai
     uint64_t resident = crowd_count_blocks(inquiry->warps);
     /* Blocks start roughly in order: an absent one below a resident one has probably finished. */
     uint64_t first_absent = inquiry->warps.warps[inquiry->warps.count - 1].block + 1;
-    if (first_absent >= total || polls_shared_memory(wait->example->thread) ||
-        !is_gpu_full(inquiry) || !waits_for_absent_blocks(inquiry, wait, resident, first_absent))
+    if (first_absent >= total || thread_poll(wait->example->thread)->acquires ||
+        polls_shared_memory(wait->example->thread) || !is_gpu_full(inquiry) ||
+        !waits_for_absent_blocks(inquiry, wait, resident, first_absent))
         return NULL;
 
     json_object *finding = finding_add(inquiry->findings, "not-resident", RANK_NOT_RESIDENT);

@@ -4,18 +4,6 @@
 #include "ctl/diagnosis/address.h"
 #include "ctl/diagnosis/causes.h"
 
-static bool is_lock(const struct sass_poll *poll)
-{
-    const struct sass_instruction *instruction = &poll->instruction;
-    if (instruction->operation != SASS_ATOMIC)
-        return false;
-    /* A swap of a value for itself only reads. */
-    if (instruction->modifier == SASS_ATOMIC_SWAP)
-        return instruction->sources[0].kind != instruction->sources[1].kind ||
-               instruction->sources[0].slot != instruction->sources[1].slot;
-    return instruction->modifier == SASS_ATOMIC_EXCHANGE;
-}
-
 static bool compares_word_itself(const struct sass_test *test)
 {
     return (test->kind == SASS_TEST_INTEGER || test->kind == SASS_TEST_REAL) &&
@@ -156,7 +144,7 @@ static enum rank rank_spin(const struct inquiry *inquiry, const struct wait *wai
         return RANK_VICTIM;
     if (polls_shared_memory(thread))
         return RANK_SHARED_SPIN;
-    if (is_lock(thread_poll(thread)))
+    if (thread_poll(thread)->acquires)
         return RANK_LOCK;
     return wait->beside_mbarrier ? RANK_FEEDING_SPIN : RANK_SPIN;
 }
@@ -167,18 +155,18 @@ json_object *report_spin(const struct inquiry *inquiry, const struct wait *wait)
     json_object *finding = finding_add(inquiry->findings, "spin-wait", rank_spin(inquiry, wait));
     SCOPED(buffer_deinit) struct buffer text = {0};
     describe_polled_word(&text, inquiry->scene, wait->example->thread);
-    if (is_lock(poll))
+    if (poll->acquires)
         json_set_boolean(finding, "lock", true);
     else
         describe_test(&text, poll);
     finding_summarize(finding, "%s spin%s on %s%s", phrase_pollers(inquiry, wait).text,
-                      verb_ending(wait->warps), is_lock(poll) ? "the lock at " : "",
+                      verb_ending(wait->warps), poll->acquires ? "the lock at " : "",
                       buffer_text(&text));
     spin_describe(finding, inquiry, wait);
     add_parked_lanes(finding, wait);
     json_set_text(
         finding, "advice",
-        is_lock(poll)
+        poll->acquires
             ? "Look for a path that takes the lock and does not release it, or for a "
               "lock that was not reset before the launch."
             : "Find what should write this word: a block that has exited, a kernel queued "

@@ -1,5 +1,7 @@
 /* What one probed thread is doing. */
-#include "ctl/diagnosis/scene.h"
+#include <string.h>
+
+#include "ctl/diagnosis/address.h"
 #include "evidence/census.h"
 
 enum {
@@ -104,6 +106,25 @@ static bool is_passing_through(const struct thread *thread, const struct snapsho
            !stays_in_place(thread, snapshot);
 }
 
+static bool is_in_host_memory(const struct sass_poll *poll, const struct snapshot *snapshot)
+{
+    const struct snapshot_allocation *allocation =
+        address_find_allocation(snapshot, poll->address.bits);
+    return allocation && allocation->call && strstr(allocation->call, "Host");
+}
+
+/* Of two flags that one loop checks alike, the host's is the one that says "give up". */
+static void prefer_device_memory(struct sass_walk *walk, const struct snapshot *snapshot)
+{
+    struct sass_poll first = walk->polls[0];
+    const struct sass_poll *second = &walk->polls[1];
+    if (walk->poll_count < 2 || first.test.right.bits != 0 || !second->instruction.coherent ||
+        !is_in_host_memory(&first, snapshot) || is_in_host_memory(second, snapshot))
+        return;
+    walk->polls[0] = *second;
+    walk->polls[1] = first;
+}
+
 void thread_init(struct thread *thread, const struct replay *replay,
                  const struct snapshot_probe *probe)
 {
@@ -113,6 +134,7 @@ void thread_init(struct thread *thread, const struct replay *replay,
     struct sass_code code = replay_code(replay, warp->kernel, thread->pc);
     thread_find_stop(thread, &code);
     replay_walk(replay, probe, &thread->walk);
+    prefer_device_memory(&thread->walk, replay->snapshot);
 
     if (thread->stance == STANCE_UNSEEN || is_passing_through(thread, replay->snapshot))
         thread->stance = stance_of_walk(&thread->walk);

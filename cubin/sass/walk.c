@@ -12,6 +12,7 @@ enum {
     GUESSED_ROUNDS = 2,
     /* Arithmetic for each poll from which the polling is a side line of the loop. */
     WORK_PER_POLL = 8,
+    TIMED_WORK_PER_POLL = 48, /* turning a clock into seconds takes a division */
 };
 
 enum ending {
@@ -120,7 +121,6 @@ static bool is_deed(const struct sass_instruction *instruction)
         return instruction->address.space != SASS_SPACE_LOCAL;
     case SASS_ATOMIC:
         return instruction->result.kind != SASS_OPERAND_SLOT;
-    case SASS_MATH:
     case SASS_TRANSFER:
     case SASS_MBARRIER_UPDATE:
     case SASS_BARRIER:
@@ -140,6 +140,7 @@ static void compute(struct walker *walker, const struct sass_instruction *instru
     if (operation == SASS_LOAD || operation == SASS_STORE || operation == SASS_ATOMIC ||
         operation == SASS_MBARRIER_TEST) {
         effect = walker_access(walker, instruction);
+        walker->advances |= visit->ran && walker->found_new;
         /* A bound on retries may guard the read, but does not change what is read. */
         guard.origins &= ~SASS_FROM_COUNTER;
     } else {
@@ -149,12 +150,14 @@ static void compute(struct walker *walker, const struct sass_instruction *instru
             effect.words[0].origins |= SASS_FROM_COUNTER;
             effect.words[1].origins |= SASS_FROM_COUNTER;
             effect.flags[0].origins |= SASS_FROM_COUNTER;
+            walker->advances = true;
         }
         visit->result = effect.words[0].bits;
     }
     sass_commit(walker->machine, instruction, &effect, guard);
     visit->ran = true;
     visit->deed = is_deed(instruction);
+    visit->computes = operation == SASS_MATH;
     walker->has_worked |= visit->deed || is_arithmetic_work(instruction);
     walker->stretch.work += is_arithmetic_work(instruction);
     walker->stretch.operations |= UINT64_C(1) << operation;
@@ -239,6 +242,9 @@ static bool comes_first(const struct reading *a, const struct reading *b)
         return difference > 0;
     if (a->runs > b->runs + 1 || b->runs > a->runs + 1)
         return a->runs > b->runs;
+    /* A flag that says "give up" is compared with zero. */
+    if (!a->poll.test.right.bits != !b->poll.test.right.bits)
+        return a->poll.test.right.bits != 0;
     return a->poll.instruction.pc < b->poll.instruction.pc;
 }
 
@@ -265,8 +271,11 @@ static uint32_t choose_polls(struct walker *walker, struct sass_walk *walk)
 /* Whether the thread does anything outside the loop that it settles in, or moves through memory. */
 static bool has_work_besides(const struct walker *walker)
 {
-    for (size_t i = 0; i < WALKER_VISIT_SLOTS; i++)
-        if (walker->visits[i].deed && walker->visits[i].step <= walker->stretch.start)
+    /* Dividing a clock reading takes one of several paths, and the walk guesses which. */
+    bool timed = walker->stretch.steering & SASS_FROM_CLOCK;
+    for (const struct visit *visit = walker->visits; visit < walker->visits + WALKER_VISIT_SLOTS;
+         visit++)
+        if ((visit->deed || (visit->computes && !timed)) && visit->step <= walker->stretch.start)
             return true;
     for (size_t i = 0; i < walker->reading_count; i++)
         if (walker->readings[i].traverses)
@@ -290,10 +299,10 @@ static enum sass_outcome judge_loop(struct walker *walker, struct sass_walk *wal
     walk->timed = stretch->steering & SASS_FROM_CLOCK;
     if (has_work_besides(walker))
         return SASS_WORKS;
+    uint32_t allowance = walk->timed ? TIMED_WORK_PER_POLL : WORK_PER_POLL;
     if (runs > 0)
-        return stretch->work < runs * WORK_PER_POLL && !is_counted_computation(stretch)
-                   ? SASS_POLLS
-                   : SASS_WORKS;
+        return stretch->work < runs * allowance && !is_counted_computation(stretch) ? SASS_POLLS
+                                                                                    : SASS_WORKS;
     if (!stretch->guessed && !(stretch->steering & SASS_FROM_COUNTER))
         return SASS_ENDLESS;
     if (stretch->work > 0)
@@ -313,6 +322,7 @@ void sass_walk(struct sass_code *code, struct sass_machine *machine, struct sass
     walker->machine = machine;
     uint64_t start = machine->pc;
     enum ending ending = run(walker);
+    walk->advances = walker->advances || walker->exhausted;
     if (ending == GOES_ON) {
         walk->starts_in_loop = find_visit(walker, start)->step > walker->stretch.start;
         walk->outcome = judge_loop(walker, walk);

@@ -47,11 +47,13 @@ struct sass_poll {
     struct sass_test test;
     bool firm;     /* this thread's own reading keeps the loop going */
     bool scans;    /* it reads several addresses in turn; `address` is one of them */
+    bool acquires; /* it tries to put a value of its own there, as into a lock */
     bool modifies; /* the loop itself changes the word */
 };
 
 struct sass_walk {
     enum sass_outcome outcome;
+    bool advances;       /* some value or address differs from one round to the next */
     bool starts_in_loop; /* it comes back to where it started */
     bool synchronizes;   /* the loop holds a block barrier */
     bool calls;          /* it leaves the function that it started in */

@@ -207,6 +207,16 @@ static void update_atomically(struct walker *walker, const struct sass_instructi
     note_write(walker, address);
 }
 
+/* A swap of a value for itself, or an OR of nothing, only reads. */
+static bool acquires(const struct sass_machine *machine, const struct sass_instruction *atomic)
+{
+    uint64_t operand = sass_word(machine, &atomic->sources[0], 0).bits;
+    if (atomic->modifier == SASS_ATOMIC_SWAP)
+        return operand != sass_word(machine, &atomic->sources[1], 0).bits;
+    return atomic->modifier == SASS_ATOMIC_EXCHANGE ||
+           (atomic->modifier == SASS_ATOMIC_OR && operand);
+}
+
 static struct sass_value test_phase(const struct walker *walker, struct reading *reading)
 {
     struct sass_value parity = sass_word(walker->machine, &reading->poll.instruction.sources[0], 0);
@@ -249,6 +259,7 @@ struct sass_effect walker_access(struct walker *walker, const struct sass_instru
         /* It says whether a generic address was one that the instruction could serve. */
         effect.flags[0] = sass_known(true);
         update_atomically(walker, instruction, address, effect.words);
+        reading->poll.acquires = acquires(walker->machine, instruction);
     }
     return effect;
 }

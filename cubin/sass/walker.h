@@ -18,7 +18,8 @@ struct visit {
     uint32_t repeats;  /* runs in a row with no access between */
     int8_t way;        /* of a branch: 1 when taking it leads back sooner, -1 when not, 0 unasked */
     bool ran;          /* with a guard that let it */
-    bool deed;         /* see is_deed */
+    bool computes;
+    bool deed; /* see is_deed */
 };
 
 /* An instruction that reads shared or global memory. Its index is its bit among origins. */
@@ -58,6 +59,7 @@ struct walker {
     uint32_t step;
     uint32_t accesses;
     bool exhausted; /* a table is full: no waiting loop is that large */
+    bool advances;
     bool has_called;
     bool has_worked;
     bool waited_for_clock; /* before any work */

@@ -47,6 +47,21 @@ Test(spin, sees_through_pauses_counters_and_libraries)
     }
 }
 
+Test(spin, sees_through_a_timeout_in_seconds)
+{
+    SCOPED_STAGE struct stage stage = {.kernel = "poll_for_a_minute", .arguments = {FLAG, OUT}};
+    assert_at(stage_verdict(&stage), "address", FLAG_TEXT);
+}
+
+Test(spin, puts_a_flag_before_the_hosts_abort_flag)
+{
+    SCOPED_STAGE struct stage stage = {.kernel = "poll_unless_aborted", .arguments = {OTHER, FLAG}};
+    *vector_push(&stage.snapshot.allocations) =
+        (struct snapshot_allocation){OTHER, 4, strdup("cuMemHostAlloc")};
+    assert_at(stage_verdict(&stage), "address", FLAG_TEXT);
+    assert_at(stage.findings, "0.also_polls.0.address", "0x7f8000001000");
+}
+
 Test(spin, follows_unoptimized_code)
 {
     SCOPED_STAGE struct stage stage = {

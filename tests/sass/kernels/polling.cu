@@ -271,3 +271,17 @@ extern "C" __global__ void poll_after_roll_call(unsigned *started, volatile int 
         }
     }
 }
+
+extern "C" __global__ void poll_for_a_minute(volatile int *flag, int *out)
+{
+    long long start = clock64();
+    while (*flag == 0 && (clock64() - start) / 1.7e9 < 60) {
+    }
+    *out = 1;
+}
+
+extern "C" __global__ void poll_unless_aborted(volatile int *abort, volatile int *flag)
+{
+    while (*abort == 0 && *flag == 0) {
+    }
+}

@@ -92,10 +92,12 @@ bool discovery_directory(char directory[PATH_MAX], struct error *error)
         return make_private(configured, directory, error);
     }
     struct error first;
+    struct error second;
     if (make_private_under(default_parents[0], directory, &first) ||
-        make_private_under(default_parents[1], directory, error))
+        make_private_under(default_parents[1], directory, &second))
         return true;
-    return fail_prefix(error, "%s, and the fallback failed too", first.message);
+    return fail(error, second.code, "%s; %s; set WARPSPY_DIR to a writable folder", first.message,
+                second.message);
 }
 
 static bool list_under(const char *parent, discovery_sockets *sockets, struct error *error)

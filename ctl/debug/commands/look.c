@@ -67,8 +67,8 @@ void look_resume(struct look *look)
         return;
     look->paused = false;
     /* The command's own deadline may be what ended it. */
-    SCOPED_JSON json_object *result = client_call(look->debuggee->client, "continue", NULL,
-                                                  clock_now() + COMMAND_DEFAULT_TIMEOUT, NULL);
+    look->debuggee->deadline = clock_now() + COMMAND_DEFAULT_TIMEOUT;
+    debuggee_tell(look->debuggee, "continue", NULL, NULL);
 }
 
 bool look_run(struct invocation *invocation, look_collect *collect, void *request,

@@ -1,0 +1,1 @@
+warpspy_test(dap ${CMAKE_CURRENT_SOURCE_DIR}/run)

@@ -98,6 +98,13 @@ void checks_of_debugger(json_object *checks, json_object *status)
         check_add(checks, "debugger-api", CHECK_OK, NULL, "version %s", version);
 }
 
+/* The child's own words say most. */
+static const char *explain(json_object *probe)
+{
+    const char *unanswered = json_text(probe, "agent_error", "");
+    return json_text(probe, "said", json_text(probe, "problem", unanswered));
+}
+
 static void check_agent(json_object *checks, json_object *probe)
 {
     const char *setting = getenv("WARPSPY_DISABLE");
@@ -107,10 +114,8 @@ static void check_agent(json_object *checks, json_object *probe)
         check_add(checks, "agent", CHECK_FAILED, "Unset WARPSPY_DISABLE.",
                   "WARPSPY_DISABLE keeps it inert");
     } else if (!status) {
-        check_add(checks, "agent", CHECK_FAILED,
-                  "Fix the socket directory if it failed; otherwise run a CUDA program with "
-                  "`warpspy run` and read what the agent logs.",
-                  "%s", json_text(probe, "agent_error", json_text(probe, "problem", "")));
+        check_add(checks, "agent", CHECK_FAILED, "See socket-directory and other-tools.",
+                  "it does not answer: %s", explain(probe));
     } else {
         check_add(checks, "agent", CHECK_OK, NULL, "version %s answers",
                   json_text(status, "version", "?"));
@@ -126,7 +131,7 @@ void checks_of_driver(json_object *checks, json_object *probe)
         check_add(checks, "agent", CHECK_FAILED,
                   "Keep bin/warpspy and lib/libwarpspy.so under one prefix, and check the "
                   "WARPSPY_ variables.",
-                  "a test program did not start: %s", json_text(probe, "problem", ""));
+                  "a test program did not start: %s", explain(probe));
         check_add(checks, "driver", CHECK_SKIPPED, NULL, "needs the agent");
     } else if (check_driver(checks, probe)) {
         check_debugger_library(checks, probe);

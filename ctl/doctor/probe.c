@@ -108,7 +108,7 @@ static _Noreturn void become_child(const char *self, int result, int output)
     char number[16];
     snprintf(number, sizeof number, "%d", result);
     setenv(PROBE_VARIABLE, number, 1);
-    setenv("WARPSPY_LOG", "/dev/null", 1);
+    unsetenv("WARPSPY_LOG");
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     execl(self, self, "run", "--", self, "doctor", (char *)NULL);
@@ -129,15 +129,11 @@ static bool await_child(pid_t child, int64_t deadline, int *status)
     return true;
 }
 
-static void describe_failure(json_object *found, int status, int output)
+static void add_first_line(json_object *found, int output)
 {
     char said[ERROR_MESSAGE_SIZE] = "";
     if (pread(output, said, sizeof said - 1, 0) > 0)
-        said[strcspn(said, "\n")] = '\0';
-    if (WIFSIGNALED(status))
-        json_set_format(found, "problem", "it died: %s", strsignal(WTERMSIG(status)));
-    else
-        json_set_format(found, "problem", "it exited with %d: %s", WEXITSTATUS(status), said);
+        json_set_format(found, "said", "%.*s", (int)strcspn(said, "\n"), said);
 }
 
 static json_object *read_result(int descriptor)
@@ -165,9 +161,12 @@ json_object *probe_run(int64_t deadline, struct error *error)
     int status = 0;
     bool ended = await_child(child, deadline, &status);
     json_object *found = read_result(result);
+    add_first_line(found, output);
     if (!ended)
         json_set_text(found, "problem", "it did not finish in time");
+    else if (WIFSIGNALED(status))
+        json_set_format(found, "problem", "it died: %s", strsignal(WTERMSIG(status)));
     else if (status != 0)
-        describe_failure(found, status, output);
+        json_set_format(found, "problem", "it exited with %d", WEXITSTATUS(status));
     return found;
 }

@@ -12,7 +12,7 @@
  *   devices            how many
  *   debugger_library   the path of libcudadebugger.so.1; else `debugger_library_error`
  *   status             the agent's; else `agent_error`
- * `problem` says how the child ended, if not well. */
+ * `problem` says how the child ended, if not well, and `said` is the first line that it printed. */
 json_object *probe_run(int64_t deadline, struct error *error);
 
 /* In the child, does its work and returns true. */

@@ -50,7 +50,7 @@ static void check_mps(json_object *checks)
         check_add(checks, "mps", CHECK_OK, NULL, "not in use");
         return;
     }
-    check_add(checks, "mps", CHECK_FAILED,
+    check_add(checks, "mps", CHECK_WARNING,
               "Run the job without MPS: stop the daemon, or set CUDA_MPS_PIPE_DIRECTORY to an "
               "empty directory.",
               "%s exists; the agent does not attach under MPS, where a stop would halt other jobs",
@@ -100,7 +100,7 @@ static void check_tools(json_object *checks)
             continue;
         check_add(checks, "other-tools", CHECK_WARNING,
                   "Run the job without that tool, or unset the variable if it is left over.",
-                  "%s is set, so %s is in the job, and warpspy may have to step aside",
+                  "%s is set, so %s is in the job, and the agent may have to step aside",
                   signs[i].variable, signs[i].tool);
         return;
     }

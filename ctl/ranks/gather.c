@@ -48,12 +48,15 @@ static void relay_message(struct gathering *gathering, const struct buffer *mess
     uint64_t id;
     if (getrandom(&id, sizeof id, 0) != sizeof id)
         id = (uint64_t)clock_wall() ^ (uint64_t)getpid() << 40;
+    /* Open MPI reads standard output from a terminal, in pieces that can split a line in three,
+     * which is beyond mending. It reads standard error from a pipe. */
+    int output = isatty(STDOUT_FILENO) && !isatty(STDERR_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
     /* One message at a time, so that the reader holds few unfinished ones. */
     LOCKED(&gathering->output);
     char line[RELAY_LINE_SIZE];
     for (size_t i = 0; i < relay_line_count(message->size); i++) {
         relay_line(id, message->data, message->size, i, line);
-        if (!file_write_descriptor(STDOUT_FILENO, line, sizeof line))
+        if (!file_write_descriptor(output, line, sizeof line))
             return;
     }
 }

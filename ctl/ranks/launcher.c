@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "ctl/ranks/gather.h"
 #include "ctl/ranks/relay.h"
+#include "ctl/text.h"
 
 #define STREAM_PATIENCE (10 * SECOND) /* of silence, while reports are arriving */
 #define EXIT_PATIENCE (2 * SECOND)
@@ -16,6 +17,9 @@
 
 enum {
     READ_SIZE = 64 << 10,
+    OUTPUT_POLL_MILLISECONDS = 500,
+    REMARK_SIZE = 1024,
+    REMARK_LIMIT = 100,
     WORD_LIMIT = 32,
     REPORT_DEPTH_LIMIT = 16,
     REPORT_MEMORY_LIMIT = 256 << 20,
@@ -68,6 +72,7 @@ static bool start(const char *launcher, const char *const *words, int output, pi
     sigaddset(&restored, SIGPIPE);
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &restored);
@@ -79,35 +84,68 @@ static bool start(const char *launcher, const char *const *words, int output, pi
     return started;
 }
 
+/* Leaves it unreaped, so that its number still names its group alone. */
+static bool has_exited(pid_t pid)
+{
+    siginfo_t information = {0};
+    return waitid(P_PID, (id_t)pid, &information, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           information.si_pid;
+}
+
+/* What the launcher says between the frames: its errors, above all. */
+struct remarks {
+    char line[REMARK_SIZE];
+    size_t length;
+    size_t count;
+};
+
+static void pass_on_remarks(struct remarks *remarks, const char *text, size_t size)
+{
+    for (; size && remarks->count < REMARK_LIMIT; text++, size--) {
+        if (*text != '\n' && *text != '\r') {
+            if (remarks->length + 1 < REMARK_SIZE)
+                remarks->line[remarks->length++] = *text;
+            continue;
+        }
+        remarks->line[remarks->length] = '\0';
+        if (remarks->length && !relay_is_framed(remarks->line)) {
+            text_warn("launcher: %s", remarks->line);
+            remarks->count++;
+        }
+        remarks->length = 0;
+    }
+}
+
 /* False when the output had not ended in time. */
-static bool read_output(int output, struct relay_reader *reader, int64_t deadline)
+static bool read_output(pid_t pid, int output, struct relay_reader *reader, int64_t deadline)
 {
     char text[READ_SIZE];
+    struct remarks remarks = {0};
     while (!interrupted && clock_now() < deadline) {
+        /* A launcher can leave a process behind that keeps the pipe open, as ssh's master does. */
+        bool exited = has_exited(pid);
         struct pollfd readable = {.fd = output, .events = POLLIN};
-        /* In short waits, since a signal can come just before one. */
-        if (poll(&readable, 1, clock_poll_timeout(MINIMUM(deadline, clock_now() + SECOND))) <= 0)
+        int ready = poll(&readable, 1, OUTPUT_POLL_MILLISECONDS);
+        if (ready < 0 || (ready == 0 && !exited))
             continue;
-        ssize_t size = read(output, text, sizeof text);
+        ssize_t size = ready ? read(output, text, sizeof text) : 0;
         if (size <= 0)
             return true;
+        pass_on_remarks(&remarks, text, (size_t)size);
         if (relay_reader_feed(reader, text, (size_t)size))
             deadline = MAXIMUM(deadline, clock_now() + STREAM_PATIENCE);
     }
     return false;
 }
 
-/* Leaves it unreaped, so that its number still names its group alone. */
 static bool await_exit(pid_t pid)
 {
-    for (int64_t deadline = clock_now() + EXIT_PATIENCE; clock_now() < deadline;) {
-        siginfo_t information = {0};
-        if (waitid(P_PID, (id_t)pid, &information, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-            information.si_pid)
-            return true;
+    for (int64_t deadline = clock_now() + EXIT_PATIENCE; !has_exited(pid);) {
+        if (clock_now() > deadline)
+            return false;
         clock_sleep(EXIT_POLL_PERIOD);
     }
-    return false;
+    return true;
 }
 
 /* Gives its exit status, as a shell would. */
@@ -169,7 +207,7 @@ bool gather_through(struct gathering *gathering, const char *launcher, const cha
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         sigaction(ending_signals[i], &(struct sigaction){.sa_handler = note_interruption},
                   &before[i]);
-    bool ended = read_output(output, reader, deadline);
+    bool ended = read_output(pid, output, reader, deadline);
     int status = finish(pid, ended);
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         sigaction(ending_signals[i], &before[i], NULL);

@@ -15,6 +15,7 @@ enum {
     DATA_SIZE = DATA_DIGITS * DIGIT_BITS / 8,
     HEADER_SIZE = 16,
     PIECE_SIZE = DATA_SIZE - HEADER_SIZE,
+    TELLING_RUN = 60, /* digits in a row, which messages for people do not have */
     HEAD_LIMIT = 256, /* split frames that can wait for their ends at once */
 };
 
@@ -61,6 +62,16 @@ void relay_line(uint64_t id, const void *message, size_t size, size_t index,
         *next++ = alphabet[-sum >> i * DIGIT_BITS & DIGIT_MASK];
     *next++ = '}';
     *next = '\n';
+}
+
+bool relay_is_framed(const char *line)
+{
+    for (size_t run; *line; line += run ? run : 1) {
+        run = strspn(line, alphabet);
+        if (run >= TELLING_RUN || line[run] == '}')
+            return true;
+    }
+    return false;
 }
 
 struct message {

@@ -21,6 +21,9 @@ size_t relay_line_count(size_t size);
 void relay_line(uint64_t id, const void *message, size_t size, size_t index,
                 char line[RELAY_LINE_SIZE]);
 
+/* Whether a line of the stream seems to be, or to be part of, a frame. */
+bool relay_is_framed(const char *line);
+
 struct relay_reader;
 
 /* `deliver` borrows each whole message, once. NULL when out of memory. */

@@ -35,7 +35,7 @@ static void start_job(void)
     for (int rank = 0; rank < WORLD; rank++) {
         ranks[rank] = start_rank(rank);
         if (rank != 1)
-            job_do(ranks[rank], "launch " COLLECTIVE " grid=2 block=64 hold");
+            job_do(ranks[rank], "launch " COLLECTIVE " grid=264 block=1024 hold");
     }
 }
 
@@ -79,7 +79,7 @@ Test(ranks, a_damaged_file_fails_the_command_but_not_the_comparison, .init = sta
 
 Test(ranks, a_stopped_process_is_a_finding, .init = start_job)
 {
-    job_do(ranks[1], "launch " COLLECTIVE " grid=2 block=64 hold");
+    job_do(ranks[1], "launch " COLLECTIVE " grid=264 block=1024 hold");
     kill(ranks[2]->pid, SIGSTOP);
     waitpid(ranks[2]->pid, NULL, WUNTRACED);
     struct cli_result result = job_cli(ranks[0], "dump", "--all", "--json", PATIENT);
@@ -107,9 +107,10 @@ Test(ranks, a_noisy_launcher_that_fails_in_the_end_still_serves, .init = start_j
 {
     struct cli_result result = job_cli(
         ranks[0], "dump", "--all", "--json", PATIENT, "--via",
-        "echo Welcome; \"$@\" | sed 'p; s/^/node1: /' | fold -w 72 | sed 's/$/\r/'; exit 9");
+        "echo Welcome; \"$@\" | sed 'p; s/^/node1: /' | fold -w 80 | sed 's/$/\r/'; exit 9");
     assert_straggler(result);
     assert_contains(text_at(result.json, "notes"), "status 9");
+cr_assert_str_eq(result.errors, "warpspy: launcher: Welcome\n");
 }
 
 Test(ranks, launchers_that_bring_nothing_say_why)
@@ -121,6 +122,7 @@ Test(ranks, launchers_that_bring_nothing_say_why)
     struct cli_result result = job_cli(job, "dump", "--via", "env", "--remote", "/nonexistent");
     cr_assert_eq(result.status, 1);
     assert_contains(result.errors, "status 127");
+assert_contains(result.errors, "/nonexistent");
     result = job_cli(job, "dump", "--timeout=1ms", "--via", "sleep 600; :");
     cr_assert_eq(result.status, 4);
 }

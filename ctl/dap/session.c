@@ -128,8 +128,9 @@ bool request_configuration_done(struct adapter *adapter, json_object *arguments,
     (void)arguments;
     (void)body;
     adapter->configured = true;
+    /* Failing would end the session, which is of use without the pause too. */
     if (adapter->stop_on_entry && !debuggee_tell(&adapter->debuggee, "pause", NULL, error))
-        return false;
+        adapter_say(adapter, "Cannot pause: %s", error->message);
     execution_synchronize(adapter);
     return true;
 }

@@ -61,7 +61,9 @@ bool debuggee_stop(struct debuggee *debuggee, bool renew, json_object **stop, st
     SCOPED_JSON json_object *status = debuggee_call(debuggee, "status", NULL, params, error);
     if (!status)
         return false;
-    *stop = json_object_get(json_get(status, "stop"));
+    /* Another command's brief look at a running GPU is no stop to anyone else. */
+    json_object *current = json_get(status, "stop");
+    *stop = json_boolean(current, "brief") ? NULL : json_object_get(current);
     return true;
 }
 

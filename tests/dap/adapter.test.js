@@ -174,7 +174,7 @@ test('launch, with mapped sources, output and an exit code', async scene => {
     const place = {path: '/home/me/kernels/subject.cu', line: lineOf('result')};
     await Promise.all([
         editor.assertOutput('stderr', 'café in /\n'),
-        editor.hitBreakpoint(configuration, place, place, {}),
+        editor.hitBreakpoint(configuration, place, place, {line: place.line}),
     ]);
     await editor.setBreakpointsRequest({source: place, breakpoints: []});
     const [exited] = await Promise.all([editor.waitForEvent('exited'), editor.continueRequest({threadId: 1})]);

@@ -39,6 +39,7 @@ Test(commands, choose_a_thread_for_once_or_for_the_stop)
     assert_refused(job_cli(job, "regs", "R999"), 1, "no register");
     cr_assert_eq(job_cli(job, "bt", "--block", "9").status, 1);
     assert_refused(job_cli(job, "bt", "--lane", "32"), 2, "--lane");
+    assert_refused(job_cli(job, "bt", "--lane", "3", "--block", "0"), 2, "not by both");
 }
 
 Test(commands, show_lanes)

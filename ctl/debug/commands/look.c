@@ -37,6 +37,10 @@ bool look_selector(const struct invocation *invocation, json_object **at, struct
         if (invocation_text(invocation, numbers[i].option))
             json_set_integer(selector, numbers[i].key, (int64_t)number);
     }
+    if ((json_get(selector, "block") || json_get(selector, "thread")) &&
+        (json_get(selector, "sm") || json_get(selector, "slot") || json_get(selector, "lane")))
+        return fail(error, ERROR_USAGE,
+                    "choose by --block and --thread, or by --sm, --slot and --lane, not by both");
     *at = json_object_object_length(selector) > 0 ? TAKE(selector) : NULL;
     return true;
 }
@@ -52,23 +56,27 @@ static bool pause_if_running(struct look *look, struct error *error)
         return true;
     SCOPED_JSON json_object *params = json_object_new_object();
     json_set_boolean(params, "lease", false);
+    json_set_boolean(params, "brief", true);
     struct error problem = {0};
     stop = debuggee_call(look->debuggee, "pause", NULL, params, &problem);
     if (!stop)
         return problem.code == ERROR_DENIED || fail(error, problem.code, "%s", problem.message);
     /* A breakpoint may have come first. */
-    look->paused = strcmp(json_text(stop, "reason", ""), "pause") == 0;
+    if (strcmp(json_text(stop, "reason", ""), "pause") == 0)
+        look->pause = json_integer(stop, "id", 0);
     return true;
 }
 
 void look_resume(struct look *look)
 {
-    if (!look->paused)
+    if (!look->pause)
         return;
-    look->paused = false;
+    SCOPED_JSON json_object *params = json_object_new_object();
+    json_set_integer(params, "stop", look->pause);
+    look->pause = 0;
     /* The command's own deadline may be what ended it. */
     look->debuggee->deadline = clock_now() + COMMAND_DEFAULT_TIMEOUT;
-    debuggee_tell(look->debuggee, "continue", NULL, NULL);
+    debuggee_tell(look->debuggee, "continue", params, NULL);
 }
 
 bool look_run(struct invocation *invocation, look_collect *collect, void *request,

@@ -28,7 +28,7 @@ struct look {
     json_object *at; /* the protocol's selector; NULL for the focus */
     size_t level;    /* of the frame */
     uint64_t page;
-    bool paused;   /* by this look, so that it has to resume the GPU */
+    int64_t pause; /* the id of the stop that this look made and has to end, or 0 */
     void *request; /* the command's own */
 };
 

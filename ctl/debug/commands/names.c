@@ -32,7 +32,12 @@ static json_object *collect(struct look *look, struct error *error)
     SCOPED(inspection_deinit) struct inspection inspection = {0};
     if (!inspection_init(&inspection, look->debuggee, look->at, look->level, error))
         return NULL;
-    return request->ask(&inspection, request, error);
+    SCOPED_JSON json_object *result = request->ask(&inspection, request, error);
+    /* One unreadable variable is part of the answer; the end of the program is not. */
+    if (!client_closed(look->debuggee->client))
+        return TAKE(result);
+    error_set(error, ERROR_NO_AGENT, "the program ended while it was being read");
+    return NULL;
 }
 
 static bool run_request(struct invocation *invocation, struct names_request request,

@@ -26,7 +26,7 @@ static void print_focus(json_object *result)
 
 static json_object *collect_focus(struct look *look, struct error *error)
 {
-    if (look->at && look->paused) {
+    if (look->at && look->pause) {
         error_set(error, ERROR_STATE, "the GPU is running, so it has no focus: 'pause' it first");
         return NULL;
     }

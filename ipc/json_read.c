@@ -8,6 +8,7 @@
 
 /* The most whole seconds that fit in nanoseconds, with room for a fraction. */
 #define SECONDS_LIMIT (INT64_MAX / SECOND - 1)
+#define EXACT_DOUBLE_LIMIT 0x1p53
 
 json_object *json_get(json_object *object, const char *key)
 {
@@ -137,8 +138,13 @@ bool json_read_boolean(json_object *object, const char *key, bool *value, struct
     return true;
 }
 
+/* 3.0 counts: some languages write every number so. */
 static bool is_natural(json_object *value)
 {
+    if (json_object_is_type(value, json_type_double)) {
+        double number = json_object_get_double(value);
+        return number >= 0 && number <= EXACT_DOUBLE_LIMIT && number == (double)(int64_t)number;
+    }
     return json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0;
 }
 

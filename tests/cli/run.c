@@ -46,11 +46,11 @@ Test(run, other_preloads_stay_first_and_nesting_adds_nothing)
 {
     struct job *box = sandbox_create();
     const char *preloads =
-        assert_exit(job_run(box, WORDS("env", "LD_PRELOAD=libc.so.6", program, "run", program,
+        assert_exit(job_run(box, WORDS("env", "LD_PRELOAD=libm.so.6", program, "run", program,
                                        "run", "printenv", "LD_PRELOAD")),
                     0)
             .output;
-    cr_assert_eq(strncmp(preloads, "libc.so.6:/", strlen("libc.so.6:/")), 0, "%s", preloads);
+    cr_assert_eq(strncmp(preloads, "libm.so.6:/", strlen("libm.so.6:/")), 0, "%s", preloads);
     cr_assert_eq(strchr(preloads, ':'), strrchr(preloads, ':'), "%s", preloads);
 }
 

@@ -71,6 +71,14 @@ Test(json, strict_readers_name_the_key_and_leave_the_value)
     cr_assert_not(json_require(object, "absent", NULL));
 }
 
+Test(json, a_whole_number_may_have_a_point)
+{
+    json_object *object = parsed("{\"whole\": 3.0, \"half\": 3.5}");
+    uint32_t number = 0;
+    cr_assert(json_read_u32(object, "whole", 9, &number, NULL) && number == 3);
+    cr_assert_not(json_read_u32(object, "half", 9, &number, NULL));
+}
+
 Test(json, missing_things_are_harmless)
 {
     json_object *array = parsed("[1, null]");

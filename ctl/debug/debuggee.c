@@ -281,8 +281,7 @@ bool debuggee_read(struct debuggee *debuggee, struct debuggee_place place, size_
         json_set_integer(params, "size", (int64_t)MINIMUM(size - done, CHUNK_SIZE));
         SCOPED_JSON json_object *read = debuggee_call(debuggee, "memory", place.at, params, error);
         if (!read || !json_read_bytes(read, "data", bytes, error))
-            return fail_prefix(error, "cannot read %s memory at 0x%" PRIx64, place.space,
-                               place.address + done);
+            return false;
     }
     return bytes->size - start == size ||
            fail(error, ERROR_CORRUPT, "the agent sent the wrong number of bytes");
@@ -314,8 +313,7 @@ bool debuggee_write(struct debuggee *debuggee, struct debuggee_place place, cons
         SCOPED_JSON json_object *written =
             debuggee_call(debuggee, "set_memory", place.at, params, error);
         if (!written)
-            return fail_prefix(error, "cannot write %s memory at 0x%" PRIx64, place.space,
-                               place.address + done);
+            return false;
     }
     return true;
 }

@@ -117,7 +117,10 @@ Test(commands, read_and_write_memory)
     assert_at(shared, "values.0", "0x40003e00");
     assert_at(cli_json(job, "mem", "tile", "-n2", "--block=0"), "values.1", "0x00000000");
 
-    assert_refused(job_cli(job, "mem", "0x10"), 1, "cannot read global memory at 0x10");
+    assert_refused(job_cli(job, "mem", "0x10"), 1, "global memory at 0x10");
+    struct cli_result partial = job_cli(job, "mem", "--json", "data", "--type=u8", "-n1000000");
+    cr_assert_eq(partial.status, 1);
+    cr_assert_eq(number_at(partial.json, "size") + number_at(partial.json, "unreadable"), 1000000);
     assert_refused(job_cli(job, "mem", "0", "--space=texture"), 2, "not a space");
     assert_refused(job_cli(job, "mem", "0", "--count=99999999"), 2, "--count");
 }
@@ -158,6 +161,7 @@ Test(commands, disassemble)
     json_object *listing = cli_json(job, "disasm", "-n4");
     assert_at(listing, "instructions.2.current", "true");
     assert_at(listing, "instructions.2.address", text_at(cli_json(job, "focus"), "thread.pc"));
+    assert_at(cli_json(job, "disasm", "$pc"), "instructions.0.current", "true");
     assert_contains(cli_text(job, "disasm", "transform", "--all"), "BAR.SYNC");
 }
 

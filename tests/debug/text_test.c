@@ -115,7 +115,6 @@ Test(words, follow_gdb)
         {"set var n = -1", "set|--|n|=|-1"},
         {"x/8dg &a[1]", "mem|--type=i64|--count=8|--|&a[1]"},
         {"x /s name", "mem|--type=string|--|name"},
-        {"x/4i $pc", "disasm|--count=4"},
         {"x/4i 0x10", "disasm|--count=4|0x10"},
         {"l /src/a.cu:3", "l|/src/a.cu:3"},
         {"i r R4", "registers|R4"},

@@ -44,10 +44,10 @@ static bool read_request(const struct invocation *invocation, struct code_reques
 {
     if (!invocation_unsigned(invocation, "count", 1, COUNT_LIMIT, &request->count, error))
         return false;
-    if (invocation->argument_count == 0)
-        return true;
     SCOPED(buffer_deinit) struct buffer text = {0};
-    request->location = location_create(look_join(invocation, &text), error);
+    if (invocation->argument_count == 0 || parse_is_word(look_join(invocation, &text), "$pc"))
+        return true;
+    request->location = location_create(buffer_text(&text), error);
     return request->location != NULL;
 }
 
@@ -108,7 +108,8 @@ static json_object *collect_instructions(struct look *look, struct error *error)
     }
 
     bool all = invocation_flag(look->invocation, "all");
-    uint64_t before = spot.location ? 0 : request->count / 2 * INSTRUCTION_SIZE;
+    uint64_t before =
+        look->invocation->argument_count > 0 ? 0 : request->count / 2 * INSTRUCTION_SIZE;
     uint64_t size = request->count * INSTRUCTION_SIZE;
     uint64_t start = MAXIMUM(spot.address - before, function->address) + look->page * size;
     json_object *instructions =

@@ -120,16 +120,23 @@ static json_object *collect_memory(struct look *look, struct error *error)
         return NULL;
     size_t size = request->count * request->type.size;
     place.address += look->page * size;
-    /* A string may end just before its allocation does. */
-    if (!(request->type.style == CELL_STRING ? debuggee_read_some : debuggee_read)(
-            look->debuggee, place, size, &request->bytes, error))
+    const char *path = invocation_text(look->invocation, "output");
+    /* What can be read is worth showing, but a file is whole or absent. */
+    if (!(path ? debuggee_read : debuggee_read_some)(look->debuggee, place, size, &request->bytes,
+                                                     error))
         return NULL;
     look_resume(look);
 
     SCOPED_JSON json_object *result = describe_place(place, request->bytes.size);
-    const char *path = invocation_text(look->invocation, "output");
     if (path)
         return look_save(path, &request->bytes, result, error) ? TAKE(result) : NULL;
+    bool terminated =
+        request->type.style == CELL_STRING && strlen(request->bytes.data) < request->bytes.size;
+    if (request->bytes.size < size && !terminated) {
+        json_set_integer(result, "unreadable", (int64_t)(size - request->bytes.size));
+        look->invocation->status = EXIT_STATUS_FAILED;
+    }
+    json_set_integer(result, "value_size", request->type.size);
     json_set_bytes(result, "data", request->bytes.data, request->bytes.size);
     cells_format(request->type, &request->bytes,
                  json_set(result, "values", json_object_new_array()));
@@ -146,13 +153,16 @@ static void print_memory(json_object *result)
     size_t per_row = 1;
     while (per_row < DEFAULT_VALUES && (int)per_row * 2 * (width + 2) <= ROW_WIDTH)
         per_row *= 2;
-    uint64_t stride = (uint64_t)json_integer(result, "size", 0) / MAXIMUM(count, 1);
+    uint64_t stride = (uint64_t)json_integer(result, "value_size", 0);
     for (size_t i = 0; i < count; i++) {
         if (i % per_row == 0)
             text_print("0x%04" PRIx64 ":", json_hex(result, "address") + i * stride);
         text_print("  %*s%s", width, json_object_get_string(json_at(values, i)),
                    (i + 1) % per_row == 0 || i + 1 == count ? "\n" : "");
     }
+    if (json_get(result, "unreadable"))
+        text_warn("cannot read from 0x%" PRIx64 " on",
+                  json_hex(result, "address") + (uint64_t)json_integer(result, "size", 0));
 }
 
 static bool run_mem(struct invocation *invocation, struct error *error)

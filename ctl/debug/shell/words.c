@@ -169,10 +169,8 @@ static bool add_examine(const char *modifiers, const char *text, word_list *word
         (format != 's' && !words_insert(words, 1, error, "--count=%.*s", MAXIMUM(digits, 1),
                                         digits ? modifiers : "1")))
         return false;
-    if (format == 'i') {
-        skip_word(&text, "$pc");
+    if (format == 'i')
         return split(text, false, words, error);
-    }
     bool typed =
         format == 'c' || format == 's'
             ? add(words, format == 'c' ? "--type=char" : "--type=string", error)

@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "base/parse.h"
 #include "base/scope.h"
+#include "ipc/ranking.h"
 
 enum {
     TEXT_LIMIT = 4096
@@ -30,32 +30,6 @@ char *process_read_text(const char *path)
     return strndup(text, (size_t)size);
 }
 
-static bool read_count(const char *variable, uint32_t *count)
-{
-    const char *text = getenv(variable);
-    uint64_t value = 0;
-    if (!text || !parse_unsigned(text, INT32_MAX, &value, NULL))
-        return false;
-    *count = (uint32_t)value;
-    return true;
-}
-
-/* The innermost launcher first: torchrun runs under srun or mpirun, and mpirun under Slurm. */
-static void read_rank(void)
-{
-    static const char *const launchers[][2] = {
-        {"RANK", "WORLD_SIZE"},
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        {"PMI_RANK", "PMI_SIZE"},
-        {"SLURM_PROCID", "SLURM_NTASKS"},
-    };
-    for (size_t i = 0; i < COUNT_OF(launchers) && !process.ranked; i++) {
-        process.ranked = read_count(launchers[i][0], &process.rank);
-        if (process.ranked)
-            read_count(launchers[i][1], &process.world_size);
-    }
-}
-
 void process_identify(void)
 {
     static struct utsname system;
@@ -65,7 +39,7 @@ void process_identify(void)
     process.host = system.nodename;
     process.command = command ? command : "";
     process.started = clock_wall();
-    read_rank();
+    process.ranked = ranking_read(environ, &process.rank, &process.world_size);
 }
 
 void process_describe(struct snapshot *snapshot)

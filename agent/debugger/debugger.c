@@ -96,9 +96,10 @@ static void attach_unasked(struct gate_demands demands)
         return;
     struct error error;
     gate_exclude_contexts(true);
-    bool attached = session_attach(demands.destruction, &error);
+    /* An exit that began before the exclusion has not waited for it. */
+    bool is_settled = gate_is_exiting() || session_attach(demands.destruction, &error);
     gate_admit_contexts();
-    if (attached || error.code == ERROR_STATE)
+    if (is_settled || error.code == ERROR_STATE)
         return;
     next_attempt = clock_now() + RETRY_INTERVAL;
     if (for_owners) {
@@ -153,20 +154,25 @@ static bool is_attach_wanted(void)
 /* A context that ends during a detach would crash the driver, so that waits for `calm`. */
 static void carry_on(bool calm)
 {
-    if (!session.stopped && calm && !is_attach_wanted()) {
+    /* Asked once, so that no detach comes without its look for faults. */
+    bool leaves = calm && !is_attach_wanted();
+    if (!session.stopped && (leaves || (calm && faults_pending()))) {
         session_suspend(NULL);
         examine_suspension();
     }
     if (session.stopped)
         return;
+    if (session.broken)
+        next_attempt = clock_now() + RETRY_INTERVAL;
     if (faults_pending()) {
         owner_release(OWNER_NONE, "the program has failed");
-        if (calm && !gate_is_exiting())
-            faults_deliver();
-        else
+        /* While a context is only being created, the fault waits for that to end. */
+        if (gate_is_exiting() || (!calm && gate_demands().destruction))
             faults_discard();
+        else if (calm)
+            faults_deliver();
     }
-    if (calm && !is_attach_wanted())
+    if (leaves && !is_attach_wanted())
         session_detach();
     else
         session_resume();

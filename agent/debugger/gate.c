@@ -1,5 +1,8 @@
 #include "agent/debugger/gate.h"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
 #include <stdatomic.h>
 
 #include "agent/debugger/readiness.h"
@@ -13,7 +16,9 @@
 #define CONTEXT_PATIENCE (3 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+/* Counts announcements. With a condition variable, a waiter whose signal handler calls exit()
+ * would never leave its wait, and glibc's next broadcasts would block on it for good. */
+static _Atomic uint32_t changes;
 
 /* Changed under the lock; the atomic ones are also read without it. */
 static struct {
@@ -39,17 +44,32 @@ static struct {
     struct error failure;
 } gate = {.bell = -1};
 
+/* Lets go of the lock until an announcement, or earlier. False once `deadline` has passed. */
+static bool await_change(int64_t deadline)
+{
+    int64_t left = deadline - clock_now();
+    if (left <= 0)
+        return false;
+    uint32_t seen = changes;
+    struct timespec span = clock_timespec(left);
+    pthread_mutex_unlock(&lock);
+    syscall(SYS_futex, &changes, FUTEX_WAIT_PRIVATE, seen, &span, NULL, 0);
+    pthread_mutex_lock(&lock);
+    return true;
+}
+
 /* One round of a wait that lasts `PATIENCE` beyond any stop. Start with `*deadline` 0. */
 static bool keep_waiting(int64_t *deadline)
 {
     if (!*deadline || gate.state == GATE_STOPPED)
         *deadline = clock_now() + PATIENCE;
-    return !gate.finished && condition_wait(&changed, &lock, *deadline);
+    return !gate.finished && await_change(*deadline);
 }
 
 static void announce(void)
 {
-    pthread_cond_broadcast(&changed);
+    changes++;
+    syscall(SYS_futex, &changes, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
 static void wake_debugger(void)
@@ -96,8 +116,7 @@ void gate_close(void)
         return;
     wake_debugger();
     int64_t deadline = clock_now() + EXIT_PATIENCE;
-    while ((gate.state != GATE_STANDBY || gate.excluded) &&
-           condition_wait(&changed, &lock, deadline))
+    while ((gate.state != GATE_STANDBY || gate.excluded) && await_change(deadline))
         continue;
     gate.finished = true;
     announce();
@@ -281,7 +300,7 @@ bool gate_exclude_contexts(bool patiently)
     LOCKED(&lock);
     gate.excluded = true;
     int64_t deadline = patiently ? clock_now() + CONTEXT_PATIENCE : 0;
-    while (gate.context_calls && condition_wait(&changed, &lock, deadline))
+    while (gate.context_calls && await_change(deadline))
         continue;
     return gate.context_calls == 0;
 }

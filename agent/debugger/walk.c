@@ -152,6 +152,7 @@ static void run_with_others(struct walk *walk, uint64_t pc)
             session_await_events(deadline);
         session_suspend(NULL);
         session.examined = true;
+        walk->module = NULL; /* the program may have unloaded it meanwhile */
         walk->faulted = examine_faults();
         waits = !walk->faulted && refresh(walk) && !is_trapped_at(walk->thread, pc);
     }

@@ -63,7 +63,7 @@ static uint64_t allowance(const struct stream *stream, const struct work *work)
     for (uint32_t i = 0; i + 1 < sharers && i < SHARER_LIMIT; i++)
         taken += largest[i];
     uint64_t left = taken < QUEUE_BUDGET ? QUEUE_BUDGET - taken : 0;
-    return MAXIMUM(MINIMUM(left, QUEUE_BUDGET / sharers), RESERVE);
+    return MAXIMUM(MINIMUM(left, QUEUE_BUDGET / MAXIMUM(sharers, 1)), RESERVE);
 }
 
 static bool fits(const struct stream *stream, const struct work *work)

@@ -15,6 +15,11 @@
 
 #define EVENT_INTERVAL (100 * MILLISECOND)
 #define DETACH_PATIENCE (10 * SECOND)
+#define RESUME_INTERVAL (10 * MILLISECOND)
+
+enum {
+    RESUME_ATTEMPTS = 5
+};
 
 struct session session;
 
@@ -255,11 +260,22 @@ bool session_suspend(struct error *error)
     return true;
 }
 
+/* A device left suspended would hang the job, so one refusal is not the end. */
+static bool resume_device(uint32_t device, struct error *error)
+{
+    for (int attempt = 0; attempt < RESUME_ATTEMPTS; attempt++) {
+        if (api_resume(device, error) || !(session_devices() >> device & 1))
+            return true;
+        clock_sleep(RESUME_INTERVAL);
+    }
+    return false;
+}
+
 static void resume_devices(void)
 {
     struct error error;
     for (uint32_t device = 0; device < device_count; device++) {
-        if (!api_resume(device, &error) && session_devices() >> device & 1)
+        if (!resume_device(device, &error))
             break_down(error.message);
     }
     time_suspended += clock_now() - suspended_since;

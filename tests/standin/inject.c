@@ -1,5 +1,6 @@
 #include "tests/standin/inject.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,10 +11,11 @@ enum {
     NAME_SIZE = 64
 };
 
-/* NAME[@SKIP][=CODE]: applies once SKIP calls have passed. */
+/* NAME[@SKIP][*TIMES][=CODE]: applies to TIMES calls, once SKIP have passed. */
 struct rule {
     char name[NAME_SIZE];
     unsigned long skip;
+    unsigned long times;
     int code;
 };
 
@@ -35,11 +37,12 @@ static void parse_rules(rules *list, const char *text)
     list->count = 0;
     while (text && *text) {
         struct rule *rule = must(vector_push(list));
-        size_t length = strcspn(text, "@=,");
+        size_t length = strcspn(text, "@*=,");
         snprintf(rule->name, sizeof rule->name, "%.*s", (int)length, text);
         char *end = (char *)text + length;
         if (*end == '@')
             rule->skip = strtoul(end + 1, &end, 0);
+        rule->times = *end == '*' ? strtoul(end + 1, &end, 0) : ULONG_MAX;
         if (*end == '=')
             rule->code = (int)strtol(end + 1, &end, 0);
         text = end + (*end != '\0');
@@ -64,10 +67,14 @@ static struct rule *find_rule(rules *list, const char *name)
 static const struct rule *trigger(rules *list, const char *name)
 {
     struct rule *rule = find_rule(list, name);
-    if (!rule || rule->skip == 0)
-        return rule;
-    rule->skip--;
-    return NULL;
+    if (!rule || rule->times == 0)
+        return NULL;
+    if (rule->skip > 0) {
+        rule->skip--;
+        return NULL;
+    }
+    rule->times--;
+    return rule;
 }
 
 static struct tally *tally_of(const char *name)

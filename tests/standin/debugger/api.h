@@ -29,6 +29,8 @@ CUDBGResult api_resume(uint32_t index);
 void events_reset(void);
 /* Gives the event's number. */
 uint64_t events_post(CUDBGEvent event);
+/* For the kinds that carry nothing but perhaps an error code. */
+void events_send(CUDBGEventKind kind);
 /* Tells a debugger that has just attached about every context and image. */
 void events_describe_job(void);
 CUDBGResult api_set_callback(void (*callback)(void *data));

@@ -35,13 +35,16 @@ static void announce(CUDBGEvent event)
         model_wait();
 }
 
+void events_send(CUDBGEventKind kind)
+{
+    events_post((CUDBGEvent){.kind = kind, .cases.internalError = {CUDBG_ERROR_INTERNAL}});
+}
+
 void standin_send_event(uint32_t kind)
 {
     LOCKED(&model.lock);
-    CUDBGEvent event = {.kind = kind};
-    event.cases.internalError.errorType = CUDBG_ERROR_INTERNAL;
     if (session_attached())
-        events_post(event);
+        events_send(kind);
 }
 
 CUDBGResult api_set_callback(void (*callback)(void *data))
@@ -101,7 +104,7 @@ void events_describe_job(void)
     }
     model_each(struct module, module, OBJECT_MODULE)
         events_post(image_event(CUDBG_EVENT_ELF_IMAGE_LOADED, module));
-    events_post((CUDBGEvent){.kind = CUDBG_EVENT_ATTACH_COMPLETE});
+    events_send(CUDBG_EVENT_ATTACH_COMPLETE);
 }
 
 void session_context_created(struct context *context)

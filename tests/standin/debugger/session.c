@@ -46,6 +46,7 @@ STANDIN_EXPORT int32_t cudbgInitiateDebuggerAttachProcedureFd = -1;
 static enum phase phase;
 static bool initialized;
 static bool touched;
+static bool attach_ignored;
 static uint64_t attaches;
 static bool library_destroyed;
 static bool stale_context; /* one that a debugger knew was destroyed behind its back */
@@ -128,10 +129,12 @@ void session_check_exit(void)
         misuse("the job exits after a debugged context was destroyed while detached");
 }
 
-static void request_attach(void)
+static void request_attach(const char *way)
 {
     session_touch();
-    inject("cudbgApiAttach", 0);
+    attach_ignored = inject(way, 1);
+    if (attach_ignored)
+        return;
     if (phase > REQUESTED)
         misuse("a debugger attaches twice");
     if (stale_context)
@@ -150,7 +153,7 @@ static void request_attach(void)
 STANDIN_EXPORT void cudbgApiAttach(void)
 {
     LOCKED(&model.lock);
-    request_attach();
+    request_attach("cudbgApiAttach");
 }
 
 STANDIN_EXPORT void cudbgApiInit(uint32_t arg)
@@ -163,8 +166,7 @@ static void *serve_descriptor(void *descriptor)
     char byte;
     while (read((int)(intptr_t)descriptor, &byte, 1) == 1) {
         LOCKED(&model.lock);
-        inject("attachDescriptor", 0);
-        request_attach();
+        request_attach("attachDescriptor");
     }
     return NULL;
 }
@@ -180,8 +182,8 @@ void session_start(void)
 
 CUDBGResult api_initialize(void)
 {
-    if (initialized)
-        misuse("the debugger API is initialized twice");
+    if (initialized || attach_ignored)
+        return CUDBG_ERROR_INITIALIZATION_FAILURE;
     if (!model.initialized) {
         /* The real one initializes the driver, and so can come back into a cuInit hook. */
         int (*initialize_driver)(unsigned) = dlsym(RTLD_DEFAULT, "cuInit");
@@ -213,12 +215,16 @@ static void *complete_attach(void *unused)
             return unused;
         if (!peek(&cudbgIpcFlag) || model.blocked_threads > 0)
             continue;
-        if (inject("attachComplete", 1) || phase != STUBBED)
+        bool failed = inject("attachComplete", 1);
+        if (phase != STUBBED)
             return unused;
         phase = ATTACHED;
         if (attaches++ == 0)
             atexit(destroy_library);
-        events_describe_job();
+        if (failed)
+            events_send(CUDBG_EVENT_INTERNAL_ERROR);
+        else
+            events_describe_job();
         return unused;
     }
 }
@@ -259,7 +265,7 @@ static void complete_detach(void)
         return;
     phase = DETACHED;
     if (!inject("detachComplete", 1))
-        events_post((CUDBGEvent){.kind = CUDBG_EVENT_DETACH_COMPLETE});
+        events_send(CUDBG_EVENT_DETACH_COMPLETE);
 }
 
 CUDBGResult api_request_cleanup(uint32_t resume_flag)

@@ -165,9 +165,6 @@ static bool run_warp(struct warp *warp, uint64_t until)
 
 static bool run_warps(struct grid *grid)
 {
-    vector_each (warp, &grid->warps)
-        if (warp->broken)
-            run_warp(warp, warp->pc + INSTRUCTION_SIZE);
     bool broken = false;
     for (bool moved = true; moved;) {
         moved = false;
@@ -204,6 +201,11 @@ void grid_resume(struct grid *grid)
     if (grid->launch->behavior.recording)
         replay_next_sample(grid);
     fault_resume(grid);
+    vector_each (warp, &grid->warps) {
+        if (warp->broken && can_move(warp))
+            execute(warp);
+        warp->broken = false;
+    }
 }
 
 static void release_barrier(struct warp *warp, uint64_t *moved)

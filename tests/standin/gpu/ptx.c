@@ -114,6 +114,8 @@ static void translate(const sources *all, const struct source *source, struct bu
     const char *end;
     for (const char *text = source->body; (end = find(text, source->end, ";")); text = end + 1) {
         uint32_t opcode = find(text, end, "bar.sync") ? OPCODE_BARRIER : OPCODE_NOP;
+        if (find(text, end + 1, "trap;"))
+            opcode = OPCODE_TRAP;
         vector_each (callee, all) {
             if (!find(text, end, "call ") || !find(text, end, callee->name))
                 continue;

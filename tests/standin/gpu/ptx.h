@@ -1,5 +1,6 @@
 /* A toy PTX compiler: one instruction for each statement, and a NOP for any statement but
- * `bar.sync`, `call NAME` and `ret`. It gives tests kernels with known addresses and no nvcc. */
+ * `bar.sync`, `trap`, `call NAME` and `ret`. It gives tests kernels with known addresses and no
+ * nvcc. */
 #pragma once
 
 #include "base/buffer.h"

@@ -18,6 +18,7 @@ static const char usual_module[] =
     ".func _Z6helperv() { nop; nop; nop; ret; }\n"
     ".entry caller(.param .u64 data) { nop; nop; call _Z6helperv; nop; nop; ret; }\n"
     ".entry meet(.param .u64 data) { nop; nop; bar.sync 0; nop; nop; ret; }\n"
+    ".entry doomed(.param .u64 data) { nop; nop; nop; trap; ret; }\n"
     ".entry large(.param .b8 data[4000]) { nop; ret; }\n"
     ".entry huge(.param .b8 data[32000]) { nop; ret; }\n"
     ".entry _Z5scaleIfEvPT_(.param .u64 data) { nop; nop; ret; }\n"

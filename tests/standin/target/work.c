@@ -139,6 +139,8 @@ static int wait_value(struct request *request)
 {
     struct batch_operation wait = {BATCH_WAIT_32, scene_gate(), 1, WAIT_EQUAL, {0}};
     request->answer = WORD(wait.address);
+    if (script_option(request, "satisfied"))
+        return CU(cuStreamWaitValue32, stream_of(request), WORD(wait.address), 0, WAIT_AT_LEAST);
     if (script_option(request, "batch"))
         return CU(cuStreamBatchMemOp, stream_of(request), 1, WORD(&wait));
     return CU(cuStreamWaitValue32, stream_of(request), WORD(wait.address), 1, WAIT_EQUAL);

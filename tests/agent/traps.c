@@ -1,0 +1,141 @@
+/* The driver's ways of crashing a job that has been debugged. The stand-in aborts at each. */
+#include <stdio.h>
+
+#include "tests/agent/fixture.h"
+
+enum {
+    EVENT_INTERNAL_ERROR = 4,
+    EVENT_TIMEOUT = 9,
+};
+
+static void check_context_ends(const char *start, const char *closing)
+{
+    job = job_start();
+    peer = (run("%s", start), peer_connect(job));
+    for (int round = 0; round < 2; round++) {
+        run(HANG);
+        cr_assert_eq(dumped_warps(), HUNG_WARPS);
+        await_detached();
+        run("release");
+        run("%s", closing);
+        run("%s", start);
+    }
+    dump();
+    run("%s", closing);
+    int status = job_finish(job);
+    cr_assert_eq(status, 0, "%s: exit status %d\n%s", closing, status, job_log(job));
+}
+
+Test(traps, a_context_may_end_after_a_dump)
+{
+    check_context_ends("start", "close reset");
+    check_context_ends("start", "close release");
+    check_context_ends("start plain", "close destroy");
+}
+
+Test(traps, a_context_that_no_attach_saw_ends_without_one)
+{
+    begin();
+    run("close reset");
+    run("start");
+    cr_assert_eq(run("count cudbgApiAttach"), 0);
+    dump();
+    await_detached();
+    run("context plain");
+    run("close destroy");
+    cr_assert_eq(job_finish(job), 0);
+}
+
+Test(traps, one_of_two_contexts_ends_after_a_dump)
+{
+    begin_hung("STANDIN_DEVICES=2");
+    run("start device=1");
+    dump();
+    await_detached();
+    run("close reset");
+    cr_assert_eq(dumped_warps(), HUNG_WARPS);
+    run("context");
+    end();
+}
+
+Test(traps, a_context_ends_during_an_attach)
+{
+    begin();
+    for (int round = 0; round < 20; round++) {
+        int64_t request = peer_send(peer, "dump", "{'interval': 0.001}");
+        clock_sleep(round * 200 * MICROSECOND);
+        run("close reset");
+        run("start");
+        cr_assert_not_null(json_get(peer_reply(peer, request), "result"));
+    }
+    end();
+}
+
+Test(traps, a_context_ends_once_a_stop_does)
+{
+    begin();
+    call("pause", "{}");
+    job_send(job, "close reset");
+    peer_close(peer);
+    cr_assert_eq(job_receive(job), 0);
+    run("start");
+    run(HANG);
+    peer = peer_connect(job);
+    cr_assert_eq(dumped_warps(), HUNG_WARPS);
+    end();
+}
+
+Test(traps, every_event_is_acknowledged)
+{
+    begin();
+    call("attach", "{}");
+    run("repeat 20 load + launch quick + launch caller + unload");
+    run("start plain");
+    run("close destroy");
+    assert_at(peer_status(peer), "state", "attached");
+    call("detach", "{}");
+    await_detached();
+    run("context");
+    end();
+}
+
+Test(traps, trouble_in_the_driver_ends_in_a_clean_detach)
+{
+    const int events[] = {EVENT_INTERNAL_ERROR, EVENT_TIMEOUT};
+    for (size_t index = 0; index < COUNT_OF(events); index++) {
+        begin();
+        stop_at("quick", "quick");
+        call("break", "{'location': 'quick'}");
+        run("send-event %d", events[index]);
+        await_detached();
+        cr_assert_str_not_empty(job_log(job));
+        run("launch quick");
+        end();
+    }
+}
+
+static void begin_with_core_dumps(struct job *owner)
+{
+    char variable[PATH_MAX];
+    snprintf(variable, sizeof variable, "CUDA_COREDUMP_FILE=%s", job_path(owner, "gpu.core"));
+    begin("CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1", variable);
+}
+
+Test(traps, the_users_own_core_dumps_keep_working)
+{
+    struct job *owner = job_start();
+    begin_with_core_dumps(owner);
+    assert_contains(text_at(peer_status(peer), "debugger.warning"), "core dump");
+    run("launch quick fault=load");
+    cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
+    cr_assert_eq(job_files(owner, "gpu.core", NULL), 1);
+}
+
+Test(traps, with_core_dumps_enabled_a_user_can_still_attach)
+{
+    begin_with_core_dumps(job_start());
+    run(HANG);
+    cr_assert_eq(dumped_warps(), HUNG_WARPS);
+    assert_contains(job_log(job), "core dump");
+    end();
+}

@@ -83,8 +83,9 @@ static void check_failure(const char *name)
 {
     fprintf(stderr, "%s fails\n", name);
     begin("WARPSPY_ALLOW=write");
-    /* Nothing can save a job whose GPU never resumes. */
-    run("fail %s%s", name, strcmp(name, "resumeDevice") == 0 ? "*2" : "");
+    /* Nothing can save a job whose GPU never resumes, and each lost detach takes seconds. */
+    bool once = strcmp(name, "resumeDevice") == 0 || strcmp(name, "detachComplete") == 0;
+    run("fail %s%s", name, once ? "*1" : "");
     work();
     debug("0.3");
     run("fail");

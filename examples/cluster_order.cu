@@ -26,6 +26,5 @@ int main(int argc, char **argv)
     cudaLaunchConfig_t launch = {cluster_blocks, 64, 0, example::stream(), &cluster, 1};
     CHECK(cudaLaunchKernelEx(&launch, combine, result));
     example::expect("missing_block", cluster_blocks - 1);
-    example::hang_until_stored(result, 1);
-    return example::finish();
+    example::hang();
 }

@@ -41,25 +41,23 @@ int main(int argc, char **argv)
         return 2;
     }
     CUfunction kernel = load_kernel(argv[1]);
-    CUstream stream;
-    CUdeviceptr sequence;
-    CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-    CHECK(cuMemAlloc(&sequence, 2 * sizeof(unsigned)));
-    CHECK(cuMemsetD32(sequence, 0, 2));
-    CHECK(cuCtxSynchronize());
+    volatile unsigned *sequence;
+    CUdeviceptr passed;
+    CHECK(cuMemAllocHost((void **)&sequence, sizeof *sequence));
+    CHECK(cuMemAlloc(&passed, sizeof(unsigned)));
+    CHECK(cuMemsetD32(passed, 0, 1));
+    *sequence = 0;
 
     unsigned wanted = 1;
-    CUdeviceptr passed = sequence + sizeof(unsigned);
     void *arguments[] = {&sequence, &wanted, &passed};
-    CHECK(cuLaunchKernel(kernel, 1, 1, 1, THREADS, 1, 1, 0, stream, arguments, NULL));
-    printf("address: %#llx\nvalue: 0\nready\n", sequence);
+    CHECK(cuLaunchKernel(kernel, 1, 1, 1, THREADS, 1, 1, 0, NULL, arguments, NULL));
+    printf("address: %p\nvalue: 0\nready\n", (void *)sequence);
     fflush(stdout);
 
     struct pollfd input = {STDIN_FILENO, POLLIN, 0};
     poll(&input, 1, LIMIT_MILLISECONDS);
+    *sequence = wanted;
     unsigned count = 0;
-    CHECK(cuMemcpyHtoD(sequence, &wanted, sizeof wanted));
-    CHECK(cuStreamSynchronize(stream));
     CHECK(cuMemcpyDtoH(&count, passed, sizeof count));
     return count == THREADS ? 0 : 1;
 }

@@ -103,7 +103,7 @@ void *release_on_input(void *argument)
         // The runtime's exit handlers could wait for the kernel.
         _exit(0);
     }
-    store(release->word, release->value);
+    __atomic_store_n(release->word, release->value, __ATOMIC_SEQ_CST);
     return nullptr;
 }
 
@@ -118,13 +118,6 @@ void wait_for_work(Release release)
     puts("finished");
     pthread_join(releaser, nullptr);
     check(!backlog_verify(), "counting the kernels queued behind");
-}
-
-bool is_pinned(const void *address)
-{
-    cudaPointerAttributes attributes;
-    CHECK(cudaPointerGetAttributes(&attributes, address));
-    return attributes.type == cudaMemoryTypeHost;
 }
 
 } // namespace
@@ -176,10 +169,6 @@ void *pinned_bytes(size_t size)
 
 void store(unsigned *word, unsigned value)
 {
-    if (is_pinned(word)) {
-        __atomic_store_n(word, value, __ATOMIC_SEQ_CST);
-        return;
-    }
     *staging = value;
     CHECK(cudaMemcpyAsync(word, staging, sizeof *word, cudaMemcpyHostToDevice, side_stream));
     CHECK(cudaStreamSynchronize(side_stream));
@@ -187,7 +176,7 @@ void store(unsigned *word, unsigned value)
 
 unsigned load(const unsigned *word)
 {
-    CHECK(cudaMemcpyAsync(staging, word, sizeof *word, cudaMemcpyDefault, side_stream));
+    CHECK(cudaMemcpyAsync(staging, word, sizeof *word, cudaMemcpyDeviceToHost, side_stream));
     CHECK(cudaStreamSynchronize(side_stream));
     return *staging;
 }

@@ -1,8 +1,8 @@
 // What the examples share: options, allocation, and a way out of every hang.
 //
 // An example prints "name: value" for each fact that a diagnosis should find, then "ready". A line
-// of input, the end of a piped input, or the time limit releases the kernel where the bug allows
-// it, and ends the process where it does not. Call everything here from the main thread.
+// of input, the end of a piped input, or the time limit releases a kernel that waits for the host,
+// and otherwise ends the process. Call everything here from the main thread.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -35,7 +35,7 @@ template <typename T> T *pinned(size_t count = 1)
     return static_cast<T *>(pinned_bytes(count * sizeof(T)));
 }
 
-// Copies one word to or from either kind of memory, without waiting for stream().
+// Copies one word to or from device memory, without waiting for stream().
 void store(unsigned *word, unsigned value);
 unsigned load(const unsigned *word);
 
@@ -51,7 +51,9 @@ void pause(const char *prompt);
 // Waits for work that nothing can release, and ends the process with status 0.
 [[noreturn]] void hang();
 
-// Waits for work that storing `value` in `word` releases, and returns once it has finished.
+// Waits for work that storing `value` in `word` releases, and returns once it has finished. The
+// word must be pinned: after a debugger's attach, the driver holds copies back until running
+// kernels end.
 void hang_until_stored(unsigned *word, unsigned value);
 
 // Waits for the GPU and prints "result: " and the name of the outcome. Returns the exit status.

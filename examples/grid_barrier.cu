@@ -33,6 +33,5 @@ int main(int argc, char **argv)
     example::expect("resident_blocks", example::resident_blocks((void *)reduce, threads));
     example::expect("total_blocks", blocks);
     reduce<<<blocks, threads, 0, example::stream()>>>(arrived, partial);
-    example::hang_until_stored(arrived, blocks);
-    return example::finish();
+    example::hang();
 }

@@ -1,4 +1,4 @@
-// spin-wait: every thread polls a sequence number that stopped one short.
+// spin-wait: every thread polls a sequence number in host memory that stopped one short.
 #include "example.cuh"
 
 constexpr unsigned published = 41;
@@ -14,9 +14,9 @@ extern "C" __global__ void await_sequence(volatile unsigned *sequence, unsigned 
 int main(int argc, char **argv)
 {
     example::start(argc, argv);
-    unsigned *sequence = example::device<unsigned>();
+    unsigned *sequence = example::pinned<unsigned>();
     unsigned *passed = example::device<unsigned>();
-    example::store(sequence, published);
+    *sequence = published;
     await_sequence<<<1, 64, 0, example::stream()>>>(sequence, published + 1, passed);
     example::expect("address", sequence);
     example::expect("value", published);

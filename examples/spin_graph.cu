@@ -39,6 +39,5 @@ int main(int argc, char **argv)
     CHECK(cudaGraphLaunch(step, stream));
     example::expect("address", epoch);
     example::expect("value", 2);
-    example::hang_until_stored(epoch, 1);
-    return example::finish();
+    example::hang();
 }

@@ -37,7 +37,5 @@ int main(int argc, char **argv)
     gather<<<1, peers, 0, example::stream()>>>(total, flags);
     example::expect("address", &flags[silent_peer]);
     example::expect("value", 0L);
-    example::hang_until_stored(&flags[silent_peer], 1);
-    example::expect("total", example::load(total));
-    return example::finish();
+    example::hang();
 }

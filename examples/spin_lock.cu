@@ -33,6 +33,5 @@ int main(int argc, char **argv)
     insert<<<8, 32, 0, example::stream()>>>(table);
     example::expect("address", &table->lock);
     example::expect("value", locked);
-    example::hang_until_stored(&table->lock, 0);
-    return example::finish();
+    example::hang();
 }

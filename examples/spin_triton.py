@@ -10,30 +10,20 @@ PROGRAMS = 4
 
 @triton.jit
 def split_sum(arrived, output, partners):  # type: ignore[no-untyped-def]
-    tl.atomic_add(arrived, 1)
+    tl.atomic_add(arrived, 1)  # arrives here
     while tl.atomic_add(arrived, 0) < partners:  # waits here
         pass
-    tl.store(output + tl.program_id(0), partners)  # after the wait
+    tl.store(output + tl.program_id(0), partners)
 
 
 def main() -> None:
     arrived = torch.zeros(1, dtype=torch.int32, device="cuda")
     output = torch.zeros(PROGRAMS, dtype=torch.int32, device="cuda")
-    enough = torch.tensor([PROGRAMS + 1], dtype=torch.int32).pin_memory()
-    work, side = torch.cuda.Stream(), torch.cuda.Stream()
-    torch.cuda.synchronize()
-
-    def release() -> None:
-        with torch.cuda.stream(side):
-            arrived.copy_(enough, non_blocking=True)
-
-    with torch.cuda.stream(work):
-        split_sum[(PROGRAMS,)](arrived, output, PROGRAMS + 1)
+    split_sum[(PROGRAMS,)](arrived, output, PROGRAMS + 1)
     example.expect("address", hex(arrived.data_ptr()))
     example.expect("value", PROGRAMS)
-    example.release_on_input(release)
-    work.synchronize()
-    example.expect("output", output.tolist())
+    example.release_on_input()
+    torch.cuda.synchronize()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,5 @@ int main(int argc, char **argv)
                               CU_STREAM_WAIT_VALUE_GEQ));
     example::expect("address", counter);
     example::expect("value", wanted);
-    example::hang_until_stored(counter, wanted);
-    return example::finish();
+    example::hang();
 }

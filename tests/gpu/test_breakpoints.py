@@ -129,11 +129,10 @@ def optimized_line(session):
 
 @test(slow=True)
 def triton_line(session):
-    source, marker = "spin_triton.py", "after the wait"
-    job = session.hang(source)
-    job.json("break", location(source, marker), "--temporary")
-    job.send()
+    source, marker = "spin_triton.py", "arrives here"
+    job = session.start(source, run=["--break", location(source, marker)])
     session.equal(place(job.json("wait")["focus"]), marked(source, marker), "the stop")
     session.contains(job.text("list"), marker, "the source")
+    job.json("delete", "--all")
     job.json("continue")
-    job.ends_with(0)
+    job.release()

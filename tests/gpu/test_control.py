@@ -51,7 +51,7 @@ def instructions(session):
     finish(session, job)
 
 
-@test(timeout=60)
+@test(timeout=30)
 def into_and_out_of_a_call(session):
     job = stop_at(session, "call")
     session.contains(job.json("step")["focus"]["function"], "polynomial", "the function entered")
@@ -59,7 +59,7 @@ def into_and_out_of_a_call(session):
     finish(session, job)
 
 
-@test(timeout=60)
+@test(timeout=30)
 def over_a_call_and_a_barrier(session):
     job = stop_at(session, "load")
     for marker in ("call", "after the call", "barrier", "after the barrier"):
@@ -69,7 +69,7 @@ def over_a_call_and_a_barrier(session):
     finish(session, job)
 
 
-@test(timeout=60, cases={name: (name,) for name in ("barrier_ids", "cluster_branch", "spin_flag")})
+@test(timeout=30, cases={name: (name,) for name in ("barrier_ids", "cluster_branch", "spin_flag")})
 def step_in_a_hang_comes_back(session, program):
     job = session.hang(program)
     before = job.dump()["findings"][0]["kind"]

@@ -31,7 +31,7 @@ def training_is_bit_identical(session):
     session.equal(job.fact("digests"), bare.fact("digests"), "the losses' and weights' digest")
 
 
-@test(timeout=60)
+@test(timeout=30)
 def growth_per_attach(session):
     def cycle():
         job.json("dump", "--samples", 1, quiet=True)
@@ -48,7 +48,7 @@ def growth_per_attach(session):
     job.exits_cleanly()
 
 
-@test(timeout=60)
+@test(timeout=30)
 def cli_killed_at_random(session):
     moments = random.Random(1)
     job = session.hang("fill_gpu")
@@ -96,7 +96,7 @@ def check_no_socket_in_the_way(session):
     job.exits_cleanly()
 
 
-@test(cases=EVENTS, timeout=60)
+@test(cases=EVENTS, timeout=30)
 def during_attach(session, event):
     for round_number in range(INTERRUPTIONS):
         job = session.puppet("spin")

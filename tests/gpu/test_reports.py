@@ -32,9 +32,9 @@ def driver_core_dump(session, program, flags):
 
 
 @test(
-    timeout=60,
+    timeout=30,
     cases={
-        "spin_flag": ("spin_flag", "spin-wait", "skip_local_memory", "address", "value"),
+        "spin_lock": ("spin_lock", "spin-wait", "skip_local_memory", "address", "value"),
         "barrier_ids": ("barrier_ids", "barrier-wait", "skip_global_memory"),
         "mbarrier_bytes": (
             "mbarrier_bytes",
@@ -49,11 +49,11 @@ def driver_core(session, program, kind, flags, *facts):
     check_finding(session, report, kind, job, facts)
 
 
-@test(timeout=60)
+@test(timeout=30)
 def driver_core_without_memory(session):
     flags = "skip_global_memory,skip_shared_memory,skip_local_memory"
-    _, report = driver_core_dump(session, "spin_flag", flags)
-    check_kernel(session, report, "await_sequence", 2)
+    _, report = driver_core_dump(session, "spin_lock", flags)
+    check_kernel(session, report, "insert", 7)
     finding = report["findings"][0]
     session.check(finding.get("value") is None, "a value that the file does not hold")
     notes = report.get("notes", []) + finding.get("notes", [])
@@ -61,9 +61,9 @@ def driver_core_without_memory(session):
 
 
 @test(
-    timeout=60,
+    timeout=30,
     cases={
-        "spin_flag": ("spin_flag", "await_sequence"),
+        "spin_lock": ("spin_lock", "insert"),
         "mbarrier": ("mbarrier_bytes", "load_tile"),
     },
 )
@@ -80,14 +80,14 @@ def our_core(session, program, kernel):
     session.contains(output, kernel, "cuda-gdb's backtrace")
 
 
-@test(timeout=60)
+@test(timeout=30)
 def our_core_without_global_memory(session):
-    job = session.hang("spin_flag")
-    core = session.new_file("spin_flag", ".core")
+    job = session.hang("spin_lock")
+    core = session.new_file("spin_lock", ".core")
     job.json("core", core, "--skip", "global")
     job.release()
     report = session.json("show", core)
-    check_kernel(session, report, "await_sequence", 2)
+    check_kernel(session, report, "insert", 7)
     session.contains(" ".join(report["notes"]), "no global memory", "the notes")
 
 

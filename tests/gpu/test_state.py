@@ -168,7 +168,7 @@ def compare_with_gdb(session, job, output):
                 session.equal(ours, theirs[expression], f"{expression} beside cuda-gdb's")
 
 
-@test(timeout=90)
+@test(timeout=40)
 def same_as_live_cuda_gdb(session):
     job = stop_at(session, IN_POLYNOMIAL)
     condition = f"blockIdx.x == {BLOCK} && threadIdx.x == {THREAD}"
@@ -180,7 +180,7 @@ def same_as_live_cuda_gdb(session):
     finish(session, job)
 
 
-@test(timeout=90)
+@test(timeout=40)
 def same_as_cuda_gdb_on_core(session):
     """Addresses and unused registers differ from run to run, so this compares one and the same."""
     job = stop_at(session, IN_POLYNOMIAL)

@@ -31,21 +31,21 @@ def torch_profiler(session):
     job.ends_with(0)
 
 
-@test(timeout=60)
+@test(timeout=30)
 def compute_sanitizer(session):
     tool = [session.tool("compute-sanitizer"), "--target-processes", "all"]
     for label, output in with_and_without_agent(session, tool, "fault_load"):
         session.contains(output, "Invalid __global__ read", f"the output of {label}")
 
 
-@test(alone=True, timeout=60)
+@test(alone=True, timeout=30)
 def nsight_compute(session):
     tool = [session.tool("ncu"), "--clock-control", "none", "--metrics", "gpu__time_duration.sum"]
     for label, output in with_and_without_agent(session, tool, "hello"):
         session.contains(output, "gpu__time_duration.sum", f"the output of {label}")
 
 
-@test(timeout=60)
+@test(timeout=30)
 def cuda_gdb_launches(session):
     preload = f"set environment LD_PRELOAD {session.stage / 'lib' / 'libwarpspy.so'}"
     sockets = f"set environment WARPSPY_DIR {session.scratch / 'sockets'}"
@@ -55,7 +55,7 @@ def cuda_gdb_launches(session):
         session.contains(output, part, "cuda-gdb's output")
 
 
-@test(timeout=60, cases={"fresh": (False,), "after_dump": (True,)})
+@test(timeout=30, cases={"fresh": (False,), "after_dump": (True,)})
 def cuda_gdb_attaches(session, dump_first):
     job = session.hang("spin_flag", confine=["--no-filter"])
     if dump_first:

@@ -26,7 +26,7 @@ def test(*, cases=None, slow=False, alone=False, timeout=None):
 
     def register(body):
         name = f"{body.__module__.rpartition('test_')[2]}.{body.__name__}"
-        limit = timeout or (100 if slow else 30)
+        limit = timeout or (60 if slow else 15)
         for suffix, arguments in (cases or {"": ()}).items():
             full_name = f"{name}.{suffix}" if suffix else name
             TESTS.append(Test(full_name, body, arguments, slow, alone, limit))

@@ -19,7 +19,7 @@ int main(int argc, char **argv)
     for (unsigned launch = 0; launch <= launches; launch++) {
         gate<<<1, 1, 0, example::stream()>>>(open, passed);
     }
-    example::store(open, 1);
+    __atomic_store_n(open, 1, __ATOMIC_SEQ_CST);
     int status = example::finish();
     example::check(example::load(passed) != launches + 1, "counting the launches");
     return status;

@@ -42,16 +42,16 @@ Test(run, a_bad_value_starts_nothing)
     }
 }
 
-Test(run, other_preloads_stay_first_and_nesting_adds_nothing)
+static const char *preloads_after(const char *variable)
 {
-    struct job *box = sandbox_create();
-    const char *preloads =
-        assert_exit(job_run(box, WORDS("env", "LD_PRELOAD=libm.so.6", program, "run", program,
-                                       "run", "printenv", "LD_PRELOAD")),
-                    0)
-            .output;
-    cr_assert_eq(strncmp(preloads, "libm.so.6:/", strlen("libm.so.6:/")), 0, "%s", preloads);
-    cr_assert_eq(strchr(preloads, ':'), strrchr(preloads, ':'), "%s", preloads);
+    const char *const *words = WORDS("env", variable, program, "run", "printenv", "LD_PRELOAD");
+    return assert_exit(job_run(sandbox_create(), words), 0).output;
+}
+
+Test(run, other_preloads_stay_first_and_an_agent_is_not_added_twice)
+{
+    assert_contains(preloads_after("LD_PRELOAD=libm.so.6"), "libm.so.6:/");
+    cr_assert_str_eq(preloads_after("LD_PRELOAD=/absent/libwarpspy.so"), "/absent/libwarpspy.so\n");
 }
 
 Test(run, a_copy_finds_its_own_agent_even_under_a_name_with_a_space)

@@ -1,5 +1,7 @@
 """progressing: a JAX loop of large matrix products that goes on for minutes."""
 
+import sys
+
 import example
 import jax
 import jax.numpy as jnp
@@ -20,6 +22,8 @@ def main() -> None:
     matrix = jnp.zeros((ORDER, ORDER))
     iterate(matrix, 1).block_until_ready()
     example.expect("platform", jax.default_backend())
+    if "--pause" in sys.argv:
+        example.pause("paused")
     example.release_on_input()
     iterate(matrix, ROUNDS).block_until_ready()
 

@@ -4,7 +4,7 @@ import re
 
 FRAME = re.compile(r"^#\d+ +(?:0x\w+ in )?([\w:]+).* at (?:\S*/)?(\S+):(\d+)", re.MULTILINE)
 REGISTER = re.compile(r"^(U?[RP]\d+) +(0x[0-9a-f]+)", re.MULTILINE)
-VALUE = re.compile(r"^@(\S+) = (.*)$", re.MULTILINE)
+VALUE = re.compile(r"^@(\S+) =(.*)$", re.MULTILINE)
 
 
 def start(session, *commands, arguments=()):
@@ -22,7 +22,7 @@ def run(session, *commands, arguments=()):
 
 def show(expressions):
     """Commands whose output values() reads."""
-    return [part for text in expressions for part in (f"echo \\n@{text} = ", f"output {text}")] + [
+    return [part for text in expressions for part in (f"echo \\n@{text} =", f"output {text}")] + [
         "echo \\n"
     ]
 

@@ -115,7 +115,7 @@ def dump_and_carry_on(session):
     check_kernel(session, report, "hello", 1)
 
 
-@test()
+@test(alone=True)
 def optimized_line(session):
     job = session.start("fill_gpu", run=["--break", location("fill_gpu.cu", "waits here")])
     session.equal(place(job.json("wait")["focus"]), marked("fill_gpu.cu", "waits here"), "the stop")

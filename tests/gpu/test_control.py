@@ -7,7 +7,7 @@ from .subject import BLOCK, SOURCE, THREAD, check_at, finish, resume, start_held
 
 @test()
 def pause_and_continue(session):
-    job = session.hang("fill_gpu")
+    job = session.hang("spin_flag")
     listeners = [job.background("events", "--json") for _ in range(2)]
     session.equal(job.json("pause")["reason"], "pause", "the reason")
     job.send()

@@ -40,7 +40,7 @@ def check_full_gpu(session, job, report):
         session.contains(places(report), marked("fill_gpu.cu", marker), "the stacks")
 
 
-@test()
+@test(alone=True)
 def full_gpu(session):
     job = session.hang("fill_gpu")
     session.check("0" not in job.proc_status()["Uid"], "the job runs as root")
@@ -58,12 +58,13 @@ def full_gpu(session):
 
 
 @test(
+    alone=True,
     cases={
         "one_stream": (),
         "one_stream_large": ("--large-arguments",),
         "16_streams": ("--streams", "16"),
         "16_streams_large": ("--streams", "16", "--large-arguments"),
-    }
+    },
 )
 def full_queue(session, *options):
     job = session.hang("fill_gpu", "--behind", "5000", *options)
@@ -76,7 +77,7 @@ def full_queue(session, *options):
 def training_runs_ahead(session):
     job = session.hang("train.py", "behind")
     wait_until_held(job)
-    check_kernel(session, job.dump(), "await_sequence", 528)
+    check_kernel(session, job.dump(), "await_sequence", 2)
     job.release()
     session.equal(job.fact("unchanged"), "True", "whether the epoch's result is unchanged")
 
@@ -88,17 +89,17 @@ def late_release_finishes(session, launches):
 
 @test()
 def hang_outlasts_pacing_bound(session):
-    job = session.hang("fill_gpu", "--behind", "5000", run=["--pacing-bound", "1s"])
-    status = job.wait_for_status("an overrun", lambda status: status["pacing"]["overruns"] > 0)
-    session.equal(status["state"], "attached", "the state after an overrun")
-    session.contains(job.output, "warpspy", "the log")
-    check_full_gpu(session, job, job.dump())
+    job = session.hang("spin_flag", "--behind", "5000", run=["--pacing-bound", "1s"])
+    job.wait_for(".*letting it through.*")
+    status = job.json("status")
+    session.equal((status["state"], status["pacing"]["overruns"]), ("attached", 1), "the overrun")
+    check_kernel(session, job.dump(), "await_sequence", 2)
     job.release()
 
 
 @test()
 def full_queue_without_pacing(session):
-    job = session.hang("fill_gpu", "--behind", "5000", run=["--no-pacing"])
+    job = session.hang("spin_flag", "--behind", "5000", run=["--no-pacing"])
     job.wait_for_status(
         "a blocked call", lambda status: status["launches"] > 100 and status.get("calls")
     )
@@ -135,9 +136,13 @@ def framework(session, source, kernel, warps):
     program(session, [source], kernel, warps)
 
 
-@test(slow=True)
+@test(slow=True, alone=True)
 def jax(session):
-    job = session.hang("slow_jax.py")
+    job = session.start("slow_jax.py", "--pause")
+    job.wait_for("paused")
+    session.wait_for_turn()
+    job.send()
+    job.wait_for("ready")
     session.equal(job.fact("platform"), "gpu", "JAX's platform")
     session.until("a resident kernel", lambda: job.dump()["groups"])
     session.check(job.json("launches")["launches"], "the launch history is empty")

@@ -102,7 +102,7 @@ def launch(session):
     session.equal(editor.await_message(event="exited")["body"]["exitCode"], 0, "the exit code")
 
 
-@test()
+@test(alone=True)
 def pause_and_disconnect(session):
     job = session.hang("fill_gpu")
     editor = Editor(session)

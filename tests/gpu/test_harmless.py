@@ -51,13 +51,13 @@ def growth_per_attach(session):
 @test(timeout=30)
 def cli_killed_at_random(session):
     moments = random.Random(1)
-    job = session.hang("fill_gpu")
+    job = session.hang("spin_flag")
     for _ in range(12):
         client = job.background("dump")
         time.sleep(moments.uniform(0, 4 * ATTACH_SECONDS))
         client.signal(signal.SIGKILL)
     job.wait_for_state("standby")
-    check_kernel(session, job.dump(), "fill", job.fact("warps"))
+    check_kernel(session, job.dump(), "await_sequence", 2)
     job.release()
 
 

@@ -26,6 +26,7 @@ def check_odd_rank(session, report, kind, running, others_running):
 
 @test(
     slow=True,
+    alone=True,
     cases={
         "absent": ("absent", "straggler", "", "AllReduce"),
         "stuck": ("stuck", "straggler", "await_sequence", "AllReduce"),
@@ -35,12 +36,16 @@ def check_odd_rank(session, report, kind, running, others_running):
 def nccl(session, bug, *expected):
     ranks = [start_rank(session, rank, bug) for rank in range(2)]
     for rank in ranks:
+        rank.wait_for("paused")
+    session.wait_for_turn()
+    for rank in ranks:
+        rank.send()
         rank.wait_for("ready")
     saved = session.folder / f"nccl-{bug}"
-    report = session.json("dump", "--all", "-o", saved)
+    launcher = ["--via", "env"] if bug == "absent" else []
+    report = session.json("dump", "--all", *launcher, "-o", saved)
     check_odd_rank(session, report, *expected)
     check_odd_rank(session, session.json("show", saved), *expected)
-    check_odd_rank(session, session.json("dump", "--all", "--via", "env"), *expected)
     session.cli("show", saved)
     first, second = (rank["collective_launches"] for rank in report["ranks"])
     session.equal(first - second, int(bug == "absent"), "how many collectives rank 1 is behind")

@@ -3,10 +3,13 @@
 import contextlib
 import json
 import os
+import time
 
 from . import cuda_gdb
 from .expectations import check_finding, check_kernel
 from .harness import test
+
+KERNEL_START_SECONDS = 1
 
 
 def trigger_core_dump(pipe):
@@ -26,6 +29,8 @@ def driver_core_dump(session, program, flags):
         "CUDA_COREDUMP_GENERATION_FLAGS": flags,
     }
     job = session.hang(program, agent=False, env=settings, confine=["--no-filter"])
+    # Without an agent, nothing says when the launched kernel has started.
+    time.sleep(KERNEL_START_SECONDS)
     session.until("the driver's pipe", lambda: trigger_core_dump(pipe))
     job.wait()
     return job, session.json("show", core)
@@ -93,12 +98,12 @@ def our_core_without_global_memory(session):
 
 @test()
 def page(session):
-    job = session.hang("grid_barrier")
+    job = session.hang("spin_lane")
     job.dump()
     job.release()
-    path = session.new_file("grid_barrier", ".html")
+    path = session.new_file("spin_lane", ".html")
     session.cli("show", job.snapshot, "--html", path)
-    session.contains(path.read_text(), "grid_barrier.cu", "the page")
+    session.contains(path.read_text(), "spin_lane.cu", "the page")
 
 
 @test()

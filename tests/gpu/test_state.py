@@ -17,6 +17,7 @@ from .subject import (
 )
 
 FOCUS_IN_GDB = f"cuda block ({BLOCK},0,0) thread ({THREAD},0,0)"
+BACKTRACE = "the backtrace:"
 IN_POLYNOMIAL = "second line of polynomial"
 CALLEE_VALUES = ("base", "factor", "product")
 CALLER_VALUES = ("index", "history[2]", "settings.offset", "settings.weights[1]", "settings.tag")
@@ -148,7 +149,13 @@ def set_needs_write(session):
 
 
 def ask_gdb(session, *commands, arguments=()):
-    questions = [FOCUS_IN_GDB, "bt", "info registers", *cuda_gdb.show(CALLEE_VALUES)]
+    questions = [
+        FOCUS_IN_GDB,
+        f"echo {BACKTRACE}\\n",
+        "bt",
+        "info registers",
+        *cuda_gdb.show(CALLEE_VALUES),
+    ]
     questions += ["up", *cuda_gdb.show(CALLER_VALUES)]
     return cuda_gdb.run(session, *commands, *questions, arguments=arguments)
 
@@ -157,8 +164,8 @@ def compare_with_gdb(session, job, output):
     frames = backtrace(job)
     wanted = [marked(SOURCE, IN_POLYNOMIAL), marked(SOURCE, "call")]
     session.equal([frame[1:] for frame in frames], wanted, "the backtrace")
-    # cuda-gdb names the frame in focus once more at `up`.
-    session.equal(frames, cuda_gdb.frames(output)[:2], "the backtrace beside cuda-gdb's")
+    listing = output.partition(BACKTRACE)[2].partition("\npc ")[0]
+    session.equal(frames, cuda_gdb.frames(listing), "the backtrace beside cuda-gdb's")
     theirs = cuda_gdb.values(output)
     session.equal(theirs.get("product"), str(THREAD * FACTOR), "cuda-gdb's value of product")
     for level, expressions in enumerate([CALLEE_VALUES, CALLER_VALUES]):

@@ -34,6 +34,7 @@ VERDICTS = {
     "unknown_nan": ("unknown", (), {}),
     "unknown_stale": ("unknown", (), {}),
 }
+LARGE = ("grid_barrier", "grid_generation", "fill_gpu", "slow_waves")
 WITHOUT_A_LINE = ("stream-wait", "progressing", "idle", "unknown")
 
 
@@ -52,7 +53,7 @@ def check_verdict(session, job, name, recording):
     return report
 
 
-@test(cases=cases())
+@test(cases=cases(), alone=LARGE)
 def lines(session, name):
     job = session.hang(name)
     report = check_verdict(session, job, name, name)
@@ -61,14 +62,14 @@ def lines(session, name):
     job.release()
 
 
-@test(cases=cases())
+@test(cases=cases(), alone=LARGE)
 def plain(session, name):
     job = session.hang(f"plain/{name}")
     check_verdict(session, job, name, f"{name}-plain")
     job.release()
 
 
-@test(cases=cases("idle", "unknown"))
+@test(cases=cases("idle", "unknown"), alone=LARGE)
 def queued(session, name):
     job = session.hang(f"plain/{name}", "--behind", "5000")
     wait_until_held(job)

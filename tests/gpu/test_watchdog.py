@@ -20,7 +20,7 @@ def check_stays_quiet(session, job, reports=0, seconds=QUIET_SECONDS):
 @test(
     cases={
         "last_queued": ("spin_flag", "spin-wait"),
-        "full_queue": ("fill_gpu", "spin-wait", "--behind", "5000"),
+        "full_queue": ("spin_flag", "spin-wait", "--behind", "5000"),
         "graph": ("spin_graph", "spin-wait"),
         "stream": ("stream_value", "stream-wait"),
     }

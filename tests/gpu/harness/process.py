@@ -58,7 +58,7 @@ class Process:
 
     def fact(self, name):
         """The value of a line "name: value", as a number if it is one."""
-        text = self.wait_for(f"{name}: (.*)\n(?s:.*)")[1]
+        text = self.wait_for(f"{name}: (.*)(?=\\n)")[1]
         try:
             return int(text, 0)
         except ValueError:

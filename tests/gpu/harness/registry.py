@@ -21,7 +21,9 @@ def test(*, cases=None, slow=False, alone=False, timeout=None):
     """Registers a function of a Session as AREA.FUNCTION, where the file is test_AREA.py.
 
     `cases` maps a suffix for the name to more arguments. `slow` tests import a framework and start
-    first. `alone` tests have the GPU to themselves and run last.
+    first. `alone` tests, or the cases that it lists, run last and have the GPU to themselves: the
+    driver takes many times longer to stop a large grid while other processes have work. A test that
+    is both calls Session.wait_for_turn() once its subjects have started.
     """
 
     def register(body):
@@ -29,7 +31,8 @@ def test(*, cases=None, slow=False, alone=False, timeout=None):
         limit = timeout or (60 if slow else 15)
         for suffix, arguments in (cases or {"": ()}).items():
             full_name = f"{name}.{suffix}" if suffix else name
-            TESTS.append(Test(full_name, body, arguments, slow, alone, limit))
+            is_alone = alone if isinstance(alone, bool) else suffix in alone
+            TESTS.append(Test(full_name, body, arguments, slow, is_alone, limit))
         return body
 
     return register

@@ -1,6 +1,7 @@
 """Runs tests side by side, each under a time limit and all under one budget."""
 
 import collections
+import contextlib
 import threading
 import time
 import traceback
@@ -9,21 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from .session import Failure, Session, Skip
 
 SHOWN_FAILURES = 3
+SLOW_WORKERS = 6
 SHORTEST_USEFUL_SECONDS = 2
 
 
 def run_limited(session, limit, body, *arguments):
     """Calls `body`, and leaves what went wrong in session.failures. Only Skip escapes."""
-    expired = threading.Event()
-
-    def expire():
-        expired.set()
-        session.check(False, f"timed out after {limit:.0f} s, waiting for {session.waiting_for}")
-        session.abort()
-
-    timer = threading.Timer(limit, expire)
-    timer.daemon = True
-    timer.start()
+    session.limit_time(limit)
     try:
         body(session, *arguments)
     except Skip:
@@ -33,9 +26,8 @@ def run_limited(session, limit, body, *arguments):
         frames = traceback.extract_tb(problem.__traceback__)
         place = f"{frames[-1].name}:{frames[-1].lineno}"
         message = str(problem) if isinstance(problem, Failure) else f"{problem!r} in {place}"
-        session.check(expired.is_set(), message)
+        session.check(session.timed_out, message)
     finally:
-        timer.cancel()
         session.close()
 
 
@@ -46,6 +38,7 @@ class Runner:
         self.deadline = self.started + budget
         self.outcomes = collections.defaultdict(list)
         self._lock = threading.Lock()
+        self._gpu = threading.Lock()
         self._sessions = []
 
     def say(self, text):
@@ -54,18 +47,30 @@ class Runner:
             print(text, file=summary)
 
     def run_one(self, test):
+        def seconds_left():
+            return max(0, min(test.timeout, self.deadline - time.monotonic()))
+
+        def take_turn():
+            nonlocal started
+            waited_since = time.monotonic()
+            turn.enter_context(self._gpu)
+            started += time.monotonic() - waited_since
+            return seconds_left()
+
         started = time.monotonic()
-        if self.deadline - started < SHORTEST_USEFUL_SECONDS:
-            self.outcomes["not run"].append(test.name)
-            return
-        session = Session(self.stage, test.name)
-        self._sessions.append(session)
-        limit = min(test.timeout, self.deadline - started)
-        try:
-            run_limited(session, limit, test.body, *test.arguments)
-            outcome, remarks = ("FAILED" if session.failures else "passed"), session.failures
-        except Skip as reason:
-            outcome, remarks = "skipped", [str(reason)]
+        with contextlib.ExitStack() as turn:
+            if test.alone and not test.slow:
+                take_turn()
+            if seconds_left() < SHORTEST_USEFUL_SECONDS:
+                self.outcomes["not run"].append(test.name)
+                return
+            session = Session(self.stage, test.name, take_turn)
+            self._sessions.append(session)
+            try:
+                run_limited(session, seconds_left(), test.body, *test.arguments)
+                outcome, remarks = ("FAILED" if session.failures else "passed"), session.failures
+            except Skip as reason:
+                outcome, remarks = "skipped", [str(reason)]
         self.outcomes[outcome].append(test.name)
         heading = f"{outcome:7} {time.monotonic() - started:5.1f} s  {test.name}"
         self.say("\n        ".join([heading, *(text[:400] for text in remarks[:SHOWN_FAILURES])]))
@@ -73,18 +78,23 @@ class Runner:
     def run(self, tests, jobs):
         """Returns whether every test ran and none failed."""
         # Framework tests spend most of their time importing, so they have workers of their own.
-        with ThreadPoolExecutor(jobs) as quick, ThreadPoolExecutor(jobs) as slow:
-            shared = [test for test in tests if not test.alone]
+        with (
+            ThreadPoolExecutor(jobs) as quick,
+            ThreadPoolExecutor(SLOW_WORKERS) as slow,
+            ThreadPoolExecutor(len(tests)) as alone,
+        ):
             try:
-                for task in [(slow if t.slow else quick).submit(self.run_one, t) for t in shared]:
+                with self._gpu:
+                    last = [alone.submit(self.run_one, test) for test in tests if test.alone]
+                    shared = [(slow if t.slow else quick, t) for t in tests if not t.alone]
+                    for task in [pool.submit(self.run_one, test) for pool, test in shared]:
+                        task.result()
+                for task in last:
                     task.result()
             except KeyboardInterrupt:
                 self.deadline = 0
                 for session in self._sessions:
                     session.abort()
-        for test in tests:
-            if test.alone:
-                self.run_one(test)
         self.summarize()
         return not self.outcomes["FAILED"] and not self.outcomes["not run"]
 

@@ -60,6 +60,27 @@ class HarnessTest(unittest.TestCase):
         self.assertIn("waiting for 'ready' from sleep", printed)
         self.assertFalse(subjects[0].running)
 
+    def test_tests_that_need_the_gpu_alone_come_last(self):
+        order = []
+
+        def slow_and_alone(session):
+            order.append("starts")
+            session.wait_for_turn()
+            order.append("alone")
+
+        def shared(session):
+            session.until("the slow test's start", lambda: order)
+            order.append("shared")
+
+        tests = [
+            Test("a.quick", lambda session: order.append("alone"), (), False, True, 60),
+            Test("a.slow", slow_and_alone, (), True, True, 60),
+            Test("a.shared", shared, (), False, False, 60),
+        ]
+        with contextlib.redirect_stdout(io.StringIO()):
+            self.assertTrue(Runner(self.stage, 60).run(tests, 1))
+        self.assertEqual(order, ["starts", "shared", "alone", "alone"])
+
     def test_a_spent_budget_is_no_pass(self):
         passed, printed = self.run_test(lambda session: None, budget=0)
         self.assertFalse(passed)

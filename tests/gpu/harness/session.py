@@ -22,7 +22,7 @@ class Skip(Exception):
 
 
 class Session:
-    def __init__(self, stage, name):
+    def __init__(self, stage, name, take_turn=None):
         self.stage = stage
         self.folder = make_folder(stage / "results" / name)
         self.sockets = make_folder(stage / "sockets" / name, 0o700)
@@ -34,6 +34,9 @@ class Session:
         self._processes = []
         self._files = set()
         self._aborted = False
+        self._take_turn = take_turn
+        self._timer = None
+        self.timed_out = False
         self._lock = threading.Lock()
 
     # Records and checks
@@ -77,6 +80,29 @@ class Session:
         if path := find_tool(name):
             return path
         raise Skip(f"needs {name}")
+
+    # Time
+
+    def limit_time(self, seconds):
+        """Aborts the test that long from now, in place of any earlier limit. None means never."""
+
+        def expire():
+            self.timed_out = True
+            self.check(False, f"timed out after {seconds:.0f} s, waiting for {self.waiting_for}")
+            self.abort()
+
+        if self._timer:
+            self._timer.cancel()
+        if seconds is not None:
+            self._timer = threading.Timer(seconds, expire)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def wait_for_turn(self):
+        """Waits until no other test uses the GPU, and starts the time limit anew."""
+        self.limit_time(None)
+        self.limit_time(self._take_turn())
+        self.note("has the GPU to itself")
 
     # Processes
 
@@ -203,6 +229,7 @@ class Session:
                 process.kill()
 
     def close(self):
+        self.limit_time(None)
         self.abort()
         for process in self._processes:
             process.child.stdin.close()

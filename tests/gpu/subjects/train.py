@@ -73,13 +73,13 @@ class Training:
         return "sha256-" + hashlib.sha256(data).hexdigest()[:16]
 
 
-def run_behind(training, steps, pause=False):
+def run_behind(training, steps, blocks=1, pause=False):
     training.queue_epoch(steps)
     before = training.digest()
     gate = Gate()
     if pause:
         example.pause("paused")
-    gate.close(STUCK_BLOCKS)
+    gate.close(blocks)
     example.expect("address", hex(gate.flag.data_ptr()))
     example.expect("value", 0)
     example.release_on_input(gate.open)
@@ -123,7 +123,7 @@ def time_steps(training):
 
 MODES = {
     "behind": lambda training: run_behind(training, EPOCH_STEPS),
-    "stuck": lambda training: run_behind(training, 1, pause=True),
+    "stuck": lambda training: run_behind(training, 1, STUCK_BLOCKS, pause=True),
     "eager": repeat_epochs,
     "graphs": repeat_graph_epochs,
     "profile": count_kernels,

@@ -50,7 +50,7 @@ static const char *preloads_after(const char *variable)
 
 Test(run, other_preloads_stay_first_and_an_agent_is_not_added_twice)
 {
-    assert_contains(preloads_after("LD_PRELOAD=libm.so.6"), "libm.so.6:/");
+    assert_contains(preloads_after("LD_PRELOAD=/absent/other.so"), "/absent/other.so:/");
     cr_assert_str_eq(preloads_after("LD_PRELOAD=/absent/libwarpspy.so"), "/absent/libwarpspy.so\n");
 }
 

@@ -139,7 +139,8 @@ void text_lines(int indent, const char *text, size_t limit)
         text += size + (text[size] != '\0');
     }
     if (count > limit)
-        text_print("%*s... and %s\n", indent, "", text_count(count - limit, "more line").text);
+        text_print("%*s... and %s\n", MAXIMUM(indent, COLUMN_GAP), "",
+                   text_count(count - limit, "more line").text);
 }
 
 void table_row(struct table *table, const char *format, ...)

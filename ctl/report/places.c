@@ -2,9 +2,9 @@
 
 #include "ctl/diagnosis/diagnosis.h"
 #include "cubin/cubin.h"
+#include "cubin/sass/instruction.h"
 
 enum {
-    INSTRUCTION_SIZE = 16,
     RECENT_PLACES = 4,
 };
 
@@ -45,9 +45,9 @@ static void resolve(struct symbolizer *symbolizer, struct place *place)
     uint32_t architecture = cubin ? cubin_architecture(cubin) : 0;
     place->counts_as = diagnosis_representative_pc(cubin, architecture, place->pc);
     /* The instruction that polls stands for itself, and for the one after it. */
-    place->polling =
-        place->counts_as != place->pc ||
-        diagnosis_representative_pc(cubin, architecture, place->pc + INSTRUCTION_SIZE) == place->pc;
+    place->polling = place->counts_as != place->pc ||
+                     diagnosis_representative_pc(cubin, architecture,
+                                                 place->pc + SASS_INSTRUCTION_SIZE) == place->pc;
 }
 
 bool place_table_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,

@@ -111,18 +111,13 @@ static void print_headline(json_object *report)
     text_print("\n");
 }
 
-/* How much of the GPU the findings' rows have shown. */
-struct coverage {
-    uint64_t warps;
-    size_t places;
-};
-
-static void add_rows(struct table *table, json_object *finding, bool full,
-                     struct coverage *coverage)
+/* Gives the number of warps whose places it showed. */
+static uint64_t add_rows(struct table *table, json_object *finding, bool full)
 {
     json_object *rows = json_get(finding, "details");
     size_t count = json_length(rows);
     size_t shown = full || count <= ROWS_SHOWN + 1 ? count : ROWS_SHOWN;
+    uint64_t placed = 0;
     for (size_t i = 0; i < shown; i++) {
         json_object *row = json_at(rows, i);
         json_object *frames = json_get(row, "frames");
@@ -132,8 +127,7 @@ static void add_rows(struct table *table, json_object *finding, bool full,
         if (frames)
             place =
                 text_format("\t%s\t%s", frames_function(frames).text, frames_chain(frames).text);
-        coverage->warps += frames ? warps : 0;
-        coverage->places += frames && warps;
+        placed += frames ? warps : 0;
         if (warps)
             table_row(table, "%" PRIu64 "\twarp%s %s%s", warps, warps == 1 ? "" : "s", text.text,
                       place.text);
@@ -142,6 +136,7 @@ static void add_rows(struct table *table, json_object *finding, bool full,
     }
     if (shown < count)
         table_row(table, "\t... and %zu more (--full)", count - shown);
+    return placed;
 }
 
 static const char *label(json_object *finding, bool first)
@@ -166,33 +161,36 @@ static void print_notes(json_object *notes, json_object *seen)
     }
 }
 
-static bool covers_groups(json_object *report, struct coverage coverage)
+static uint64_t resident_warps(json_object *report)
 {
-    json_object *groups = json_get(report, "groups");
     uint64_t warps = 0;
-    json_each (group, groups)
-        warps += json_hex(group, "warps");
-    return coverage.warps == warps && coverage.places >= json_length(groups);
+    json_each (kernel, json_get(report, "kernels"))
+        warps += json_hex(kernel, "warps");
+    return warps;
 }
 
-static struct coverage print_findings(json_object *findings, size_t shown, bool full)
+/* Gives the number of warps whose places it showed. */
+static uint64_t print_findings(json_object *findings, size_t shown, bool full)
 {
-    struct coverage coverage = {0};
+    uint64_t placed = 0;
     struct table table = {0};
     for (size_t i = 0; i < shown; i++) {
         json_object *finding = json_at(findings, i);
-        /* A victim's summary only repeats rows: its own, or those of its cause. */
-        if (full || i == 0 || strcmp(json_text(finding, "role", ""), "victim") != 0) {
+        /* Waiting warps are told best by rows, their own or their cause's; streams by a summary. */
+        bool victim = !full && i > 0 && strcmp(json_text(finding, "role", ""), "victim") == 0;
+        bool has_warps = json_hex(finding, "warps") > 0;
+        if (!victim || !has_warps) {
             table_print(&table, 2, "n");
             text_paragraph(label(finding, i == 0), json_text(finding, "summary", ""));
         }
-        add_rows(&table, finding, full, &coverage);
+        if (!victim || has_warps)
+            placed += add_rows(&table, finding, full);
     }
     table_print(&table, 2, "n");
     if (shown < json_length(findings))
         text_print("... and %s (--full)\n",
                    text_count(json_length(findings) - shown, "more finding").text);
-    return coverage;
+    return placed;
 }
 
 static void print_advice(json_object *report, size_t shown)
@@ -215,7 +213,7 @@ void report_print(json_object *report, bool full)
     print_headline(report);
     json_object *findings = json_get(report, "findings");
     size_t shown = full ? json_length(findings) : MINIMUM(json_length(findings), FINDINGS_SHOWN);
-    bool covered = covers_groups(report, print_findings(findings, shown, full));
+    bool covered = print_findings(findings, shown, full) == resident_warps(report);
     print_advice(report, shown);
     enum group_detail brief = covered ? GROUPS_NONE : GROUPS_LARGEST;
     print_groups(report, full ? GROUPS_ALL : brief);

@@ -2,10 +2,7 @@
 
 #include "cubin/demangle.h"
 #include "cubin/lines.h"
-
-enum {
-    INSTRUCTION_SIZE = 16
-};
+#include "cubin/sass/instruction.h"
 
 struct symbolizer {
     const struct snapshot *snapshot;
@@ -81,7 +78,7 @@ static json_object *push_frame(json_object *frames, uint64_t pc)
 
 void symbolizer_frames(struct cubin *cubin, uint64_t pc, bool caller, json_object *frames)
 {
-    uint64_t address = caller ? pc - INSTRUCTION_SIZE : pc;
+    uint64_t address = caller ? pc - SASS_INSTRUCTION_SIZE : pc;
     struct cubin_frame found[CUBIN_FRAME_LIMIT];
     size_t count = cubin ? cubin_frames_at(cubin, address, found, COUNT_OF(found)) : 0;
     const struct cubin_function *function = count ? cubin_function_at(cubin, address) : NULL;
@@ -105,6 +102,6 @@ void symbolizer_frames(struct cubin *cubin, uint64_t pc, bool caller, json_objec
 void symbolizer_kernel_frames(struct symbolizer *symbolizer, uint32_t kernel, uint64_t pc,
                               bool caller, json_object *frames)
 {
-    uint64_t address = caller ? pc - INSTRUCTION_SIZE : pc;
+    uint64_t address = caller ? pc - SASS_INSTRUCTION_SIZE : pc;
     symbolizer_frames(symbolizer_cubin(symbolizer, kernel, address), pc, caller, frames);
 }

@@ -65,6 +65,7 @@ static struct {
 } version;
 
 static CUDBGAPI api;
+static uint64_t stepped_devices; /* bit n: a warp of device n has moved since its last resume */
 static atomic_int event_bell = -1;
 
 static bool succeeded(CUDBGResult result, const char *name, struct error *error)
@@ -342,12 +343,40 @@ bool api_suspend(uint32_t device, struct error *error)
 
 bool api_resume(uint32_t device, struct error *error)
 {
+    stepped_devices &= ~(UINT64_C(1) << device);
     CUDBGResult result = api->resumeDevice(device);
     return result == CUDBG_ERROR_RUNNING_DEVICE || succeeded(result, "resumeDevice", error);
 }
 
+static bool read_warps_singly(uint32_t device, gpu_warps *warps, struct error *error)
+{
+    uint32_t sms = 0;
+    if (!CALL(getNumSMs, device, &sms))
+        return false;
+    for (uint32_t sm = 0; sm < sms; sm++) {
+        uint64_t valid = 0;
+        uint64_t broken = 0;
+        if (!CALL(readValidWarps, device, sm, &valid) ||
+            (valid && !CALL(readBrokenWarps, device, sm, &broken)))
+            return false;
+        for (; valid; valid &= valid - 1) {
+            struct gpu_thread place = {device, sm, (uint32_t)__builtin_ctzll(valid), 0};
+            struct gpu_warp warp;
+            if (!gpu_read_warp(place, &warp, error))
+                return false;
+            warp.at_breakpoint = broken >> place.slot & 1;
+            if (warp.valid_lanes && !vector_append(warps, warp))
+                return fail_memory(error);
+        }
+    }
+    return true;
+}
+
 bool api_read_warps(uint32_t device, gpu_warps *warps, struct error *error)
 {
+    /* Between a step and the next resume, the batch call does not list the warps. */
+    if (stepped_devices >> device & 1)
+        return read_warps_singly(device, warps, error);
     CUDBGDeviceInfoSizes sizes;
     if (!CALL(getDeviceInfoSizes, device, &sizes))
         return false;
@@ -455,11 +484,18 @@ bool gpu_read_warp(struct gpu_thread thread, struct gpu_warp *warp, struct error
         .place = thread,
         .grid_id = state.gridId,
         .block = dim3_of(state.blockIdx),
-        .first_thread = dim3_of(state.lane[0].threadIdx),
         .valid_lanes = result == CUDBG_SUCCESS ? state.validLanes : 0,
         .active_lanes = state.activeLanes,
     };
     warp->place.lane = gpu_leading_lane(warp);
+    warp->first_thread = dim3_of(state.lane[0].threadIdx);
+    struct api_grid grid;
+    if (warp->valid_lanes && !(warp->valid_lanes & 1) &&
+        api_read_grid(thread.device, warp->grid_id, &grid, NULL)) {
+        struct dim3 leader = dim3_of(state.lane[warp->place.lane].threadIdx);
+        warp->first_thread =
+            dim3_unflatten(dim3_flatten(leader, grid.block) - warp->place.lane, grid.block);
+    }
     for (size_t lane = 0; lane < WARP_LANES; lane++) {
         warp->pcs[lane] = state.lane[lane].virtualPC;
         warp->faulted |= (warp->valid_lanes >> lane & 1) && state.lane[lane].exception;
@@ -467,9 +503,32 @@ bool gpu_read_warp(struct gpu_thread thread, struct gpu_warp *warp, struct error
     return true;
 }
 
+/* The driver's unwinder trusts the stack pointer, and aborts the whole process on the rubbish that
+ * it holds until a kernel's first instructions have set it. */
+static bool has_stack(struct gpu_thread thread)
+{
+    enum {
+        STACK_POINTER = 1,
+        LOCAL_WINDOW = 16 << 20,
+        PROLOGUE = 4 * GPU_INSTRUCTION_SIZE
+    };
+    struct gpu_warp warp;
+    struct api_grid grid;
+    uint32_t pointer = 0;
+    return gpu_read_warp(thread, &warp, NULL) &&
+           api_read_grid(thread.device, warp.grid_id, &grid, NULL) &&
+           warp.pcs[thread.lane] - grid.entry >= PROLOGUE &&
+           api->readRegisterRange(thread.device, thread.sm, thread.slot, thread.lane, STACK_POINTER,
+                                  1, &pointer) == CUDBG_SUCCESS &&
+           pointer <= LOCAL_WINDOW;
+}
+
 bool gpu_read_stack(struct gpu_thread thread, struct gpu_stack *stack, struct error *error)
 {
     uint32_t system_depth = 0;
+    stack->depth = 0;
+    if (!has_stack(thread))
+        return true;
     if (!CALL_ON_LANE(readAllVirtualReturnAddresses, stack->callers, GPU_CALL_DEPTH_LIMIT,
                       &stack->depth, &system_depth))
         return false;
@@ -574,10 +633,8 @@ bool gpu_read_memory(struct gpu_thread thread, enum gpu_space space, uint64_t ad
         return CALL(readCodeMemory, thread.device, address, bytes, size);
     case GPU_SPACE_CONSTANT:
     case GPU_SPACE_PARAMETER:
-        /* Bank 4 lies among the code. */
         return locate_constant(thread, &address, size, error) &&
-               (CALL(readGlobalMemory, address, bytes, size) ||
-                api->readCodeMemory(thread.device, address, bytes, size) == CUDBG_SUCCESS);
+               CALL(readGlobalMemory, address, bytes, size);
     default:
         return CALL(readGlobalMemory, address, bytes, size);
     }
@@ -610,11 +667,13 @@ bool gpu_write_memory(struct gpu_thread thread, enum gpu_space space, uint64_t a
 bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error)
 {
     uint64_t stepped = 0;
+    stepped_devices |= UINT64_C(1) << thread.device;
     return CALL_ON_LANE(singleStepWarp, count, CUDBG_SINGLE_STEP_FLAGS_NO_STEP_OVER_WARP_BARRIERS,
                         &stepped);
 }
 
 bool gpu_run_until(struct gpu_thread thread, uint64_t slots, uint64_t pc, struct error *error)
 {
+    stepped_devices |= UINT64_C(1) << thread.device;
     return CALL(resumeWarpsUntilPC, thread.device, thread.sm, slots, pc);
 }

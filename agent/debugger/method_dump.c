@@ -10,6 +10,7 @@
 #include "agent/debugger/request.h"
 #include "agent/debugger/session.h"
 #include "agent/host/host.h"
+#include "agent/host/python.h"
 #include "base/clock.h"
 #include "base/parse.h"
 
@@ -48,6 +49,15 @@ static void take_samples(struct request *request, struct capture *capture, uint3
     }
 }
 
+/* Work that was only waiting for its turn on the GPU would otherwise read as stuck. */
+static void recheck_streams(struct snapshot *snapshot)
+{
+    if (!snapshot->streams.count || snapshot->kernels.count || session.stopped || faults_pending())
+        return;
+    session_resume();
+    host_refresh_streams(snapshot);
+}
+
 bool method_dump(struct request *request, struct error *error)
 {
     uint32_t samples = DEFAULT_SAMPLES;
@@ -61,12 +71,16 @@ bool method_dump(struct request *request, struct error *error)
         return fail(error, ERROR_USAGE, "\"samples\" must be from 1 to %d", SAMPLE_LIMIT);
 
     host_examine(&request->snapshot, request->trigger, !session_is_attached());
+    /* Python's stacks are safe to walk only while its threads stand still, so not for a profile. */
+    if (evidence)
+        request->snapshot.python_stacks = python_stacks();
     SCOPED(capture_finish)
     struct capture capture = {.snapshot = &request->snapshot, .evidence = evidence};
     struct error failure;
     if (session_attach(false, &failure)) {
         if (!request->abandoned)
             take_samples(request, &capture, samples, interval);
+        recheck_streams(&request->snapshot);
     } else if (failure.code == ERROR_STATE) {
         snapshot_note(&request->snapshot, "The program has no CUDA context.");
     } else {

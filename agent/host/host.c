@@ -4,7 +4,6 @@
 #include "agent/host/history.h"
 #include "agent/host/kernels.h"
 #include "agent/host/poller.h"
-#include "agent/host/python.h"
 #include "agent/host/stacks.h"
 #include "agent/process.h"
 #include "base/scope.h"
@@ -36,9 +35,16 @@ void host_examine(struct snapshot *snapshot, const char *trigger, bool may_use_l
 {
     poller_refresh(clock_now() + REFRESH_PATIENCE);
     host_describe(snapshot, trigger);
-    snapshot->python_stacks = python_stacks();
     vector_each (wait, &snapshot->waits) {
         if (wait->running_thread && may_use_loader) // NOLINTNEXTLINE(performance-no-int-to-ptr)
             wait->symbol = stack_name_address((const void *)wait->address);
     }
+}
+
+void host_refresh_streams(struct snapshot *snapshot)
+{
+    int64_t began = clock_now();
+    poller_refresh(began + REFRESH_PATIENCE);
+    vector_deinit(&snapshot->streams);
+    streams_describe(snapshot, began);
 }

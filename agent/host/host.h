@@ -6,6 +6,9 @@
 /* From the agent's own records alone: it waits for nothing. */
 void host_describe(struct snapshot *snapshot, const char *trigger);
 
-/* Also asks the driver which streams are busy, and Python for its stacks. `may_use_loader` must be
+/* Also asks the driver which streams are busy. `may_use_loader` must be
  * false while attached: its lock may be held by a thread that waits for our acknowledgement. */
 void host_examine(struct snapshot *snapshot, const char *trigger, bool may_use_loader);
+
+/* Asks again which streams are busy. */
+void host_refresh_streams(struct snapshot *snapshot);

@@ -72,6 +72,9 @@ static bool check_marker(struct stream *stream, const struct marker *marker)
         return false;
     stream->progress = MAXIMUM(stream->progress, marker->time);
     stream_reached(stream, marker->point);
+    /* The GPU keeps up again. */
+    if (marker == stream->newest && stream->pending >= RECYCLE_AT)
+        stream->slow = false;
     retire_reached(stream);
     return true;
 }

@@ -10,11 +10,12 @@
 #include "base/scope.h"
 
 enum {
-    SLOW_MARKER_SPACING = 2 * QUEUE_ENTRY,
+    SLOW_MARKER_SPACING = 4 * QUEUE_ENTRY,
     RESERVE = 4 * QUEUE_ENTRY, /* out of the entries beyond the budget: every stream can move */
     COPY_QUEUES = 4,
     CHECK_ALL_EVERY = 64,
     SHARER_LIMIT = 32,
+    SLOW_FRACTION = 8,
 };
 
 #define SHORTEST_NAP (20 * MICROSECOND)
@@ -76,10 +77,10 @@ static bool fits(const struct stream *stream, const struct work *work)
  * close after each idle spell and spread out as the stream fills. */
 static uint64_t marker_spacing(const struct stream *stream)
 {
-    if (!settings.watchdog)
-        return QUEUE_MARKER_SPACING;
-    uint64_t behind = stream->marked > stream->completed ? stream->marked - stream->completed : 0;
     uint64_t widest = stream->slow ? SLOW_MARKER_SPACING : QUEUE_MARKER_SPACING;
+    if (!settings.watchdog)
+        return widest;
+    uint64_t behind = stream->marked > stream->completed ? stream->marked - stream->completed : 0;
     return MINIMUM(MAXIMUM(behind * 3, QUEUE_ENTRY), widest);
 }
 
@@ -110,6 +111,9 @@ static void hold(struct thread *thread, struct stream *stream, const struct work
     int64_t nap = SHORTEST_NAP;
     for (unsigned round = 0; !stream->overrun && gate_may_hold(); round++) {
         markers_check_own(stream);
+        /* Between sparse markers, a stream of long kernels would look stuck. */
+        if (clock_now() - since > settings.pacing_bound / SLOW_FRACTION)
+            stream->slow = true;
         if (!fits(stream, work) && round % CHECK_ALL_EVERY == 0)
             markers_check_all(stream);
         if (fits(stream, work))
@@ -132,15 +136,21 @@ static void admit_slowly(struct thread *thread, struct stream *stream, const str
 {
     bool wants_marker =
         stream->submitted >= next_marker(stream) || (settings.watchdog && work->launches > 1);
+    bool paces = settings.pacing && gate_may_hold();
+    /* On a full queue the marker itself would block, with the stream's lock held. */
+    if (wants_marker && !paces && stream_outstanding(stream) > QUEUE_BUDGET)
+        markers_check_own(stream);
     if (wants_marker && !work->overlaps && !stream->overrun &&
         stream_outstanding(stream) <= QUEUE_BUDGET)
         markers_place(stream);
     uint64_t checkpoint = next_marker(stream);
-    if (settings.pacing) {
+    if (paces) {
         if (!fits(stream, work))
             hold(thread, stream, work);
         checkpoint = MINIMUM(checkpoint, stream->completed + allowance(stream, work));
     }
+    if (!paces && checkpoint <= stream->submitted)
+        checkpoint = stream->submitted + QUEUE_MARKER_SPACING;
     thread_note(&stream->checkpoint, checkpoint);
 }
 

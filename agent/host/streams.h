@@ -73,7 +73,7 @@ struct stream {
     atomic_bool copies;
     atomic_bool capturing; /* a capture began here */
     atomic_bool overrun;   /* pacing has given up holding its callers */
-    atomic_bool slow;      /* the watchdog wants more markers */
+    atomic_bool slow;      /* its work takes long, and wants more markers */
 
     pthread_mutex_t lock; /* for the rest, and for the agent's driver calls on this stream */
     struct marker *oldest;

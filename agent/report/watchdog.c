@@ -7,8 +7,11 @@
 
 #include "agent/debugger/debugger.h"
 #include "agent/debugger/gate.h"
+#include "agent/debugger/readiness.h"
+#include "agent/debugger/session.h"
 #include "agent/host/host.h"
 #include "agent/host/poller.h"
+#include "agent/host/python.h"
 #include "agent/log.h"
 #include "agent/process.h"
 #include "agent/report/report.h"
@@ -58,6 +61,24 @@ static int64_t poll_interval(void)
                    SHORTEST_INTERVAL);
 }
 
+static void take_host_side(const char *trigger, const char *reason, struct snapshot *snapshot)
+{
+    host_examine(snapshot, trigger, false);
+    snapshot->python_stacks = python_stacks();
+    snapshot->unavailable = strdup(reason);
+}
+
+/* Why attaching unasked would harm the job, or NULL. */
+static const char *reason_to_stay_away(void)
+{
+    for (const struct stream *stream = streams_first(); stream; stream = stream->next) {
+        if (stream->completed < stream->ignored_until)
+            return "a persistent kernel is running, and work queued after an attach would wait for "
+                   "it";
+    }
+    return session_attaches() ? NULL : readiness_warning();
+}
+
 /* Gives the host's side alone when the GPU cannot be read in time. */
 static void take_snapshot(const char *trigger, struct snapshot *snapshot)
 {
@@ -79,8 +100,7 @@ static void take_snapshot(const char *trigger, struct snapshot *snapshot)
         request->snapshot = (struct snapshot){0};
         return;
     }
-    host_examine(snapshot, trigger, false);
-    snapshot->unavailable = strdup("the driver did not answer in time");
+    take_host_side(trigger, "the driver did not answer in time", snapshot);
 }
 
 static void report(struct snapshot *snapshot)
@@ -175,7 +195,11 @@ static void acquit(const struct survey *survey, const struct sighting *sighting)
 static void look(struct survey *survey)
 {
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    take_snapshot("watchdog", &snapshot);
+    const char *reason = reason_to_stay_away();
+    if (reason)
+        take_host_side("watchdog", reason, &snapshot);
+    else
+        take_snapshot("watchdog", &snapshot);
     struct sighting sighting = {0};
     sighting_init(&sighting, &snapshot);
     inquiry.reported = !gate_is_exiting() && is_stall(survey, &sighting);

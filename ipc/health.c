@@ -120,7 +120,8 @@ static void describe_host(struct snapshot *snapshot, const struct health_survey 
 
 void health_read_from(struct snapshot *snapshot, const struct health_sources *sources)
 {
-    static const char silent[] = "NVML does not answer, which can mean a failing GPU or driver.";
+    static const char silent[] = "The GPU's health is unknown: NVML did not answer in time, so the "
+                                 "driver is busy or failing.";
     if (abandoned_errands > 0) {
         snapshot_note(snapshot, silent);
         return;

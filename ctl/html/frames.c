@@ -23,11 +23,23 @@ static bool is_source_name(const char *path)
     return false;
 }
 
+/* A job's "/build/src/a.cu" may be "src/a.cu" here. A name alone could be any project's. */
+static int open_source(const char *path)
+{
+    for (;;) {
+        int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        const char *slash = strchr(path, '/');
+        if (file >= 0 || !slash || !strchr(slash + 1, '/'))
+            return file;
+        path = slash + 1;
+    }
+}
+
 static bool read_source(const char *path, struct buffer *source)
 {
     if (!is_source_name(path))
         return false;
-    SCOPED_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    SCOPED_CLOSE int file = open_source(path);
     struct stat status;
     if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_size > SOURCE_SIZE_LIMIT)

@@ -131,7 +131,7 @@ Test(health, a_hung_library_is_left_behind_and_asked_again_once_it_returns, .tim
     sources.patience = 10 * MILLISECOND;
     for (int i = 0; i < 3; i++) {
         cr_assert_not(survey_bus(1)->available);
-        cr_assert(noted("does not answer"));
+        cr_assert(noted("did not answer"));
     }
     cr_assert_leq(mock_nvml.initializations, 1);
     mock_nvml.hang = false;

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { after, test } from "node:test";
 import { jobReport, processReport } from "./reports.mjs";
 
@@ -25,7 +25,7 @@ after(async () => {
 });
 
 const run = (program, words, input) =>
-  execFileSync(join(BUILD_ROOT, program), words, { input, maxBuffer: 1 << 28 }).toString();
+  execFileSync(join(BUILD_ROOT, program), words, { input, cwd: tmpdir(), maxBuffer: 1 << 28 }).toString();
 const render = (report) => run("tests/html_render", [], JSON.stringify(report));
 
 // The test fails if the page has an error or asks for anything but itself.
@@ -87,7 +87,7 @@ test("source lines are quoted from source files only", async (context) => {
   const report = processReport();
   for (const [index, name] of ["kernel.cu", "secret.txt"].entries()) {
     writeFileSync(join(folder, name), `first\r\n    while (a<b) ${name};\r\n`);
-    report.groups[index].frames = [{ function: "f", file: join(folder, name), line: 2 }];
+    report.groups[index].frames = [{ function: "f", file: join("/built/in", basename(folder), name), line: 2 }];
   }
   const page = await open(context, render(report));
   assert.deepEqual(await page.locator(".frames pre").allTextContents(), ["while (a<b) kernel.cu;"]);

@@ -87,7 +87,7 @@ Test(ranks, a_stopped_process_is_a_finding, .init = start_job)
     cr_assert_eq(result.status, 0);
     assert_at(result.json, "findings.0.kind", "unreachable");
     assert_at(result.json, "findings.0.ranks", "[2]");
-cr_assert_eq(number_at(result.json, "ranks.2.pid"), ranks[2]->pid);
+    cr_assert_eq(number_at(result.json, "ranks.2.pid"), ranks[2]->pid);
 }
 
 Test(ranks, mpirun_brings_every_snapshot_once, .init = start_job)
@@ -110,7 +110,7 @@ Test(ranks, a_noisy_launcher_that_fails_in_the_end_still_serves, .init = start_j
         "echo Welcome; \"$@\" | sed 'p; s/^/node1: /' | fold -w 80 | sed 's/$/\r/'; exit 9");
     assert_straggler(result);
     assert_contains(text_at(result.json, "notes"), "status 9");
-cr_assert_str_eq(result.errors, "warpspy: launcher: Welcome\n");
+    cr_assert_str_eq(result.errors, "warpspy: launcher: Welcome\n");
 }
 
 Test(ranks, launchers_that_bring_nothing_say_why)
@@ -122,7 +122,7 @@ Test(ranks, launchers_that_bring_nothing_say_why)
     struct cli_result result = job_cli(job, "dump", "--via", "env", "--remote", "/nonexistent");
     cr_assert_eq(result.status, 1);
     assert_contains(result.errors, "status 127");
-assert_contains(result.errors, "/nonexistent");
+    assert_contains(result.errors, "/nonexistent");
     result = job_cli(job, "dump", "--timeout=1ms", "--via", "sleep 600; :");
     cr_assert_eq(result.status, 4);
 }

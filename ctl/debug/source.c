@@ -49,9 +49,23 @@ static bool holds(const char *folder, const char *path)
            (is_separator(path[length]) || path[length] == '\0');
 }
 
-bool source_map_apply(const source_map *map, enum source_side side, const char *path,
+/* nvcc records /build/out/../a.cu for `nvcc ../a.cu`, which an editor takes for another file. */
+static void remove_dots(char *path)
+{
+    for (char *dot; (dot = strstr(path, "/./"));)
+        memmove(dot, dot + 2, strlen(dot + 2) + 1);
+    for (char *dots; path[0] == '/' && (dots = strstr(path, "/../"));) {
+        char *parent = memrchr(path, '/', (size_t)(dots - path));
+        memmove(parent ? parent : dots, dots + 3, strlen(dots + 3) + 1);
+    }
+}
+
+bool source_map_apply(const source_map *map, enum source_side side, const char *given,
                       char out[PATH_MAX])
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", given);
+    remove_dots(path);
     enum source_side other = side == SOURCE_LOCAL ? SOURCE_COMPILED : SOURCE_LOCAL;
     const struct source_rule *best = NULL;
     vector_each (rule, map) {

@@ -28,9 +28,9 @@ typedef VECTOR(struct source_rule) source_map;
 bool source_map_add(source_map *map, const char *compiled, const char *local, struct error *error);
 void source_map_deinit(source_map *map);
 
-/* Writes `path` as `side` names it, by the rule with the longest folder that holds it. Returns
- * whether there was one; otherwise the path is copied. */
-bool source_map_apply(const source_map *map, enum source_side side, const char *path,
+/* Writes the `given` path as `side` names it, by the rule with the longest folder that holds it.
+ * Returns whether there was one; otherwise it only loses its "." and "..". */
+bool source_map_apply(const source_map *map, enum source_side side, const char *given,
                       char out[PATH_MAX]);
 
 /* Appends a regular file's text. The path comes from the target, so it may name anything. */

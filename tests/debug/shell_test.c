@@ -87,6 +87,7 @@ static void terminal_open(struct terminal *terminal, struct job *job)
     setenv("WARPSPY_DIR", job->directory, true);
     setenv("XDG_STATE_HOME", job->directory, true);
     setenv("TERM", "dumb", true);
+    setenv("LSAN_OPTIONS", "suppressions=" SOURCE_ROOT "/tests/debug/leaks.supp", true);
     execl(CLI_PATH, CLI_PATH, "shell", NULL);
     _exit(EXIT_FAILURE);
 }

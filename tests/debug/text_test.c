@@ -80,6 +80,8 @@ Test(source, maps_by_the_longest_whole_folder)
     cr_assert_str_eq(path, "/build/lib/x/a.cu");
     cr_assert_not(source_map_apply(&map, SOURCE_LOCAL, "/builder/a.cu", path));
     cr_assert_str_eq(path, "/builder/a.cu");
+    cr_assert_not(source_map_apply(&map, SOURCE_LOCAL, "/../build/./out/../../a.cu", path));
+    cr_assert_str_eq(path, "/a.cu");
 }
 
 Test(source, reads_regular_files_only)

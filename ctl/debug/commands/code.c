@@ -26,6 +26,7 @@ struct code_request {
 /* The code that a command is about. */
 struct spot {
     const struct location *location;
+    json_object *frame; /* the chosen one, if a warp is resident */
     struct cubin *cubin;
     uint64_t address;
     bool unloaded; /* the location matched, but only code that is not loaded yet */
@@ -68,25 +69,28 @@ static bool match_module(void *context, uint64_t module, struct cubin *cubin)
     return spot->unloaded;
 }
 
-/* The spot borrows from `frame`, which is the chosen one if there is any. */
-static bool find_spot(struct look *look, json_object **frame, struct spot *spot,
-                      struct error *error)
+static void spot_deinit(struct spot *spot)
+{
+    json_object_put(spot->frame);
+}
+
+static bool find_spot(struct look *look, struct spot *spot, struct error *error)
 {
     const struct code_request *request = look->request;
     spot->location = request->location;
-    *frame = look_frame(look, error);
+    spot->frame = look_frame(look, error);
     if (spot->location) {
         return debuggee_each_module(look->debuggee, match_module, spot, error) &&
                (spot->cubin || fail(error, ERROR_NOT_FOUND, "no module has code for '%s'",
                                     location_text(spot->location)));
     }
-    if (!*frame)
+    if (!spot->frame)
         return false;
-    spot->address = json_hex(*frame, "pc");
-    spot->file = json_text(*frame, "file", NULL);
-    spot->line = json_integer(*frame, "line", 0);
+    spot->address = json_hex(spot->frame, "pc");
+    spot->file = json_text(spot->frame, "file", NULL);
+    spot->line = json_integer(spot->frame, "line", 0);
     const struct debuggee_image *image =
-        debuggee_code(look->debuggee, json_hex(*frame, "module"), spot->address, error);
+        debuggee_code(look->debuggee, json_hex(spot->frame, "module"), spot->address, error);
     spot->cubin = image ? image->cubin : NULL;
     return image != NULL;
 }
@@ -94,11 +98,10 @@ static bool find_spot(struct look *look, json_object **frame, struct spot *spot,
 static json_object *collect_instructions(struct look *look, struct error *error)
 {
     const struct code_request *request = look->request;
-    SCOPED_JSON json_object *frame = NULL;
-    struct spot spot = {0};
-    if (!find_spot(look, &frame, &spot, error))
+    SCOPED(spot_deinit) struct spot spot = {0};
+    if (!find_spot(look, &spot, error))
         return NULL;
-    look_resume(look);
+    look_resume(look); /* nvdisasm takes a while to start */
     const struct cubin_function *function = cubin_function_at(spot.cubin, spot.address);
     if (!function) {
         error_set(error, ERROR_NOT_FOUND,
@@ -119,7 +122,7 @@ static json_object *collect_instructions(struct look *look, struct error *error)
         return NULL;
     json_each (instruction, instructions) {
         json_set_boolean(instruction, "current",
-                         json_hex(instruction, "address") == json_hex(frame, "pc"));
+                         json_hex(instruction, "address") == json_hex(spot.frame, "pc"));
     }
     json_object *result = json_object_new_object();
     SCOPED_FREE char *name = demangle(function->name, DEMANGLE_SHORT);
@@ -171,11 +174,9 @@ const struct command command_disasm = {
 static json_object *collect_lines(struct look *look, struct error *error)
 {
     const struct code_request *request = look->request;
-    SCOPED_JSON json_object *frame = NULL;
-    struct spot spot = {0};
-    if (!find_spot(look, &frame, &spot, error))
+    SCOPED(spot_deinit) struct spot spot = {0};
+    if (!find_spot(look, &spot, error))
         return NULL;
-    look_resume(look);
     if (!spot.file) {
         error_set(error, ERROR_NOT_FOUND,
                   "this code has no line information: build it with "
@@ -190,11 +191,11 @@ static json_object *collect_lines(struct look *look, struct error *error)
     json_object *lines = source_lines(path, first, count, error);
     if (!lines)
         return NULL;
-    bool in_frame = strcmp(spot.file, json_text(frame, "file", "")) == 0;
+    bool in_frame = strcmp(spot.file, json_text(spot.frame, "file", "")) == 0;
     json_each (line, lines) {
         json_set_boolean(line, "current",
                          in_frame &&
-                             json_integer(line, "line", 0) == json_integer(frame, "line", 0));
+                             json_integer(line, "line", 0) == json_integer(spot.frame, "line", 0));
     }
     json_object *result = json_object_new_object();
     json_set_text(result, "file", path);

@@ -6,6 +6,9 @@
 #include "ctl/debug/show.h"
 #include "ctl/text.h"
 
+/* A Ctrl-C that comes just before a wait begins does not end it. */
+#define INTERRUPT_POLL (200 * MILLISECOND)
+
 static bool run_quit(struct shell *shell, const word_list *words, struct error *error)
 {
     (void)words;
@@ -48,8 +51,9 @@ static bool await_stop(struct shell *shell, json_object **stop, struct error *er
             return false;
         if ((unsure || interrupted) && shell_new_stop(shell, stop, error) && *stop)
             return true;
-        SCOPED_JSON json_object *event = client_event(client, deadline, error);
-        if (!event && error->code == ERROR_TIMEOUT)
+        SCOPED_JSON json_object *event =
+            client_event(client, MINIMUM(deadline, clock_now() + INTERRUPT_POLL), error);
+        if (!event && clock_now() >= deadline)
             return fail(error, ERROR_TIMEOUT, "nothing stopped within %s",
                         text_duration(timeout).text);
         if (!event && client_closed(client))

@@ -205,6 +205,8 @@ enum prompt_result prompt_read(struct prompt *prompt, const char **line)
 {
     fflush(stdout);
     el_resize(prompt->editor);
+    /* libedit would show the prompt first, and a Ctrl-D typed just then would be lost. */
+    el_set(prompt->editor, EL_PREP_TERM, 1);
     prompt->interrupted = false;
     prompt->cleared = false;
     prompt->editing = true;

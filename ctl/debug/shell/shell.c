@@ -75,13 +75,19 @@ bool shell_take_event(struct shell *shell, json_object *event)
     return words_is_one_of(kind, "stop resume dropped");
 }
 
-/* At a terminal, shows what has happened. False once the program has ended. */
+/* At a terminal, acts on Ctrl-C and shows what has happened. False once the program has ended. */
 static bool catch_up(void *context)
 {
     struct shell *shell = context;
     shell_renew_deadline(shell);
+    bool interrupted = shell_take_interrupt();
+    struct error error = {0};
+    if (interrupted && !debuggee_tell(&shell->debuggee, "pause", NULL, &error)) {
+        prompt_make_room(shell->prompt);
+        text_warn("cannot pause: %s", error.message);
+    }
     /* Asking about a stop also renews its lease. */
-    for (bool unsure = shell->stopped;;) {
+    for (bool unsure = shell->stopped || interrupted;;) {
         SCOPED_JSON json_object *event = client_event(shell->debuggee.client, 0, NULL);
         if (event) {
             unsure |= shell_take_event(shell, event);
@@ -208,8 +214,6 @@ static bool converse(struct shell *shell, struct error *error)
         if (result == PROMPT_LINE)
             run_line(shell,
                      line[strspn(line, " \t\r\n")] || !shell->repeated ? line : shell->repeated);
-        if (shell_take_interrupt() && !shell->stopped)
-            run_line(shell, "pause");
     }
     if (!shell->done && client_closed(shell->debuggee.client))
         text_warn("the program has ended");

@@ -1,0 +1,109 @@
+/* The text form, from reports written by hand. */
+#include <stdio.h>
+
+#include "ctl/report/report.h"
+#include "tests/support/sandbox.h"
+
+#define PROCESS "'pid': 7, 'command': 'python -u train.py', 'time': 100, "
+#define KERNEL                                                                                    \
+    "'devices': [{'index': 0, 'name': 'NVIDIA H100'}], 'kernels': [{'name': 'reduce', 'device': " \
+    "0, "                                                                                         \
+    "'grid': [9,1,1], 'block': [64,1,1], 'warps': 4, 'resident_blocks': 2, 'total_blocks': 9}], "
+#define ROW(warps)                                                                               \
+    "{'warps': " #warps ", 'text': 'poll', 'pc': '0x100', 'frames': [{'function': 'atomicAdd', " \
+    "'file': '/usr/local/cuda/include/device_atomic_functions.hpp', 'line': 1}, {'function': "   \
+    "'barrier', 'file': '/src/sync.cuh', 'line': 18}, {'function': 'reduce', 'offset': '0x40'}]}"
+#define CAUSE(rows)                                                                                \
+    "'findings': [{'kind': 'spin-wait', 'role': 'cause', 'summary': 'they spin', 'kernel_index': " \
+    "0, "                                                                                          \
+    "'launch': 0, 'details': [" rows "]}], "
+#define GROUP                                                                                     \
+    "'groups': [{'kernel_index': 0, 'warps': 4, 'blocks': 2, 'frames': [{'pc': '0x110', 'line': " \
+    "99, 'file': 'next.cu'}]}], "
+
+static const char *printed(const char *members, bool full)
+{
+    SCOPED(buffer_deinit) struct buffer source = {0};
+    buffer_printf(&source, "{%s}", members);
+    SCOPED_JSON json_object *report = json_tokener_parse(source.data);
+    cr_assert(report, "%s", source.data);
+    SCOPED_FREE char *text = NULL;
+    size_t size;
+    FILE *terminal = stdout;
+    stdout = open_memstream(&text, &size);
+    report_print(report, full);
+    fclose(stdout);
+    stdout = terminal;
+    return json_object_get_string(job_keep(json_object_new_string(text)));
+}
+
+Test(print, opens_with_the_answer_and_shows_each_place_once)
+{
+    const char *text =
+        printed(PROCESS KERNEL CAUSE(ROW(4)) GROUP
+                "'launches': [{'time': 50, 'stream': '0x9'}], "
+                "'streams': [{'handle': '0x9', 'progress': 58}, {'handle': '0x8', 'progress': 99}]",
+                false);
+    cr_assert_str_eq(text, "pid 7 train.py, GPU 0 (H100): stuck for 42 s in reduce<<<9,64>>>\n"
+                           "Cause: they spin\n"
+                           "  4 warps poll  barrier  sync.cuh:18 ← reduce+0x40\n"
+                           "\n"
+                           "reduce<<<9,64>>>: 4 warps in 2 of 9 blocks\n");
+}
+
+Test(print, groups_that_the_findings_leave_out_are_shown_at_their_barrier)
+{
+    const char *report = PROCESS KERNEL CAUSE(ROW(1)) GROUP;
+    assert_contains(printed(report, false),
+                    "4 warps  barrier  sync.cuh:18 ← reduce+0x40  in 2 blocks");
+    assert_contains(printed(report, true), "next.cu:99");
+}
+
+Test(print, stacks_start_at_the_users_code)
+{
+    const char *report = PROCESS KERNEL CAUSE(
+        "") "'launches': [{'kernel': 'reduce', 'stack': ['(a+0x1)', 'cudaLaunchKernel+0x2 "
+            "(a+0x2)', "
+            "'_Z4stepi+0x3 (a+0x3)']}], 'python_stacks': 'Thread 0x2 (most recent call first):\\n"
+            "  in worker\\n\\nThread 0x1 (most recent call first):\\n  in train\\n'";
+    const char *text = printed(report, false);
+    assert_contains(text, "launched from:\n  step+0x3 (a+0x3)\n");
+    assert_contains(text, "(--full has all 2):\n  in train\n");
+    assert_contains(printed(report, true), "cudaLaunchKernel");
+    assert_contains(printed(report, true), "in worker");
+}
+
+Test(print, says_why_the_gpu_was_not_read)
+{
+    const char *text =
+        printed(PROCESS "'unavailable': 'MPS is on', 'calls': [{'thread': 8, 'call': "
+                        "'cuCtxSynchronize', 'since': 40}]",
+                false);
+    assert_contains(text, "the GPU could not be read\nNot read: MPS is on\n");
+    assert_contains(text, "thread 8 has been in cuCtxSynchronize for 1 min\n");
+}
+
+Test(print, does_not_grow_with_the_job)
+{
+    static const char *const lists[][2] = {
+        {"findings", "{'role': 'victim', 'summary': 'waits'}"},
+        {"kernels", "{'warps': 1}"},
+        {"groups", "{'kernel_index': 0, 'warps': 1}"},
+        {"calls", "{}"},
+        {"streams", "{}"},
+    };
+    SCOPED(buffer_deinit) struct buffer report = {0};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        buffer_printf(&report, "'%s': [", lists[i][0]);
+        for (int copy = 0; copy < 200; copy++)
+            buffer_printf(&report, "%s,", lists[i][1]);
+        buffer_printf(&report, "],");
+    }
+    const char *text = printed(report.data, false);
+    size_t lines = 0;
+    for (const char *c = text; *c; c++)
+        lines += *c == '\n';
+    cr_assert_leq(lines, 24, "%s", text);
+    assert_contains(text, "197 more kernels");
+    assert_contains(text, "198 warps  at 198 other places");
+}

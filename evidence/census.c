@@ -35,7 +35,8 @@ static bool add_members(struct census *census, const struct snapshot *snapshot,
             .first_thread = warp->first_thread,
             .warp = index,
         };
-        for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+        member.lanes = warp->lane_pcs == SNAPSHOT_NONE ? left : 0;
+        for (uint32_t lane = 0; lane < WARP_LANES && member.lanes != left; lane++)
             if (snapshot_lane_pc(sample, warp, lane) == member.pc)
                 member.lanes |= left & 1U << lane;
         left &= ~member.lanes;

@@ -121,7 +121,7 @@ static bool inspect(struct gathering *gathering, struct snapshot_probe *probe,
 static bool is_safe_to_step(struct sass_code *code, uint64_t pc)
 {
     struct sass_instruction instruction;
-    if (replay_follows_barrier(code, pc, &instruction) || !sass_fetch(code, pc, &instruction))
+    if (sass_find_barrier(code, pc, &instruction) || !sass_fetch(code, pc, &instruction))
         return false;
     return instruction.operation == SASS_BRANCH ||
            (instruction.operation != SASS_UNKNOWN && instruction.operation <= SASS_LOAD);
@@ -192,7 +192,7 @@ static void look_closer(struct gathering *gathering, const struct place *place)
     const struct sass_poll *poll = &walk.polls[0];
     struct sass_code code = replay_code(&gathering->replay, first->kernel, first->pc);
     struct sass_instruction barrier;
-    if (replay_follows_barrier(&code, first->pc, &barrier)) {
+    if (sass_find_barrier(&code, first->pc, &barrier)) {
         if (barrier.sources[0].kind == SASS_OPERAND_SLOT ||
             barrier.sources[1].kind == SASS_OPERAND_SLOT)
             look_at_block(gathering, place);

@@ -6,6 +6,14 @@
 #include "base/scope.h"
 #include "cubin/cubin.h"
 
+enum {
+    VARIABLE_BANK = 3,
+    BARRIER_ID_MASK = 0xf,
+    BARRIER_COUNT_MASK = 0xfff,
+    PACKED_COUNT_SHIFT = 16,
+    RECOMPUTE_LIMIT = 24, /* instructions before a barrier */
+};
+
 struct thread {
     const struct replay *replay;
     const struct snapshot_probe *probe;
@@ -31,12 +39,6 @@ struct sass_code replay_code(const struct replay *replay, uint32_t kernel, uint6
             return (struct sass_code){.cubin = cubin, .architecture = cubin_architecture(cubin)};
     }
     return (struct sass_code){0};
-}
-
-bool replay_follows_barrier(struct sass_code *code, uint64_t pc, struct sass_instruction *barrier)
-{
-    return sass_fetch(code, pc - SASS_INSTRUCTION_SIZE, barrier) &&
-           sass_is_blocking_barrier(barrier);
 }
 
 static bool copy_part(const uint8_t *bytes, uint64_t available, uint64_t offset, void *out,
@@ -66,9 +68,7 @@ static bool read_captured(const struct thread *thread, enum snapshot_space space
  * image's copy. The bank of __constant__ variables may have changed since it was loaded. */
 static bool read_constant(const struct thread *thread, uint64_t address, void *out, size_t size)
 {
-    enum {
-        VARIABLE_BANK = 3
-    };
+
     uint32_t bank = (uint32_t)(address >> 32);
     uint32_t offset = (uint32_t)address;
     if (bank == 0) {
@@ -118,22 +118,112 @@ static uint32_t cluster_rank(struct dim3 block, struct dim3 cluster)
     return (uint32_t)dim3_flatten(within, cluster);
 }
 
-void replay_walk(const struct replay *replay, const struct snapshot_probe *probe,
-                 struct sass_walk *walk)
+static struct sass_code start_thread(struct thread *thread, struct sass_machine *machine,
+                                     const struct replay *replay,
+                                     const struct snapshot_probe *probe)
 {
     const struct snapshot_warp *warp = &replay->sample->warps.items[probe->warp];
     const struct snapshot_kernel *kernel = &replay->snapshot->kernels.items[warp->kernel];
     struct sass_code code = replay_code(replay, warp->kernel, probe->pc);
-    struct thread thread = {replay, probe, kernel, code.cubin};
-    struct sass_machine machine = {
+    *thread = (struct thread){replay, probe, kernel, code.cubin};
+    *machine = (struct sass_machine){
         .pc = probe->pc,
         .lane = probe->lane,
         .thread = dim3_unflatten((uint64_t)warp->first_thread + probe->lane, kernel->block),
         .block = warp->block,
         .cluster_rank = cluster_rank(warp->block, kernel->cluster),
         .read = read_memory,
-        .context = &thread,
+        .context = thread,
     };
-    load_registers(&machine, probe);
+    load_registers(machine, probe);
+    return code;
+}
+
+void replay_walk(const struct replay *replay, const struct snapshot_probe *probe,
+                 struct sass_walk *walk)
+{
+    struct thread thread;
+    struct sass_machine machine;
+    struct sass_code code = start_thread(&thread, &machine, replay, probe);
     sass_walk(&code, &machine, walk);
+}
+
+/* Runs the code from `from` to the barrier again. Registers that have been written since `from` no
+ * longer hold what they did, and have the bits of `disturbance` flipped: an operand that comes out
+ * the same for two disturbances does not depend on them. */
+static struct replay_barrier recompute(struct sass_code *code, struct sass_machine machine,
+                                       uint64_t from, const struct sass_instruction *barrier,
+                                       uint32_t disturbance)
+{
+    bool written[SASS_SLOT_COUNT] = {false};
+    struct sass_instruction instruction;
+    for (uint64_t pc = from; pc < machine.pc && sass_fetch(code, pc, &instruction);
+         pc += SASS_INSTRUCTION_SIZE)
+        sass_mark_written(&instruction, written);
+    for (size_t slot = 0; slot < SASS_SLOT_COUNT; slot++)
+        machine.slots[slot].bits ^=
+            written[slot] * (slot < SASS_SLOT_PREDICATE ? disturbance : disturbance & 1);
+
+    for (uint64_t pc = from; pc < barrier->pc && sass_fetch(code, pc, &instruction);
+         pc += SASS_INSTRUCTION_SIZE) {
+        struct sass_value guard = sass_predicate(&machine, &instruction.guard);
+        struct sass_effect effect = sass_evaluate(&machine, &instruction);
+        struct sass_operand constant = {.kind = SASS_OPERAND_CONSTANT,
+                                        .value =
+                                            sass_address_of(&machine, &instruction.address).bits};
+        for (unsigned i = 0; instruction.address.space == SASS_SPACE_CONSTANT &&
+                             i < instruction.size / sizeof(uint32_t);
+             i++)
+            effect.words[i] = sass_word(&machine, &constant, i);
+        if (!guard.known || guard.bits)
+            sass_commit(&machine, &instruction, &effect, guard);
+    }
+    struct replay_barrier operands = {
+        .guard = sass_predicate(&machine, &barrier->guard),
+        .id = sass_word(&machine, &barrier->sources[0], 0),
+        .count = sass_word(&machine, &barrier->sources[1], 0),
+    };
+    operands.id.bits &= BARRIER_ID_MASK;
+    operands.count.bits =
+        operands.count.bits >> (barrier->packed ? PACKED_COUNT_SHIFT : 0) & BARRIER_COUNT_MASK;
+    return operands;
+}
+
+static void settle(struct sass_value *value, struct sass_value a, struct sass_value b)
+{
+    if (!value->known && a.known && b.known && a.bits == b.bits)
+        *value = a;
+}
+
+struct replay_barrier replay_barrier(const struct replay *replay,
+                                     const struct snapshot_probe *probe,
+                                     const struct sass_instruction *barrier)
+{
+    struct thread thread;
+    struct sass_machine machine;
+    struct sass_code code = start_thread(&thread, &machine, replay, probe);
+    struct replay_barrier found = {0};
+    /* The compiler packs the id into the count's register, and shifts it out again at once. */
+    struct sass_instruction next;
+    if (barrier->packed && probe->pc > barrier->pc + SASS_INSTRUCTION_SIZE &&
+        sass_fetch(&code, barrier->pc + SASS_INSTRUCTION_SIZE, &next) &&
+        next.operation == SASS_SHIFT && next.rightward &&
+        next.result.slot == barrier->sources[1].slot &&
+        next.sources[1].value == PACKED_COUNT_SHIFT) {
+        found.count = sass_word(&machine, &next.result, 0);
+        found.count.bits &= BARRIER_COUNT_MASK;
+    }
+    for (uint64_t back = 0; back <= RECOMPUTE_LIMIT && !(found.id.known && found.count.known);
+         back++) {
+        uint64_t from = barrier->pc - back * SASS_INSTRUCTION_SIZE;
+        struct sass_instruction first;
+        if (!sass_fetch(&code, from, &first) || first.operation >= SASS_BRANCH)
+            break;
+        struct replay_barrier a = recompute(&code, machine, from, barrier, 0);
+        struct replay_barrier b = recompute(&code, machine, from, barrier, UINT32_MAX);
+        settle(&found.guard, a.guard, b.guard);
+        settle(&found.id, a.id, b.id);
+        settle(&found.count, a.count, b.count);
+    }
+    return found;
 }

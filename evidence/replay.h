@@ -23,5 +23,14 @@ struct sass_code replay_code(const struct replay *replay, uint32_t kernel, uint6
 void replay_walk(const struct replay *replay, const struct snapshot_probe *probe,
                  struct sass_walk *walk);
 
-/* Whether `pc` follows a block barrier, and so is where a warp that waits at it shows. */
-bool replay_follows_barrier(struct sass_code *code, uint64_t pc, struct sass_instruction *barrier);
+/* The operands of the barrier that a thread waits at. */
+struct replay_barrier {
+    struct sass_value guard;
+    struct sass_value id;
+    struct sass_value count; /* of threads; 0 for the whole block */
+};
+
+/* They may have been overwritten since, by the instructions between the barrier and the probe. */
+struct replay_barrier replay_barrier(const struct replay *replay,
+                                     const struct snapshot_probe *probe,
+                                     const struct sass_instruction *barrier);

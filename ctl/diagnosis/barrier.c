@@ -25,14 +25,14 @@ static struct barriers gather(struct crowd block)
     crowd_each (view, block) {
         if (view->stance != STANCE_BARRIER)
             continue;
-        if (view->barrier >= BARRIER_IDS) {
+        if (view->barrier.id >= BARRIER_IDS) {
             barriers.unknown_id = true;
             continue;
         }
-        struct gathering *gathering = &barriers.at[view->barrier];
-        barriers.ids |= 1U << view->barrier;
+        struct gathering *gathering = &barriers.at[view->barrier.id];
+        barriers.ids |= 1U << view->barrier.id;
         gathering->warps |= warp_bit(view);
-        gathering->count = MAXIMUM(gathering->count, view->barrier_count);
+        gathering->count = MAXIMUM(gathering->count, view->barrier.count);
         if (view->lanes == view->warp->valid_lanes)
             gathering->arrived += WARP_LANES;
     }
@@ -70,6 +70,14 @@ static bool is_deadlocked(const struct inquiry *inquiry, struct crowd block)
     return inquiry->scene->snapshot->samples.count > 1 || !has_just_completed(&barriers, block);
 }
 
+static struct phrase phrase_ids(uint32_t ids)
+{
+    struct phrase list = text_format("%d", __builtin_ctz(ids));
+    while ((ids &= ids - 1))
+        list = text_format("%s, %d", list.text, __builtin_ctz(ids));
+    return list;
+}
+
 static struct phrase phrase_deadlock(const struct scene *scene, struct crowd block,
                                      const struct barriers *barriers)
 {
@@ -79,7 +87,7 @@ static struct phrase phrase_deadlock(const struct scene *scene, struct crowd blo
     int distinct = __builtin_popcount(barriers->ids);
     if (distinct > 1)
         return text_format("wait at different barriers (%s), and none can complete%s",
-                           text_lanes(barriers->ids).text, gone.text);
+                           phrase_ids(barriers->ids).text, gone.text);
     if (distinct == 0 && barriers->unknown_id)
         return text_format("wait at barriers that do not complete%s", gone.text);
     if (distinct == 0)

@@ -100,6 +100,8 @@ static void describe_missing(json_object *finding, const struct inquiry *inquiry
         describe_stance(&text, inquiry->scene, straggler, count);
     finding_summarize(finding, "block %s does not reach its cluster's barrier: %zu of its warps %s",
                       index.text, count, buffer_text(&text));
+    if (1U << straggler->stance & STANCES_POLLING)
+        return; /* the row is in the finding that follows */
     buffer_printf(&text, ", in block %s", index.text);
     finding_warps_row(finding, straggler, count, buffer_text(&text));
 }

@@ -128,3 +128,10 @@ uint64_t diagnosis_representative_pc(const struct cubin *cubin, uint32_t archite
     uint64_t poll;
     return cubin && sass_supports(architecture) && sass_find_poll(&code, pc, &poll) ? poll : pc;
 }
+
+uint64_t diagnosis_barrier_pc(const struct cubin *cubin, uint32_t architecture, uint64_t pc)
+{
+    struct sass_code code = {.cubin = cubin, .architecture = architecture};
+    struct sass_instruction barrier;
+    return sass_supports(architecture) && sass_find_barrier(&code, pc, &barrier) ? barrier.pc : pc;
+}

@@ -27,3 +27,7 @@ json_object *diagnosis_findings(const struct snapshot *snapshot, struct cubin *c
  * grouping does not split the loop. Any other `pc` comes back as it is. It decodes the code around
  * `pc`, so call it once for each distinct address. `cubin` may be NULL. */
 uint64_t diagnosis_representative_pc(const struct cubin *cubin, uint32_t architecture, uint64_t pc);
+
+/* The address of the block barrier that a warp at `pc` waits at, or has only just passed; any other
+ * `pc` comes back as it is. A waiting warp shows up to six instructions further on. */
+uint64_t diagnosis_barrier_pc(const struct cubin *cubin, uint32_t architecture, uint64_t pc);

@@ -112,7 +112,7 @@ json_object *finding_warps_row(json_object *finding, const struct warp_view *exa
         const struct sass_walk *walk = &example->thread->walk;
         pc = walk->calls ? pc : walk->polls[0].instruction.pc;
     } else if (example->stance == STANCE_BARRIER) {
-        pc -= SASS_INSTRUCTION_SIZE;
+        pc = example->barrier.pc;
     }
     json_set_integer(row, "warps", (int64_t)warps);
     json_set_integer(row, "kernel_index", example->warp->kernel);

@@ -66,11 +66,8 @@ static bool mark_written(struct sass_code *code, uint64_t from, uint64_t to, boo
         return false;
     for (size_t i = 0; i < path.length; i++) {
         struct sass_instruction instruction;
-        if (!sass_fetch(code, path.pcs[i], &instruction) ||
-            instruction.result.kind != SASS_OPERAND_SLOT)
-            continue;
-        for (size_t word = 0; word < instruction.result_words; word++)
-            written[MINIMUM(instruction.result.slot + word, SASS_SLOT_COUNT - 1U)] = true;
+        if (sass_fetch(code, path.pcs[i], &instruction))
+            sass_mark_written(&instruction, written);
     }
     return true;
 }
@@ -144,6 +141,10 @@ static bool thread_moved(const struct inquiry *inquiry, const struct thread *bef
     /* Without the code, a spin's retry counter looks like work. */
     if (before->walk.outcome == SASS_LOST &&
         !replay_code(&inquiry->scene->replay, inquiry->kernel_index, before->pc).cubin)
+        return false;
+    /* How far past its barrier a waiting warp shows is a matter of cycles. */
+    if (before->stance == STANCE_BARRIER && after->stance == STANCE_BARRIER &&
+        before->barrier.pc == after->barrier.pc && before->pc != after->pc)
         return false;
     if (before->stance == STANCE_WORKING && before->walk.advances && before->pc != after->pc)
         return true;

@@ -79,7 +79,6 @@ static void join_member(struct warp_view *view, const struct member *member,
         view->lanes = member->lanes;
         view->stance = thread->stance;
         view->barrier = thread->barrier;
-        view->barrier_count = thread->barrier_count;
     }
 }
 
@@ -89,8 +88,8 @@ static void view_place(struct scene *scene, const struct place *place)
     size_t count = find_witnesses(scene, place->members, witnesses);
     struct thread unprobed = {.pc = place->members->pc,
                               .warp = scene->warps.items[place->members->warp].warp};
-    struct sass_code code = replay_code(&scene->replay, place->members->kernel, unprobed.pc);
-    thread_find_stop(&unprobed, &code);
+    if (count == 0)
+        thread_find_stop(&unprobed, &scene->replay);
     for (const struct member *member = place->members; member < place->members + place->count;
          member++) {
         const struct thread *best = &unprobed;

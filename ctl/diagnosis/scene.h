@@ -22,6 +22,13 @@ enum stance {
 #define STANCES_POLLING (STANCE(POLLING) | STANCE(MBARRIER))
 #define STANCES_ALL UINT32_MAX
 
+/* The block barrier that a thread waits at. */
+struct barrier_stop {
+    uint64_t pc;
+    uint32_t id;    /* SNAPSHOT_NONE when unknown */
+    uint32_t count; /* of threads; 0 for the whole block, or when unknown */
+};
+
 /* A probed thread. */
 struct thread {
     const struct snapshot_probe *probe;
@@ -29,8 +36,7 @@ struct thread {
     uint64_t pc; /* where the sample found it, before any steps */
     enum stance stance;
     struct sass_walk walk;
-    uint32_t barrier;       /* the id of the one it waits at; SNAPSHOT_NONE when unknown */
-    uint32_t barrier_count; /* threads that it waits for; 0 for the whole block */
+    struct barrier_stop barrier;
 };
 
 struct warp_view {
@@ -40,8 +46,7 @@ struct warp_view {
     uint64_t pc;
     uint32_t lanes; /* those that have the stance */
     enum stance stance;
-    uint32_t barrier;
-    uint32_t barrier_count;
+    struct barrier_stop barrier;
     uint64_t parked_pc; /* of lanes that have another stance, or 0 */
 };
 
@@ -72,7 +77,7 @@ void thread_init(struct thread *thread, const struct replay *replay,
 
 /* Sets the stance and barrier that the instruction at the thread's `pc` shows by itself. The probe
  * may be NULL. */
-void thread_find_stop(struct thread *thread, struct sass_code *code);
+void thread_find_stop(struct thread *thread, const struct replay *replay);
 
 /* Whether it goes round a loop with the rest of its block, on a word that one of them passes on. */
 bool thread_relays(const struct thread *thread);

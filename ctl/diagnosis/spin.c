@@ -120,11 +120,16 @@ static struct phrase phrase_pollers(const struct inquiry *inquiry, const struct 
 }
 
 /* A few lanes may spin while the rest of their warp cannot go on without them. */
-static void add_parked_lanes(json_object *finding, const struct wait *wait)
+static void add_parked_lanes(json_object *finding, const struct inquiry *inquiry,
+                             const struct wait *wait)
 {
     const struct warp_view *example = wait->example;
     uint32_t parked = example->warp->valid_lanes & ~example->lanes;
     if (!parked || !example->parked_pc)
+        return;
+    json_set_hex(finding, "parked_lanes", parked);
+    /* One thread that polls for its whole block is the usual way, and not worth a row. */
+    if (crowd_find(crowd_block_of(inquiry->warps, example), STANCE(BARRIER)))
         return;
     int spinning = __builtin_popcount(example->lanes);
     struct phrase text =
@@ -134,7 +139,6 @@ static void add_parked_lanes(json_object *finding, const struct wait *wait)
     json_object *row = finding_row(finding, text.text);
     json_set_integer(row, "kernel_index", example->warp->kernel);
     json_set_hex(row, "pc", example->parked_pc);
-    json_set_hex(finding, "parked_lanes", parked);
 }
 
 static enum rank rank_spin(const struct inquiry *inquiry, const struct wait *wait)
@@ -163,7 +167,7 @@ json_object *report_spin(const struct inquiry *inquiry, const struct wait *wait)
                       verb_ending(wait->warps), poll->acquires ? "the lock at " : "",
                       buffer_text(&text));
     spin_describe(finding, inquiry, wait);
-    add_parked_lanes(finding, wait);
+    add_parked_lanes(finding, inquiry, wait);
     json_set_text(
         finding, "advice",
         poll->acquires

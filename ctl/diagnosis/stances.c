@@ -37,12 +37,12 @@ void describe_stance(struct buffer *text, const struct scene *scene, const struc
         describe_polled_word(text, scene, view->thread);
     if (view->stance != STANCE_BARRIER)
         return;
-    if (view->barrier == SNAPSHOT_NONE)
+    if (view->barrier.id == SNAPSHOT_NONE)
         buffer_printf(text, " a barrier whose id was not captured");
     else
-        buffer_printf(text, " barrier %u", view->barrier);
-    if (view->barrier_count)
-        buffer_printf(text, ", which counts %u threads", view->barrier_count);
+        buffer_printf(text, " barrier %u", view->barrier.id);
+    if (view->barrier.count)
+        buffer_printf(text, ", which counts %u threads", view->barrier.count);
 }
 
 static bool do_the_same(const struct warp_view *a, const struct warp_view *b)
@@ -51,9 +51,9 @@ static bool do_the_same(const struct warp_view *a, const struct warp_view *b)
         return false;
     if (1U << a->stance & STANCES_POLLING)
         return wait_for_the_same(a->thread, b->thread);
-    if (a->stance == STANCE_BARRIER || a->stance == STANCE_CLUSTER)
-        return a->pc == b->pc && a->barrier == b->barrier;
-    return true;
+    if (a->stance == STANCE_BARRIER)
+        return a->barrier.pc == b->barrier.pc && a->barrier.id == b->barrier.id;
+    return a->stance != STANCE_CLUSTER || a->pc == b->pc;
 }
 
 static int compare_tallies(const void *left, const void *right)

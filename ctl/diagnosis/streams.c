@@ -1,5 +1,6 @@
 /* stream-wait and idle: what the host side says when no warp is to blame. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "ctl/diagnosis/address.h"
 #include "ctl/diagnosis/causes.h"
@@ -124,10 +125,12 @@ static void describe_wait(json_object *finding, const struct scene *scene,
         finding_summarize(finding, "%s waits for %s that is signalled from elsewhere", stream.text,
                           wait->kind == SNAPSHOT_WAIT_EVENT ? "an event" : "a semaphore");
     }
-    finding_row(finding, text_format("host thread %u queued it with %s, %s ago", wait->thread,
-                                     wait->call ? wait->call : "a call",
-                                     text_duration(elapsed(wait->time, scene->snapshot->time)).text)
-                             .text);
+    if (strcmp(json_text(finding, "role", ""), "cause") == 0)
+        finding_row(finding,
+                    text_format("host thread %u queued it with %s, %s ago", wait->thread,
+                                wait->call ? wait->call : "a call",
+                                text_duration(elapsed(wait->time, scene->snapshot->time)).text)
+                        .text);
 }
 
 bool find_stream_waits(const struct scene *scene, struct findings *findings)

@@ -4,29 +4,6 @@
 #include "ctl/diagnosis/address.h"
 #include "evidence/census.h"
 
-enum {
-    BARRIER_ID_MASK = 0xf,
-    BARRIER_COUNT_MASK = 0xfff,
-    PACKED_COUNT_SHIFT = 16,
-};
-
-static uint32_t operand_value(const struct snapshot_probe *probe,
-                              const struct sass_operand *operand)
-{
-    if (operand->kind == SASS_OPERAND_IMMEDIATE)
-        return (uint32_t)operand->value;
-    return probe && operand->slot < probe->registers.count ? probe->registers.items[operand->slot]
-                                                           : SNAPSHOT_NONE;
-}
-
-/* A predicated barrier holds only the warps whose predicate is true. */
-static bool passed_by(const struct snapshot_probe *probe, const struct sass_operand *guard)
-{
-    if (!probe || probe->registers.count == 0 || guard->kind != SASS_OPERAND_SLOT)
-        return false;
-    return (probe->predicates >> (guard->slot - SASS_SLOT_PREDICATE) & 1) == guard->negated;
-}
-
 static bool is_warp_sync(struct sass_code *code, uint64_t pc)
 {
     struct sass_instruction instruction;
@@ -34,30 +11,41 @@ static bool is_warp_sync(struct sass_code *code, uint64_t pc)
            (instruction.operation == SASS_WARP_BARRIER || instruction.operation == SASS_RECONVERGE);
 }
 
-void thread_find_stop(struct thread *thread, struct sass_code *code)
+static bool find_barrier(struct thread *thread, const struct replay *replay, struct sass_code *code)
 {
+    struct sass_instruction barrier;
+    if (!sass_find_barrier(code, thread->pc, &barrier))
+        return false;
+    struct snapshot_probe unprobed = {
+        .warp = (uint32_t)(thread->warp - replay->sample->warps.items), .pc = thread->pc};
+    struct replay_barrier operands = replay_barrier(
+        replay, thread->probe && !thread->probe->steps ? thread->probe : &unprobed, &barrier);
+    if (operands.guard.known && !operands.guard.bits)
+        return false;
+    thread->barrier = (struct barrier_stop){
+        .pc = barrier.pc,
+        .id = operands.id.known ? (uint32_t)operands.id.bits : SNAPSHOT_NONE,
+        .count = operands.count.known ? (uint32_t)operands.count.bits : 0,
+    };
+    return true;
+}
+
+void thread_find_stop(struct thread *thread, const struct replay *replay)
+{
+    struct sass_code code = replay_code(replay, thread->warp->kernel, thread->pc);
     struct sass_instruction instruction;
-    thread->barrier = SNAPSHOT_NONE;
     thread->stance = STANCE_UNSEEN;
-    if (replay_follows_barrier(code, thread->pc, &instruction) &&
-        !passed_by(thread->probe, &instruction.guard)) {
-        uint32_t id = operand_value(thread->probe, &instruction.sources[0]);
-        uint32_t count = operand_value(thread->probe, &instruction.sources[1]);
+    if (find_barrier(thread, replay, &code)) {
         thread->stance = STANCE_BARRIER;
-        if (id != SNAPSHOT_NONE)
-            thread->barrier = id & BARRIER_ID_MASK;
-        if (count != SNAPSHOT_NONE)
-            thread->barrier_count =
-                count >> (instruction.packed ? PACKED_COUNT_SHIFT : 0) & BARRIER_COUNT_MASK;
-    } else if (!sass_fetch(code, thread->pc, &instruction)) {
+    } else if (!sass_fetch(&code, thread->pc, &instruction)) {
         return;
     } else if (instruction.operation == SASS_CLUSTER_WAIT) {
         thread->stance = STANCE_CLUSTER;
     } else if (instruction.operation == SASS_GRID_WAIT) {
         thread->stance = STANCE_GRID_WAIT;
     } else if (thread->warp->lane_pcs != SNAPSHOT_NONE &&
-               (is_warp_sync(code, thread->pc) ||
-                is_warp_sync(code, thread->pc - SASS_INSTRUCTION_SIZE))) {
+               (is_warp_sync(&code, thread->pc) ||
+                is_warp_sync(&code, thread->pc - SASS_INSTRUCTION_SIZE))) {
         thread->stance = STANCE_WARP_WAIT;
     }
 }
@@ -131,8 +119,7 @@ void thread_init(struct thread *thread, const struct replay *replay,
     const struct snapshot_warp *warp = &replay->sample->warps.items[probe->warp];
     *thread = (struct thread){
         .probe = probe, .warp = warp, .pc = snapshot_lane_pc(replay->sample, warp, probe->lane)};
-    struct sass_code code = replay_code(replay, warp->kernel, thread->pc);
-    thread_find_stop(thread, &code);
+    thread_find_stop(thread, replay);
     replay_walk(replay, probe, &thread->walk);
     prefer_device_memory(&thread->walk, replay->snapshot);
 

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/scope.h"
 #include "cubin/sass/encoding.h"
 #include "cubin/sass/step.h"
 
@@ -51,6 +52,7 @@ static void decode_barrier(const struct encoding *encoding, struct sass_instruct
     uint64_t form = field(encoding, FIELD_FORM);
     struct sass_operand held = register_at(encoding, FIELD_B, false);
     instruction->packed = form == FORM_REGISTERS;
+    instruction->deferred = field(encoding, FIELD_BARRIER_DEFERRED);
     instruction->sources[0] = instruction->packed || form == FORM_C_IMMEDIATE
                                   ? held
                                   : immediate(field(encoding, FIELD_BARRIER_ID));
@@ -171,6 +173,7 @@ void sass_decode(uint32_t architecture, uint64_t pc, const void *code,
         .operation = encoding.row->operation,
         .guard = condition_at(&encoding, FIELD_GUARD),
         .result_words = has_trait(&encoding, SASS_TRAIT_QUAD) ? 4 : 1,
+        .stall = (uint8_t)field(&encoding, FIELD_STALL),
         .high = has_trait(&encoding, SASS_TRAIT_HIGH),
         .wide = has_trait(&encoding, SASS_TRAIT_WIDE),
     };
@@ -182,6 +185,16 @@ void sass_decode(uint32_t architecture, uint64_t pc, const void *code,
         instruction->flags[0] = condition_at(&encoding, FIELD_FIRST_FLAG);
     decode_sources(&encoding, instruction);
     decode_modifiers(&encoding, instruction);
+}
+
+void sass_mark_written(const struct sass_instruction *instruction, bool *written)
+{
+    const struct sass_operand *result = &instruction->result;
+    for (unsigned i = 0; result->kind == SASS_OPERAND_SLOT && i < instruction->result_words; i++)
+        written[MINIMUM(result->slot + i, SASS_SLOT_COUNT - 1U)] = true;
+    for (size_t i = 0; i < COUNT_OF(instruction->flags); i++)
+        if (instruction->flags[i].kind == SASS_OPERAND_SLOT)
+            written[instruction->flags[i].slot] = true;
 }
 
 bool sass_supports(uint32_t architecture)

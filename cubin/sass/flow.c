@@ -6,6 +6,7 @@
 
 enum {
     SEEN_SLOTS = 2 * SASS_SEARCH_LIMIT,
+    DEFERRAL_CYCLES = 6,
     POLLING_LOOP_LIMIT = 64,
     SHARED_POLLING_LOOP_LIMIT = 16, /* LDS has no volatile form, so only its loop tells */
 };
@@ -168,6 +169,34 @@ bool sass_find_poll(struct sass_code *code, uint64_t pc, uint64_t *poll)
         return false;
     *poll = coherent != UINT64_MAX ? coherent : shared;
     return true;
+}
+
+bool sass_find_barrier(struct sass_code *code, uint64_t pc, struct sass_instruction *barrier)
+{
+    /* From the barrier's start to that of the last instruction before `pc`. */
+    unsigned cycles = 0;
+    for (uint64_t back = 1; back <= DEFERRAL_CYCLES; back++) {
+        struct sass_instruction earlier;
+        if (!sass_fetch(code, pc - back * SASS_INSTRUCTION_SIZE, &earlier))
+            return false;
+        cycles += back > 1 ? earlier.stall : 0;
+        if (sass_is_blocking_barrier(&earlier) && cycles < DEFERRAL_CYCLES &&
+            (back == 1 || earlier.deferred)) {
+            *barrier = earlier;
+            return true;
+        }
+        if (earlier.operation >= SASS_BARRIER)
+            return false;
+    }
+    return false;
+}
+
+uint64_t sass_barrier_distance(const void *bytes, size_t size, uint32_t architecture,
+                               uint64_t offset)
+{
+    struct sass_code code = {.architecture = architecture, .bytes = bytes, .size = size};
+    struct sass_instruction barrier;
+    return sass_find_barrier(&code, offset, &barrier) ? offset - barrier.pc : 0;
 }
 
 static bool may_wait(const struct sass_instruction *instruction, bool calls_are_safe)

@@ -36,3 +36,8 @@ bool sass_find_path(struct sass_code *code, uint64_t from, uint64_t to, struct s
 
 /* The instruction that polls in the short waiting loop around `pc`; false outside such a loop. */
 bool sass_find_poll(struct sass_code *code, uint64_t pc, uint64_t *poll);
+
+/* The block barrier at which a warp that shows at `pc` may be waiting. It shows past the barrier:
+ * at the next instruction, or at up to six, which the compiler has put in the cycles before a
+ * deferred barrier takes hold. */
+bool sass_find_barrier(struct sass_code *code, uint64_t pc, struct sass_instruction *barrier);

@@ -165,7 +165,8 @@ struct sass_instruction {
     struct sass_operand sources[3];
     struct sass_operand conditions[3]; /* predicates read */
     struct sass_address address;
-    uint8_t size; /* bytes accessed */
+    uint8_t stall; /* cycles before the next instruction may start */
+    uint8_t size;  /* bytes accessed */
     uint64_t target;
     uint32_t modifier;
     enum sass_combination combination; /* of a comparison with its first condition */
@@ -176,6 +177,7 @@ struct sass_instruction {
     bool rightward;
     bool wraps;    /* a shift count is taken modulo the width */
     bool coherent; /* a volatile, relaxed or acquiring access, which no stale cache serves */
+    bool deferred; /* a barrier takes hold only a few cycles later */
     bool packed;   /* a barrier's id and count share one register */
 };
 
@@ -185,6 +187,9 @@ void sass_decode(uint32_t architecture, uint64_t pc, const void *code,
 
 /* Whether the decoder is checked against nvdisasm for this architecture's family. */
 bool sass_supports(uint32_t architecture);
+
+/* Sets the entries of `written`, which has SASS_SLOT_COUNT, for what the instruction writes. */
+void sass_mark_written(const struct sass_instruction *instruction, bool *written);
 
 /* Whether a warp stays here until other warps of its block arrive. */
 static inline bool sass_is_blocking_barrier(const struct sass_instruction *instruction)

@@ -11,8 +11,7 @@ enum sass_step {
     SASS_STEP_CALL,
     SASS_STEP_RETURN,
     SASS_STEP_EXIT,
-    SASS_STEP_BLOCK_BARRIER,   /* BAR.SYNC or BAR.RED: ends only when other warps arrive. A warp
-                                  that already waits there shows the next instruction's address. */
+    SASS_STEP_BLOCK_BARRIER,   /* BAR.SYNC or BAR.RED: ends only when other warps arrive */
     SASS_STEP_CLUSTER_BARRIER, /* likewise for a cluster, a warp group or an earlier kernel; a
                                   waiting warp shows its own address */
     SASS_STEP_MBARRIER,        /* a test that ends by itself, in a loop that needs other warps */
@@ -22,6 +21,11 @@ enum sass_step {
 
 /* `code` is the instruction's 16 bytes; `architecture` is 90 for sm_90. */
 enum sass_step sass_step_kind(uint32_t architecture, const void *code);
+
+/* How many bytes before `offset` lies a block barrier at which a warp that shows there may be
+ * waiting, or 0. A waiting warp shows one to six instructions past its barrier. */
+uint64_t sass_barrier_distance(const void *bytes, size_t size, uint32_t architecture,
+                               uint64_t offset);
 
 /* Whether a warp at offset `from` of the code gets to offset `to`, an exit or a return by itself:
  * no path holds a wait for other warps, an indirect branch, an unknown instruction, a call unless

@@ -25,6 +25,7 @@ struct staged_thread {
     enum stop stop;
     uint32_t warp_syncs; /* passed so far */
     uint32_t barriers;
+    bool arrived; /* at the barrier that it stays at */
     uint8_t local[LOCAL_SIZE];
 };
 
@@ -107,10 +108,15 @@ static enum stop advance(struct staged_thread *thread, struct sass_code *code, u
     machine->pc += SASS_INSTRUCTION_SIZE;
     if (runs && operation < SASS_BRANCH) {
         execute(thread, &instruction, clock);
-        bool held = sass_is_blocking_barrier(&instruction) &&
-                    thread->barriers++ == thread->stage->passed_barriers;
-        return held ? WAITING : RUNNING;
+        thread->arrived |= sass_is_blocking_barrier(&instruction) &&
+                           thread->barriers++ == thread->stage->passed_barriers;
     }
+    /* As on an H100, it gets as far past the barrier as it can. */
+    if (thread->arrived)
+        return sass_find_barrier(code, machine->pc + SASS_INSTRUCTION_SIZE, &instruction) ? RUNNING
+                                                                                          : WAITING;
+    if (operation < SASS_BRANCH)
+        return RUNNING;
     if (!runs || !sass_predicate(machine, &instruction.conditions[0]).bits ||
         !sass_predicate(machine, &instruction.conditions[1]).bits)
         return RUNNING;

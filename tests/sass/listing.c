@@ -155,6 +155,7 @@ static void check_modifiers(const struct line *line)
         break;
     case SASS_BARRIER:
         expect(line, has(line, barriers[decoded->modifier]));
+        expect(line, decoded->deferred == has(line, "DEFER_BLOCKING"));
         break;
     case SASS_MBARRIER_TEST:
     case SASS_MBARRIER_UPDATE:

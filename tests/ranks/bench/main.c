@@ -51,7 +51,7 @@ static size_t write_rank(struct snapshot snapshot, uint32_t rank, uint32_t ranks
     return bytes.size;
 }
 
-static int64_t time_show(const char *warpspy, long *peak_kibibytes)
+static int64_t time_show(const char *warpspy, struct rusage *usage)
 {
     int64_t start = clock_now();
     pid_t child = fork();
@@ -61,11 +61,15 @@ static int64_t time_show(const char *warpspy, long *peak_kibibytes)
         _exit(EXIT_FAILURE);
     }
     int status;
-    struct rusage usage;
-    if (wait4(child, &status, 0, &usage) != child || status != 0)
+    if (wait4(child, &status, 0, usage) != child || status != 0)
         errx(EXIT_FAILURE, "%s show failed", warpspy);
-    *peak_kibibytes = MAXIMUM(*peak_kibibytes, usage.ru_maxrss);
+
     return clock_now() - start;
+}
+
+static double seconds(struct timeval time)
+{
+    return (double)(time.tv_sec * SECOND + time.tv_usec * MICROSECOND) / SECOND;
 }
 
 static int compare_times(const void *left, const void *right)
@@ -88,15 +92,17 @@ static void measure(const char *warpspy, const struct snapshot recordings[2], ui
     for (uint32_t rank = 0; rank < ranks; rank++)
         size += write_rank(recordings[rank == odd_rank], rank, ranks);
     int64_t times[RUNS];
-    long peak = 0;
+    struct rusage usage;
     for (size_t run = 0; run < RUNS; run++)
-        times[run] = time_show(warpspy, &peak);
+        times[run] = time_show(warpspy, &usage);
     qsort(times, RUNS, sizeof *times, compare_times);
     check_verdict(odd_rank);
-int64_t median = times[RUNS / 2];
-    printf("%6u synthetic ranks, %6zu MiB of files: median %.2f s (%.2f to %.2f), peak %ld MiB\n",
+    int64_t median = times[RUNS / 2];
+    printf("%6u synthetic ranks, %6zu MiB of files: median %.2f s (%.2f to %.2f); "
+           "the last run took %.2f s of CPU and %ld MiB\n",
            ranks, size >> 20, (double)median / SECOND, (double)times[0] / SECOND,
-           (double)times[RUNS - 1] / SECOND, peak >> 10);
+           (double)times[RUNS - 1] / SECOND, seconds(usage.ru_utime) + seconds(usage.ru_stime),
+           usage.ru_maxrss >> 10);
     for (uint32_t rank = 0; rank < ranks; rank++)
         unlink(path_in_directory("warpspy", rank));
     unlink(path_in_directory("json", 0));

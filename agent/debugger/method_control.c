@@ -29,17 +29,34 @@ bool method_hold(struct request *request, struct error *error)
 
 bool method_pause(struct request *request, struct error *error)
 {
-    if (!request_require_attach(error))
+    bool brief = false;
+    if (!json_read_boolean(request->params, "brief", &brief, error) ||
+        !request_require_attach(error))
         return false;
-    if (!session.stopped)
-        stop_begin("pause", request->owner, NULL, NULL);
+    /* A brief stop is about to end, so whoever wants a lasting one needs their own. */
+    SCOPED_JSON json_object *current = stop_json();
+    if (!session.stopped || (!brief && json_boolean(current, "brief"))) {
+        json_object *details = json_object_new_object();
+        if (brief)
+            json_set_boolean(details, "brief", true);
+        stop_begin("pause", request->owner, NULL, details);
+    }
     return request_answer_with_stop(request);
 }
 
 bool method_continue(struct request *request, struct error *error)
 {
-    (void)request;
-    if (!keeper_remove(OWNER_NONE, KEEP_AT_START) && !session.stopped)
+    uint32_t wanted = 0;
+    if (!json_read_u32(request->params, "stop", UINT32_MAX, &wanted, error))
+        return false;
+    SCOPED_JSON json_object *current = stop_json();
+    bool named = json_get(request->params, "stop");
+    if (named && json_integer(current, "id", -1) != wanted)
+        return fail(error, ERROR_STATE, "stop %u is not the current one", wanted);
+    /* Ending a brief stop by name does not say that the client is ready. */
+    bool readied =
+        !(named && json_boolean(current, "brief")) && keeper_remove(OWNER_NONE, KEEP_AT_START);
+    if (!readied && !session.stopped)
         return fail(error, ERROR_STATE, "the GPU is not stopped");
     stop_end("continue");
     return true;

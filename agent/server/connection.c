@@ -11,6 +11,8 @@ enum {
 
 #define ACCEPT_BACKOFF (100 * MILLISECOND)
 
+static size_t held_in_all;
+
 static void turn_away(int socket, enum error_code code, const char *reason)
 {
     SCOPED(buffer_deinit) struct buffer line = {0};
@@ -57,7 +59,7 @@ void connection_destroy(struct connection *connection)
     close(connection->socket);
     buffer_deinit(&connection->input);
     buffer_deinit(&connection->output);
-    buffer_deinit(&connection->held);
+    connection_drop_held(connection);
     free(connection);
 }
 
@@ -65,6 +67,27 @@ bool connection_is_congested(const struct connection *connection)
 {
     return connection->output.size - connection->sent > CONNECTION_OUTPUT_LIMIT ||
            connection->unanswered >= CONNECTION_REQUEST_LIMIT;
+}
+
+bool connection_hold(struct connection *connection, struct buffer *bytes, struct error *error)
+{
+    connection_drop_held(connection);
+    if (bytes->size > CONNECTION_HELD_LIMIT - held_in_all)
+        return fail(error, ERROR_LIMIT,
+                    "the agent holds at most %d MiB for its clients: this needs %zu, and others "
+                    "have yet to read %zu",
+                    CONNECTION_HELD_LIMIT >> 20, bytes->size >> 20, held_in_all >> 20);
+    held_in_all += bytes->size;
+    connection->held = *bytes;
+    *bytes = (struct buffer){0};
+    return true;
+}
+
+void connection_drop_held(struct connection *connection)
+{
+    held_in_all -= connection->held.size;
+    buffer_deinit(&connection->held);
+    connection->held = (struct buffer){0};
 }
 
 void connection_receive(struct connection *connection)

@@ -9,6 +9,7 @@ enum {
     CONNECTION_LIMIT = 128,
     CONNECTION_REQUEST_LIMIT = 32,
     CONNECTION_OUTPUT_LIMIT = 1 << 20,
+    CONNECTION_HELD_LIMIT = 512 << 20, /* for all connections together */
 };
 
 struct connection {
@@ -34,6 +35,10 @@ void connection_destroy(struct connection *connection);
 
 /* Whether it has stopped reading its answers, or waits for too many. */
 bool connection_is_congested(const struct connection *connection);
+
+/* Moves `bytes` into `held`, in place of what was there. After a failure it holds nothing. */
+bool connection_hold(struct connection *connection, struct buffer *bytes, struct error *error);
+void connection_drop_held(struct connection *connection);
 
 void connection_receive(struct connection *connection);
 void connection_send(struct connection *connection);

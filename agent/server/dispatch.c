@@ -69,10 +69,8 @@ static bool serve_read(const struct incoming *incoming, struct error *error)
     json_object *result = json_object_new_object();
     json_set_bytes(result, "data", held->data + offset, taken);
     json_set_boolean(result, "end", end);
-    if (end) {
-        buffer_deinit(held);
-        *held = (struct buffer){0};
-    }
+    if (end)
+        connection_drop_held(incoming->connection);
     return answer(incoming, result);
 }
 

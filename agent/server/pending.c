@@ -92,15 +92,16 @@ static void dismiss(struct pending *pending)
     }
 }
 
-/* Takes the bytes. */
+/* Takes the bytes, if there is room for them. */
 static void answer_with_bytes(const struct pending *pending, struct buffer *bytes)
 {
+    struct error error;
     SCOPED_JSON json_object *result = json_object_new_object();
     json_set_integer(result, "size", (int64_t)bytes->size);
-    buffer_deinit(&pending->connection->held);
-    pending->connection->held = *bytes;
-    *bytes = (struct buffer){0};
-    connection_answer(pending->connection, pending->id, result);
+    if (connection_hold(pending->connection, bytes, &error))
+        connection_answer(pending->connection, pending->id, result);
+    else
+        connection_refuse(pending->connection, pending->id, &error);
 }
 
 static void answer_with_snapshot(const struct pending *pending, const struct snapshot *snapshot)
@@ -162,6 +163,8 @@ static void answer_overdue(const struct pending *pending)
 static bool answer_wait(const struct pending *pending, bool program_ended)
 {
     SCOPED_JSON json_object *stop = stop_json();
+    if (json_boolean(stop, "brief"))
+        json_object_put(TAKE(stop));
     if (!stop && program_ended) {
         stop = json_object_new_object();
         json_set_text(stop, "reason", "exit");

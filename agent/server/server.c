@@ -13,6 +13,7 @@
 #include "ipc/discovery.h"
 
 #define FAREWELL_PATIENCE (500 * MILLISECOND)
+#define LAST_ANSWERS_PATIENCE (300 * MILLISECOND)
 
 enum {
     WATCH_BELL,
@@ -132,6 +133,25 @@ static bool await(int64_t deadline)
     return true;
 }
 
+static bool owes_answers(void)
+{
+    vector_each (connection, &connections) {
+        if ((*connection)->unanswered)
+            return true;
+    }
+    return false;
+}
+
+/* The `continue` that let the program end may not be marked as done yet. */
+static void take_leave(void)
+{
+    events_publish("exit", json_object_new_object());
+    int64_t deadline = clock_now() + LAST_ANSWERS_PATIENCE;
+    do
+        serve(true);
+    while (owes_answers() && clock_now() < deadline && await(deadline));
+}
+
 static void run(void *unused)
 {
     (void)unused;
@@ -144,8 +164,7 @@ static void run(void *unused)
             return;
         }
     }
-    events_publish("exit", json_object_new_object());
-    serve(true);
+    take_leave();
     running = false;
 }
 

@@ -179,6 +179,15 @@ Test(commands, leave_a_running_gpu_running)
     }
 }
 
+Test(commands, looking_does_not_release_a_program_that_waits)
+{
+    struct job *job = job_start("WARPSPY_WAIT=1");
+    job_do(job, "start");
+    assert_contains(cli_text(job, "functions"), "quick");
+    job_send(job, "launch quick");
+    assert_at(cli_json(job, "wait"), "reason", "start");
+}
+
 Test(commands, attach_catches_a_fault)
 {
     struct job *job = subject_load("-lineinfo", "control");

@@ -185,12 +185,18 @@ void gate_begin_creation(void)
     gate.context_calls++;
 }
 
-void gate_end_creation(void)
+void gate_end_creation(bool created)
 {
     LOCKED(&lock);
     gate.context_calls--;
     announce();
     wake_debugger();
+    /* Breakpoints need every module, so none is loaded in the middle of their attach. */
+    unsigned failures = gate.failures;
+    int64_t deadline = 0;
+    while (created && gate.holds_launches && !is_attached() && gate.failures == failures &&
+           keep_waiting(&deadline))
+        continue;
 }
 
 bool gate_begin_destruction(void)

@@ -43,7 +43,7 @@ int gate_correct_result(int result);
 
 /* Keep attaches, detaches and suspensions away from a context's birth. */
 void gate_begin_creation(void);
-void gate_end_creation(void);
+void gate_end_creation(bool created);
 
 /* The same for its death, for which the agent is attached if it ever was. False means that the
  * context must be left alone, because the program is exiting and attaching is no longer safe. */

@@ -33,9 +33,9 @@ static int create(struct call *call)
 {
     gate_begin_creation();
     int result = call_forward(call);
-    gate_end_creation();
     if (result == DRIVER_SUCCESS)
         publish("created", call_output(call));
+    gate_end_creation(result == DRIVER_SUCCESS);
     return result;
 }
 

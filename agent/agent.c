@@ -13,6 +13,9 @@
 #include "agent/report/announce.h"
 #include "agent/report/watchdog.h"
 #include "agent/server/server.h"
+#include "base/clock.h"
+
+#define START_PATIENCE (10 * SECOND)
 
 enum {
     EXIT_HANDLER_LIMIT = 1024
@@ -122,6 +125,14 @@ static void start_once(void)
 
 void agent_start(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_once);
+    static _Atomic int64_t deadline;
+    static atomic_bool finished;
+    int64_t unset = 0;
+    if (atomic_compare_exchange_strong(&deadline, &unset, clock_now() + START_PATIENCE)) {
+        start_once();
+        finished = true;
+    }
+    /* Not for ever: a waiter inside dlopen holds the loader's lock, which starting needs. */
+    while (!finished && clock_now() < deadline)
+        clock_sleep(MILLISECOND);
 }

@@ -131,42 +131,13 @@ static void read_locations(const char *name, const char *separators, location_li
     }
 }
 
-/* 0 when `name` is no signal that a report can use. */
-static int signal_named(const char *name)
-{
-    static const struct {
-        const char *name;
-        int number;
-    } signals[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"QUIT", SIGQUIT},   {"HUP", SIGHUP},
-                   {"URG", SIGURG},   {"PWR", SIGPWR},   {"WINCH", SIGWINCH}, {"ALRM", SIGALRM}};
-    uint64_t number = 0;
-    bool numeric = parse_unsigned(name, (uint64_t)SIGRTMAX, &number, NULL);
-    if (numeric && (int)number >= SIGRTMIN)
-        return (int)number;
-    name += strncasecmp(name, "SIG", strlen("SIG")) == 0 ? strlen("SIG") : 0;
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        if (parse_is_word(name, signals[i].name) || (int)number == signals[i].number)
-            return signals[i].number;
-    }
-    size_t prefix = strlen("RTMIN");
-    bool from_top = strncasecmp(name, "RTMAX", prefix) == 0;
-    if (!from_top && strncasecmp(name, "RTMIN", prefix) != 0)
-        return 0;
-    const char *offset = name + prefix;
-    if (*offset && (*offset != (from_top ? '-' : '+') ||
-                    !parse_unsigned(offset + 1, (uint64_t)(SIGRTMAX - SIGRTMIN), &number, NULL)))
-        return 0;
-    return from_top ? SIGRTMAX - (int)number : SIGRTMIN + (int)number;
-}
-
 static int read_signal(void)
 {
-    SCOPED_FREE char *name = read_text("WARPSPY_SIGNAL");
-    int number = name ? signal_named(name) : 0;
-    if (name && !number)
-        log_message("ignoring WARPSPY_SIGNAL: \"%s\" is not USR1, USR2, QUIT, HUP, URG, PWR, "
-                    "WINCH, ALRM, RTMIN+N or RTMAX-N",
-                    name);
+    struct error error;
+    int number = 0;
+    const char *text = value_of("WARPSPY_SIGNAL");
+    if (text && !parse_signal(text, &number, &error))
+        reject("WARPSPY_SIGNAL", &error);
     return number;
 }
 

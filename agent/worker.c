@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/scope.h"
@@ -49,11 +50,27 @@ bool worker_start(const char *name, void (*run)(void *), void *argument, struct 
     return true;
 }
 
+/* Every eventfd is on the same pseudo file system. */
+static _Atomic dev_t bell_device;
+
+static dev_t device_of(int descriptor)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 ? status.st_dev : 0;
+}
+
+/* A program that closes every descriptor may have opened a file of its own under that number. */
+static bool is_bell(int descriptor)
+{
+    return device_of(descriptor) == bell_device;
+}
+
 bool bell_create(int *bell, struct error *error)
 {
     int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (descriptor < 0)
         return fail_errno(error, ERROR_LIMIT, "cannot create an eventfd");
+    bell_device = device_of(descriptor);
     *bell = descriptor;
     return true;
 }
@@ -61,14 +78,18 @@ bool bell_create(int *bell, struct error *error)
 void bell_ring(int bell)
 {
     int saved = errno;
-    eventfd_write(bell, 1);
+    if (is_bell(bell))
+        eventfd_write(bell, 1);
     errno = saved;
 }
 
-void bell_silence(int bell)
+bool bell_silence(int bell)
 {
     eventfd_t rings = 0;
+    if (!is_bell(bell))
+        return false;
     eventfd_read(bell, &rings);
+    return true;
 }
 
 void bell_wait(int bell, int64_t deadline)
@@ -77,10 +98,8 @@ void bell_wait(int bell, int64_t deadline)
     if (poll(&watch, 1, clock_poll_timeout(deadline)) <= 0)
         return;
     /* A program that closes every descriptor must not be left with a spinning thread. */
-    if (watch.revents != POLLIN)
+    if (watch.revents != POLLIN || !bell_silence(bell))
         clock_sleep(SECOND);
-    else
-        bell_silence(bell);
 }
 
 bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline)

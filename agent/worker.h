@@ -19,7 +19,7 @@ bool worker_start(const char *name, void (*run)(void *), void *argument, struct 
 /* A bell is an eventfd. Ringing is safe in a signal handler and keeps errno. */
 bool bell_create(int *bell, struct error *error);
 void bell_ring(int bell);
-void bell_silence(int bell);
+bool bell_silence(int bell); /* false when the program has closed it */
 
 /* Waits for a ring until `deadline`, and silences it. */
 void bell_wait(int bell, int64_t deadline);

@@ -9,6 +9,7 @@
 #include "agent/debugger/readiness.h"
 #include "agent/debugger/session.h"
 #include "agent/debugger/stop.h"
+#include "agent/debugger/traps.h"
 #include "agent/log.h"
 #include "agent/worker.h"
 #include "base/clock.h"
@@ -148,7 +149,8 @@ static void look(struct gate_demands demands, bool calm)
 static bool is_attach_wanted(void)
 {
     struct gate_demands demands = gate_demands();
-    return !demands.exit && !session.broken && (demands.attach || owners_need_attach());
+    return !demands.exit && !session.broken &&
+           (traps_retry_removal() || demands.attach || owners_need_attach());
 }
 
 /* A context that ends during a detach would crash the driver, so that waits for `calm`. */
@@ -226,7 +228,9 @@ static void serve(struct request *request)
     int64_t suspended = session_time_suspended();
     bool was_stopped = session.stopped;
     struct error *error = &request->error;
-    gate_exclude_contexts(!was_stopped && !request->abandoned);
+    /* While attached, a context's birth or death waits for this thread, and not the reverse. */
+    bool attaches = request->method->needs != NEEDS_NOTHING || request->method->run == method_dump;
+    gate_exclude_contexts(attaches && !session_is_attached() && !request->abandoned);
     request->succeeded = is_wanted(request, error) && prepare(request, error) &&
                          is_wanted(request, error) && request->method->run(request, error);
     gate_admit_contexts();

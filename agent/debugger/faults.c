@@ -15,7 +15,6 @@
 enum {
     EXCEPTION_NONE = 0, /* here: a trap instruction, which the API shows as a breakpoint */
     EXCEPTION_LANE_ILLEGAL_ADDRESS = 1,
-    EXCEPTION_LANE_STACK_OVERFLOW = 2,
     EXCEPTION_DEVICE_STACK_OVERFLOW = 3,
     EXCEPTION_ILLEGAL_INSTRUCTION = 4,
     EXCEPTION_OUT_OF_RANGE_ADDRESS = 5,
@@ -28,7 +27,6 @@ enum {
     EXCEPTION_ASSERT = 12,
     EXCEPTION_ILLEGAL_ADDRESS = 14,
     EXCEPTION_MMU_FAULT = 30,
-    EXCEPTION_USER_STACK_OVERFLOW = 35,
 };
 
 enum {
@@ -46,6 +44,9 @@ static VECTOR(struct fault) pending;
 
 /* Contexts that have failed. Their device goes on showing the exception, even to a later attach. */
 static VECTOR(struct session_context) failed;
+
+/* What such a device showed last, which it may go on showing once the context has gone. */
+static api_exceptions leftovers[GPU_DEVICE_LIMIT];
 
 static bool has_failed(uint32_t device)
 {
@@ -67,12 +68,10 @@ static int result_of(const struct fault *fault)
 {
     switch (fault->code) {
     case EXCEPTION_LANE_ILLEGAL_ADDRESS:
-    case EXCEPTION_LANE_STACK_OVERFLOW:
     case EXCEPTION_OUT_OF_RANGE_ADDRESS:
     case EXCEPTION_DEVICE_ILLEGAL_ADDRESS:
     case EXCEPTION_ILLEGAL_ADDRESS:
     case EXCEPTION_MMU_FAULT:
-    case EXCEPTION_USER_STACK_OVERFLOW:
         return DRIVER_ILLEGAL_ADDRESS;
     case EXCEPTION_MISALIGNED_ADDRESS:
     case EXCEPTION_LANE_MISALIGNED_ADDRESS:
@@ -95,17 +94,46 @@ static int result_of(const struct fault *fault)
 
 static void read_exceptions(uint32_t device, api_exceptions *exceptions)
 {
-    if (session_devices() >> device & 1 && !has_failed(device))
-        api_read_exceptions(device, exceptions, NULL);
+    if (!(session_devices() >> device & 1) || !api_read_exceptions(device, exceptions, NULL))
+        return;
+    bool is_failed = has_failed(device);
+    if (is_failed || !exceptions->count)
+        leftovers[device].count = 0;
+    for (size_t i = 0; is_failed && i < exceptions->count; i++)
+        (void)vector_append(&leftovers[device], exceptions->items[i]);
+}
+
+static bool is_old(uint32_t device, const struct api_exception *exception)
+{
+    vector_each (old, &leftovers[device]) {
+        if (old->sm == exception->sm && old->code == exception->code && old->pc == exception->pc)
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_healthy_context(const struct gpu_warp *warp)
+{
+    struct api_grid grid;
+    if (!api_read_grid(warp->place.device, warp->grid_id, &grid, NULL))
+        return false;
+    vector_each (context, &failed) {
+        if (context->id == grid.context)
+            return false;
+    }
+    return true;
 }
 
 bool faults_suspected(void)
 {
-    api_exceptions exceptions = {0};
-    for (uint32_t device = 0; device < GPU_DEVICE_LIMIT; device++)
+    bool any = false;
+    for (uint32_t device = 0; device < GPU_DEVICE_LIMIT; device++) {
+        api_exceptions exceptions = {0};
         read_exceptions(device, &exceptions);
-    bool any = exceptions.count;
-    vector_deinit(&exceptions);
+        vector_each (exception, &exceptions)
+            any |= !is_old(device, exception);
+        vector_deinit(&exceptions);
+    }
     return any;
 }
 
@@ -136,7 +164,8 @@ static void add_exception(uint32_t device, const struct api_exception *exception
         /* A failed assertion has no faulting instruction: the warp has just made the call. */
         fault.pc = fault.pc ? fault.pc : gpu_warp_pc(culprit) - GPU_INSTRUCTION_SIZE;
     }
-    add(fault);
+    if (!is_old(device, exception) || (culprit && is_in_healthy_context(culprit)))
+        add(fault);
 }
 
 static bool is_trap_instruction(const struct gpu_warp *warp, uint64_t pc)
@@ -152,7 +181,7 @@ static void add_trap(const gpu_warps *warps)
 {
     const struct gpu_warp *culprit = NULL;
     vector_each (warp, warps) {
-        if (warp->at_breakpoint && !trap_is_set(warp->place.device, gpu_warp_pc(warp)) &&
+        if (warp->at_breakpoint && !trap_was_set(warp->place.device, gpu_warp_pc(warp)) &&
             (!culprit || focus_precedes(warp, culprit)))
             culprit = warp;
     }
@@ -276,8 +305,21 @@ static uint64_t retire(void)
 {
     struct session_context context = {context_of(pending.items), pending.items->place.device};
     (void)vector_append(&failed, context);
+    api_exceptions exceptions = {0};
+    read_exceptions(context.device, &exceptions);
+    vector_deinit(&exceptions);
     vector_deinit(&pending);
     return context.id;
+}
+
+void faults_forget_context(uint64_t id)
+{
+    for (size_t i = failed.count; i-- > 0;) {
+        if (failed.items[i].id == id)
+            vector_remove(&failed, &failed.items[i]);
+    }
+    if (!failed.count)
+        gate_set_fault_result(DRIVER_SUCCESS, false);
 }
 
 void faults_discard(void)

@@ -25,3 +25,6 @@ void faults_deliver(void);
 
 /* For a program that is ending, or ending that context, and so has no call left to fail. */
 void faults_discard(void);
+
+/* A context has ended. The next may have the same handle. */
+void faults_forget_context(uint64_t id);

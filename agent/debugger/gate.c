@@ -13,7 +13,8 @@
 
 #define PATIENCE (30 * SECOND)
 #define EXIT_PATIENCE (15 * SECOND)
-#define CONTEXT_PATIENCE (3 * SECOND)
+#define CREATION_PATIENCE (15 * SECOND)
+#define DESTRUCTION_PATIENCE (3 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* Counts announcements. With a condition variable, a waiter whose signal handler calls exit()
@@ -34,8 +35,9 @@ static struct {
     bool finished;
     bool touched;
     bool excluded;
-    unsigned context_calls; /* inside the driver */
-    unsigned destructions;  /* those, and the waiting ones */
+    unsigned context_calls;    /* inside the driver */
+    unsigned destructions;     /* those, and the waiting ones */
+    int64_t context_calls_due; /* one that lasts longer is taken to be stuck behind the GPU */
     unsigned overruns;
     unsigned launches_waiting;
     uint64_t checks_wanted;
@@ -176,13 +178,19 @@ int gate_correct_result(int result)
     return fault && (is_ours || gate.fault_enforced) ? fault : result;
 }
 
+static void begin_context_call(int64_t patience)
+{
+    int64_t due = clock_now() + patience;
+    gate.context_calls_due = gate.context_calls++ ? MAXIMUM(gate.context_calls_due, due) : due;
+}
+
 void gate_begin_creation(void)
 {
     LOCKED(&lock);
     int64_t deadline = 0;
     while (gate.excluded && keep_waiting(&deadline))
         continue;
-    gate.context_calls++;
+    begin_context_call(CREATION_PATIENCE);
 }
 
 void gate_end_creation(bool created)
@@ -217,7 +225,7 @@ bool gate_begin_destruction(void)
     if (gate.touched && !is_attached())
         readiness_give_up("a context ended while the agent could not attach, after which "
                           "attaching would crash the driver");
-    gate.context_calls++;
+    begin_context_call(DESTRUCTION_PATIENCE);
     return true;
 }
 
@@ -305,7 +313,7 @@ bool gate_exclude_contexts(bool patiently)
 {
     LOCKED(&lock);
     gate.excluded = true;
-    int64_t deadline = patiently ? clock_now() + CONTEXT_PATIENCE : 0;
+    int64_t deadline = patiently ? gate.context_calls_due : 0;
     while (gate.context_calls && await_change(deadline))
         continue;
     return gate.context_calls == 0;

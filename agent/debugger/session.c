@@ -4,9 +4,11 @@
 
 #include "agent/agent.h"
 #include "agent/debugger/breakpoints.h"
+#include "agent/debugger/faults.h"
 #include "agent/debugger/gate.h"
 #include "agent/debugger/modules.h"
 #include "agent/debugger/readiness.h"
+#include "agent/debugger/traps.h"
 #include "agent/events.h"
 #include "agent/log.h"
 #include "agent/worker.h"
@@ -132,6 +134,7 @@ static void handle(const struct api_event *event)
         break;
     case API_EVENT_CONTEXT_DESTROYED:
         destroy_context(event->context);
+        faults_forget_context(event->context);
         publish_state();
         break;
     case API_EVENT_IMAGE_LOADED:
@@ -288,6 +291,7 @@ void session_resume(void)
         return;
     enter(SESSION_RUNNING);
     resume_devices();
+    traps_forget_unset(false);
 }
 
 /* The list of contexts stays, since each of them must still end while attached. */
@@ -311,6 +315,7 @@ void session_detach(void)
     for (completed = false; !completed && clock_now() < deadline;)
         session_await_events(deadline);
     api_end_detach();
+    traps_forget_unset(true);
     while (modules.count)
         module_remove(modules.items[0]);
     session.halted = false;

@@ -61,7 +61,9 @@ int handle_begin_capture(struct call *call)
     struct stream *stream = stream_find(call->thread, call_stream(call), true);
     stream_set_capturing(stream, true);
     int result = call_forward(call);
-    if (result != DRIVER_SUCCESS)
+    if (result != DRIVER_SUCCESS && !stream)
+        streams_captures--;
+    else if (result != DRIVER_SUCCESS)
         stream_set_capturing(stream, stream_is_capturing(call_stream(call)));
     return result;
 }

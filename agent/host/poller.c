@@ -25,7 +25,10 @@ static bool has_caller_from_before(const struct stream *stream, int64_t time)
 {
     for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
         const char *call = thread->call;
-        if (call && !thread->held && thread->stream == stream->handle && thread->since < time &&
+        /* A call that names no stream may mean a default one. */
+        word named = thread->stream;
+        bool may_use = named ? named == stream->handle : stream->handle <= DRIVER_STREAM_PER_THREAD;
+        if (call && !thread->held && may_use && thread->since < time &&
             !strstr(call, "Synchronize"))
             return true;
     }

@@ -119,8 +119,8 @@ static bool await(int64_t deadline)
         clock_sleep(SECOND);
     if ((watches[WATCH_BELL].revents | watches[WATCH_LISTENER].revents) & ~POLLIN)
         return false;
-    if (watches[WATCH_BELL].revents)
-        bell_silence(bell);
+    if (watches[WATCH_BELL].revents && !bell_silence(bell))
+        return false;
     for (size_t i = 0; i < count; i++) {
         short seen = watches[WATCH_CONNECTIONS + i].revents;
         if (seen & POLLIN)

@@ -11,7 +11,7 @@ struct group_branch {
 
 struct group {
     uint32_t kernel;                    /* index into kernels */
-    uint64_t pc;                        /* in a polling loop, that of the instruction which polls */
+    uint64_t pc;                        /* see places.h */
     const struct snapshot_probe *probe; /* whose callers it shares; may be NULL */
     bool polling;                       /* its warps are anywhere in one polling loop */
     bool at_breakpoint;

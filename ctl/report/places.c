@@ -48,6 +48,8 @@ static void resolve(struct symbolizer *symbolizer, struct place *place)
     place->polling = place->counts_as != place->pc ||
                      diagnosis_representative_pc(cubin, architecture,
                                                  place->pc + SASS_INSTRUCTION_SIZE) == place->pc;
+    if (!place->polling)
+        place->counts_as = diagnosis_barrier_pc(cubin, architecture, place->pc);
 }
 
 bool place_table_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,

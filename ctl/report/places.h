@@ -1,5 +1,6 @@
-/* The place that each code address of the first sample counts as: itself, or the instruction that
- * its polling loop polls with. One thread at a time for each table. */
+/* The place that each code address of the first sample counts as: itself, the instruction that its
+ * polling loop polls with, or the block barrier that it waits at. One thread at a time for each
+ * table. */
 #pragma once
 
 #include "ctl/report/symbolizer.h"

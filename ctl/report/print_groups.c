@@ -4,7 +4,6 @@
 #include "ctl/describe.h"
 #include "ctl/report/frames.h"
 #include "ctl/report/print.h"
-#include "cubin/sass/instruction.h"
 
 enum {
     KERNELS_SHOWN = 3,
@@ -42,30 +41,10 @@ static struct phrase remark(json_object *group)
     return text_format("%sin %" PRIu64 " blocks", state, json_hex(group, "blocks"));
 }
 
-/* A warp that waits at a block barrier has the address of the next instruction, which is often on
- * the next line. Where a finding has shown the barrier's own place, the group uses it too. */
-static json_object *frames_of(json_object *report, json_object *group)
+/* Gives the number of rows that it added. */
+static size_t add_group(struct table *table, json_object *group)
 {
     json_object *frames = json_get(group, "frames");
-    uint64_t before = json_hex(json_at(frames, 0), "pc") - SASS_INSTRUCTION_SIZE;
-    /* A row for the address before may simply be another group's. */
-    json_each (other, json_get(report, "groups")) {
-        if (json_hex(json_at(json_get(other, "frames"), 0), "pc") == before)
-            return frames;
-    }
-    json_each (finding, json_get(report, "findings")) {
-        json_each (row, json_get(finding, "details")) {
-            if (json_hex(row, "warps") && json_hex(row, "pc") == before)
-                return json_get(row, "frames");
-        }
-    }
-    return frames;
-}
-
-/* Gives the number of rows that it added. */
-static size_t add_group(struct table *table, json_object *report, json_object *group)
-{
-    json_object *frames = frames_of(report, group);
     json_object *elsewhere = json_get(group, "elsewhere");
     uint64_t warps = json_hex(group, "warps");
     table_row(table, "%" PRIu64 "\twarp%s\t%s\t%s\t%s", warps, warps == 1 ? "" : "s",
@@ -90,7 +69,7 @@ static void print_brief_groups(json_object *report, size_t kernel, size_t limit)
         if (json_hex(group, "kernel_index") != kernel)
             continue;
         if (rows < limit || (json_boolean(group, "at_breakpoint") && rows < 2 * limit)) {
-            rows += add_group(&table, report, group);
+            rows += add_group(&table, group);
         } else {
             hidden_warps += json_hex(group, "warps");
             hidden_groups++;

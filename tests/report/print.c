@@ -51,11 +51,10 @@ Test(print, opens_with_the_answer_and_shows_each_place_once)
                            "reduce<<<9,64>>>: 4 warps in 2 of 9 blocks\n");
 }
 
-Test(print, groups_that_the_findings_leave_out_are_shown_at_their_barrier)
+Test(print, groups_that_the_findings_leave_out_are_shown)
 {
     const char *report = PROCESS KERNEL CAUSE(ROW(1)) GROUP;
-    assert_contains(printed(report, false),
-                    "4 warps  barrier  sync.cuh:18 ← reduce+0x40  in 2 blocks");
+    assert_contains(printed(report, false), "4 warps  ?  next.cu:99  in 2 blocks");
     assert_contains(printed(report, true), "next.cu:99");
 }
 

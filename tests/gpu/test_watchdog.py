@@ -38,8 +38,8 @@ def reports_once(session, program, kind, *arguments):
 
 @test()
 def second_stall_and_command(session):
-    job = session.puppet("spin", run=[*WATCHDOG, "--on-report", 'echo "saved: $1"'])
-    saved = job.fact("saved")
+    job = session.puppet("spin", run=[*WATCHDOG, "--on-report", 'echo "the command got $1"'])
+    saved = job.wait_for(r".*the command got (.*warpspy)")[1]
     session.equal([saved], [str(path) for path in reports_in(session)], "the command's argument")
     job.do("release", "spin")
     session.until("a second report", lambda: len(reports_in(session)) == 2)

@@ -83,8 +83,10 @@ static void check_failure(const char *name)
 {
     fprintf(stderr, "%s fails\n", name);
     begin("WARPSPY_ALLOW=write");
-    /* Nothing can save a job whose GPU never resumes, and each lost detach takes seconds. */
-    bool once = strcmp(name, "resumeDevice") == 0 || strcmp(name, "detachComplete") == 0;
+    /* Nothing can save a job whose GPU never resumes or keeps a breakpoint, and each lost detach
+     * takes seconds. */
+    bool once = strcmp(name, "resumeDevice") == 0 || strcmp(name, "unsetBreakpoint") == 0 ||
+                strcmp(name, "detachComplete") == 0;
     run("fail %s%s", name, once ? "*1" : "");
     work();
     debug("0.3");

@@ -90,7 +90,7 @@ int inject(const char *name, int usual)
 {
     tally_of(name)->calls++;
     if (tracing)
-        fprintf(stderr, "standin-trace %d %s\n", gettid(), name);
+        fprintf(stderr, "standin-trace %u %s\n", model_thread(), name);
     if (trigger(&stalls, name)) {
         stalled_threads++;
         while (find_rule(&stalls, name))

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 struct model model = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
@@ -18,6 +19,11 @@ bool model_is(const void *handle, enum object_kind kind)
 {
     const struct object *object = handle;
     return object && object->kind == kind && !object->destroyed;
+}
+
+uint32_t model_thread(void)
+{
+    return (uint32_t)syscall(SYS_gettid);
 }
 
 void model_wait(void)

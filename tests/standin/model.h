@@ -74,6 +74,7 @@ struct device {
     struct context *primary;
     uint32_t primary_users;
     bool suspended;
+    bool stepped; /* since it last ran */
     uint64_t grids_started;
     VECTOR(struct grid *) grids;
     VECTOR(uint64_t) breakpoints;
@@ -91,6 +92,7 @@ struct model {
     uint32_t device_count;
     struct device devices[DEVICE_LIMIT];
     VECTOR(void *) objects[OBJECT_KIND_COUNT];
+    uint64_t operations_queued;
     uint64_t blocked_threads;
     uint64_t finished_kernels;
     uint64_t separated_launches;
@@ -106,6 +108,9 @@ extern struct model model;
 
 void *model_create(enum object_kind kind, size_t size);
 bool model_is(const void *handle, enum object_kind kind);
+
+/* The calling thread's id. */
+uint32_t model_thread(void);
 
 /* Releases the lock until something changes. */
 void model_wait(void);

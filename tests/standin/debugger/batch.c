@@ -82,12 +82,18 @@ static void put_warp(struct buffer *out, const struct warp *warp)
     }
 }
 
+/* Between a step and the next resume, the batch has no warps. */
+static uint64_t listed_warps(uint32_t device, uint32_t sm)
+{
+    return model.devices[device].stepped ? 0 : warp_mask(device, sm, false);
+}
+
 static void put_device(struct buffer *out, uint32_t device)
 {
     uint64_t active[SM_MASK_WORDS] = {0};
     uint64_t faulted[SM_MASK_WORDS];
     for (uint32_t sm = 0; sm < SM_COUNT; sm++)
-        if (warp_mask(device, sm, false))
+        if (listed_warps(device, sm))
             active[sm / MASK_WORD_BITS] |= UINT64_C(1) << sm % MASK_WORD_BITS;
     api_exception_mask(device, faulted, SM_MASK_WORDS);
     CUDBGDeviceInfo info = {CUDBG_RESPONSE_TYPE_FULL, 1 << CUDBG_DEVICE_ATTRIBUTE_SM_ACTIVE_MASK};
@@ -107,7 +113,7 @@ CUDBGResult api_batch(uint32_t device, CUDBGDeviceInfoQueryType_t type, void *by
     SCOPED(buffer_deinit) struct buffer out = {0};
     put_device(&out, device);
     for (uint32_t sm = 0; sm < SM_COUNT; sm++) {
-        CUDBGSMInfo info = {warp_mask(device, sm, false), warp_mask(device, sm, true), 0};
+        CUDBGSMInfo info = {listed_warps(device, sm), warp_mask(device, sm, true), 0};
         if (info.warpValidMask)
             buffer_append(&out, &info, sizeof info);
         for (uint32_t slot = 0; slot < WARPS_PER_SM; slot++)

@@ -78,8 +78,7 @@ CUDBGResult api_set_launch_notification(CUDBGKernelLaunchNotifyMode mode)
 static CUDBGEvent context_event(CUDBGEventKind kind, const struct context *context)
 {
     return (CUDBGEvent){
-        .kind = kind,
-        .cases.contextCreate = {context->device, (uint32_t)gettid(), (uintptr_t)context}};
+        .kind = kind, .cases.contextCreate = {context->device, model_thread(), (uintptr_t)context}};
 }
 
 /* The handle of an image is its module. */

@@ -206,6 +206,13 @@ static void destroy_library(void)
     library_destroyed = true;
 }
 
+static void fence_running_kernels(void)
+{
+    for (uint32_t device = 0; device < model.device_count; device++)
+        vector_each (grid, &model.devices[device].grids)
+            (*grid)->fence = (*grid)->fence ?: model.operations_queued;
+}
+
 static void *complete_attach(void *unused)
 {
     for (;;) {
@@ -219,6 +226,7 @@ static void *complete_attach(void *unused)
         if (phase != STUBBED)
             return unused;
         phase = ATTACHED;
+        fence_running_kernels();
         if (attaches++ == 0)
             atexit(destroy_library);
         if (failed)
@@ -323,6 +331,7 @@ CUDBGResult api_resume(uint32_t index)
     if (!device->suspended)
         return count_contexts(index) > 0 ? CUDBG_ERROR_RUNNING_DEVICE : CUDBG_SUCCESS;
     device->suspended = false;
+    device->stepped = false;
     vector_each (grid, &device->grids)
         grid_resume(*grid);
     complete_detach();

@@ -123,13 +123,13 @@ static CUDBGResult check_and_call(enum need need, any_function *handler, uintptr
 
 static int dispatch(const char *name, enum need need, any_function *handler, uintptr_t *arguments)
 {
-    static pid_t owner;
+    static uint32_t owner;
     static bool in_call;
     LOCKED(&model.lock);
-    if (in_call || (session_initialized() && owner != gettid()))
+    if (in_call || (session_initialized() && owner != model_thread()))
         misuse("%s is called from a second thread", name);
     session_touch();
-    owner = gettid();
+    owner = model_thread();
     in_call = true;
     int result = inject(name, CUDBG_ERROR_INTERNAL);
     if (!result)

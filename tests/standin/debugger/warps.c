@@ -3,6 +3,7 @@
 
 #include "ipc/snapshot.h"
 #include "tests/standin/debugger/api.h"
+#include "tests/standin/gpu/image.h"
 #include "tests/standin/gpu/replay.h"
 #include "tests/standin/gpu/storage.h"
 
@@ -47,6 +48,8 @@ CUDBGResult api_warp_resources(struct warp *warp, CUDBGWarpResources *resources)
 CUDBGResult api_callers(struct warp *warp, uint32_t lane, uint64_t *addresses, uint32_t limit,
                         uint32_t *depth, uint32_t *system_depth)
 {
+    if (replay_lane_pc(warp, lane) == warp->grid->launch->function->routine->address)
+        misuse("a stack is read at a kernel's first instruction, before there is one");
     uint64_t callers[CALL_DEPTH_LIMIT];
     *depth = replay_callers(warp, lane, callers);
     if (system_depth)
@@ -62,6 +65,7 @@ CUDBGResult api_step(struct warp *warp, uint32_t lane, uint32_t count, uint32_t 
     if (lane >= WARP_LANES || flags > CUDBG_SINGLE_STEP_FLAGS_NO_STEP_OVER_WARP_BARRIERS)
         return CUDBG_ERROR_INVALID_ARGS;
     *moved = 0;
+    warp->grid->device->stepped = true;
     for (uint32_t step = 0; step < count; step++) {
         if (!warp->valid_lanes)
             return CUDBG_ERROR_INVALID_WARP;
@@ -72,6 +76,7 @@ CUDBGResult api_step(struct warp *warp, uint32_t lane, uint32_t count, uint32_t 
 
 CUDBGResult api_run_until(uint32_t device, uint32_t sm, uint64_t slots, uint64_t pc)
 {
+    model.devices[device].stepped = true;
     for (uint32_t slot = 0; slot < WARPS_PER_SM; slot++) {
         if (!(slots >> slot & 1))
             continue;

@@ -109,11 +109,21 @@ static void retire(struct stream *stream)
     free(operation);
 }
 
+/* What is queued after an attach, on any stream, waits for the kernels that were running then. */
+static bool may_run(const struct device *device, const struct operation *operation)
+{
+    vector_each (grid, &device->grids)
+        if ((*grid)->fence && operation->number > (*grid)->fence)
+            return false;
+    return !device->suspended;
+}
+
 static bool advance_stream(struct stream *stream)
 {
     uint64_t before = stream->finished;
     const struct device *device = &model.devices[stream->context->device];
-    while (stream->first && !device->suspended && attempt(stream->context, stream->first))
+    while (stream->first && may_run(device, stream->first) &&
+           attempt(stream->context, stream->first))
         retire(stream);
     return stream->finished != before;
 }
@@ -136,6 +146,7 @@ static void append(struct stream *stream, struct operation operation)
 {
     struct operation *copy = must(malloc(sizeof *copy));
     *copy = operation;
+    copy->number = ++model.operations_queued;
     if (stream->first) {
         stream->last->next = copy;
     } else {

@@ -35,6 +35,7 @@ struct operation {
     void (*callback)(void *stream, int status, void *data);
 
     struct operation *next;
+    uint64_t number;
     struct room *channel;
     struct room room; /* that it takes there */
     bool started;

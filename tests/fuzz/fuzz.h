@@ -7,6 +7,8 @@
 #include "ipc/snapshot.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
 /* A promise of the code under test; libFuzzer saves the input that breaks it. */
 #define REQUIRE(condition)                                                            \

@@ -9,7 +9,7 @@ from .harness import archive, bundle, registry
 from .harness.runner import Runner
 
 # The most basic areas come first, in case the budget runs out.
-FIRST_AREAS = ["dump", "lifecycle", "verdicts"]
+FIRST_AREAS = "dump lifecycle verdicts watchdog reports breakpoints control state variables faults"
 
 
 def parse_options():
@@ -17,7 +17,7 @@ def parse_options():
     add = parser.add_argument
     add("patterns", nargs="*", help="areas, tests, glob patterns, `slow` or `alone` (default: all)")
     add("-x", "--except", dest="unwanted", action="append", default=[], metavar="PATTERN")
-    add("-j", "--jobs", type=int, default=4, help="how many quick tests run at once")
+    add("-j", "--jobs", type=int, default=3, help="how many quick tests run at once")
     add("--budget", type=float, default=600, metavar="SECONDS", help="stop after this long")
     add("--out", type=Path, default=bundle.ROOT / "results", metavar="FOLDER")
     add("--list", action="store_true", help="only name the tests")
@@ -26,7 +26,7 @@ def parse_options():
 
 def main():
     parser, options = parse_options()
-    files = [f"test_{area}" for area in FIRST_AREAS]
+    files = [f"test_{area}" for area in FIRST_AREAS.split()]
     for name in files + sorted(path.stem for path in Path(__file__).parent.glob("test_*.py")):
         importlib.import_module(f".{name}", __package__)
     try:

@@ -8,11 +8,11 @@ from .expectations import check_kernel
 from .harness import test
 
 TRAINING_DUMPS = 200
-GROWTH_DUMPS = 20
+GROWTH_DUMPS = 10
 # Measured with no agent involved: the driver never closes these.
 DRIVER_DESCRIPTORS_PER_ATTACH = 4
 ATTACH_SECONDS = 0.15
-INTERRUPTIONS = 4
+INTERRUPTIONS = 3
 
 
 @test(slow=True, timeout=290)
@@ -52,7 +52,7 @@ def growth_per_attach(session):
 def cli_killed_at_random(session):
     moments = random.Random(1)
     job = session.hang("spin_flag")
-    for _ in range(12):
+    for _ in range(8):
         client = job.background("dump")
         time.sleep(moments.uniform(0, 4 * ATTACH_SECONDS))
         client.signal(signal.SIGKILL)

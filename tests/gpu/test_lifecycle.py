@@ -112,6 +112,18 @@ def connection_ends_stop(session):
 
 
 @test()
+def later_work_waits_for_kernels_that_an_attach_met(session):
+    """The driver does this under cuda-gdb too. If it stops, the docs' warning can go."""
+    job = session.puppet("copy", "spin", "copy")
+    session.equal(job.fact("copy 2"), "finished", "a copy beside the kernel")
+    job.dump()
+    job.do("copy", "release", "spin", "copy")
+    session.equal(job.fact("copy 3"), "waits", "a copy after the dump")
+    session.equal(job.fact("copy 4"), "finished", "a copy beside the next kernel")
+    job.exits_cleanly()
+
+
+@test()
 def capture_survives_dump(session):
     job = session.puppet("tick", "spin", "capture")
     check_kernel(session, job.dump(), "spin", 2)

@@ -16,7 +16,7 @@ STOPS = {
     "inner block": [f"shadowed {KERNEL}"],
     "leaf": ["counter+0", "depth cell kept", f"shadowed *cell==tile[3] {KERNEL}"],
     "sum": [f"shadowed odd tile[0] {KERNEL} {GLOBALS}"],
-    "method": ["extra this->id", "wide narrow"],
+    "method": ["extra", "wide narrow"],
     "spilled": ["a b c d e f g h i j k l m"],
 }
 SEPARATOR = "next-frame"

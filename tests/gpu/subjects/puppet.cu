@@ -129,6 +129,25 @@ static void replay_capture()
     example::check(nodes != captured_launches || count != captured_launches, "the replay");
 }
 
+// Says whether a copy on a stream of its own finishes within a second.
+static void try_copy()
+{
+    static cudaStream_t stream;
+    static int attempt;
+    prepare();
+    if (stream == nullptr) {
+        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    }
+    CHECK(cudaMemcpyAsync(ticks, &page[1], sizeof *ticks, cudaMemcpyHostToDevice, stream));
+    cudaError_t status = cudaErrorNotReady;
+    for (int milliseconds = 0; status != cudaSuccess && milliseconds < 1000; milliseconds++) {
+        usleep(1000);
+        status = cudaStreamQuery(stream);
+    }
+    cudaGetLastError();
+    printf("copy %d: %s\n", ++attempt, status == cudaSuccess ? "finished" : "waits");
+}
+
 static void fork_children()
 {
     int status = -1;
@@ -150,17 +169,10 @@ static const struct {
     const char *name;
     void (*run)();
 } commands[] = {
-    {"spin\n", start_spinning},
-    {"release\n", release},
-    {"tick\n", tick_once},
-    {"reset\n", reset_device},
-    {"context\n", create_context},
-    {"destroy\n", destroy_context},
-    {"module\n", run_module},
-    {"capture\n", begin_capture},
-    {"replay\n", replay_capture},
-    {"fork\n", fork_children},
-    {"exit\n", leave},
+    {"spin\n", start_spinning}, {"release\n", release},        {"tick\n", tick_once},
+    {"reset\n", reset_device},  {"context\n", create_context}, {"destroy\n", destroy_context},
+    {"module\n", run_module},   {"capture\n", begin_capture},  {"replay\n", replay_capture},
+    {"fork\n", fork_children},  {"copy\n", try_copy},          {"exit\n", leave},
 };
 
 static void carry_out(const char *line)

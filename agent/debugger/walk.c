@@ -38,6 +38,24 @@ static enum sass_step kind_at(const struct code *code, uint64_t pc)
     return instruction ? sass_step_kind(code->architecture, instruction) : SASS_STEP_BRANCH;
 }
 
+/* A warp inside a block barrier shows an address up to six instructions past it: its shadow. This
+ * gives the barrier's address, or 0 for a `pc` in no shadow. */
+static uint64_t barrier_behind(const struct code *code, uint64_t pc)
+{
+    const struct cubin_function *function = code->function;
+    uint64_t distance = sass_barrier_distance(function->code, function->size, code->architecture,
+                                              pc - function->address);
+    return distance ? pc - distance : 0;
+}
+
+/* The first address from `pc` on that a warp reaches only once its barrier has completed. */
+static uint64_t past_shadow(const struct code *code, uint64_t pc)
+{
+    while (barrier_behind(code, pc) && kind_at(code, pc) == SASS_STEP_PLAIN)
+        pc += GPU_INSTRUCTION_SIZE;
+    return pc;
+}
+
 static bool runs_alone(const struct code *code, uint64_t from, uint64_t to, bool calls_are_safe)
 {
     const struct cubin_function *function = code->function;
@@ -185,9 +203,8 @@ static bool will_block_arrive(const struct walk *walk, const struct code *code, 
         uint64_t at = gpu_warp_pc(warp);
         if (warp->active_lanes != warp->valid_lanes || !instruction_at(code, at))
             return false;
-        if (at != pc && at != pc + GPU_INSTRUCTION_SIZE &&
-            (kind_at(code, at - GPU_INSTRUCTION_SIZE) == SASS_STEP_BLOCK_BARRIER ||
-             !runs_alone(code, at, pc, calls_are_safe)))
+        uint64_t inside = barrier_behind(code, at);
+        if (at != pc && inside != pc && (inside || !runs_alone(code, at, pc, calls_are_safe)))
             return false;
     }
     return true;
@@ -196,7 +213,7 @@ static bool will_block_arrive(const struct walk *walk, const struct code *code, 
 static void cross_barrier(struct walk *walk, const struct code *code, uint64_t pc)
 {
     if (!will_block_arrive(walk, code, pc)) {
-        run_with_others(walk, pc + GPU_INSTRUCTION_SIZE);
+        run_with_others(walk, past_shadow(code, pc + GPU_INSTRUCTION_SIZE));
         return;
     }
     breakpoints_lift(true);
@@ -206,17 +223,14 @@ static void cross_barrier(struct walk *walk, const struct code *code, uint64_t p
     arrive(walk, moved);
 }
 
-/* A warp inside a block barrier shows the next instruction. The driver refuses to run such a warp
- * to an address, which tells it from one that has passed. */
+/* The driver refuses to run a warp that waits inside a block barrier to an address, which tells it
+ * from one that has passed. */
 static bool leave_barrier(struct walk *walk, const struct code *code, uint64_t pc)
 {
-    if (!walk->may_be_waiting ||
-        kind_at(code, pc - GPU_INSTRUCTION_SIZE) != SASS_STEP_BLOCK_BARRIER)
+    if (!walk->may_be_waiting || !barrier_behind(code, pc))
         return false;
-    if (kind_at(code, pc) != SASS_STEP_PLAIN)
-        run_with_others(walk, pc);
-    else if (!run_until(walk, pc + GPU_INSTRUCTION_SIZE))
-        run_with_others(walk, pc + GPU_INSTRUCTION_SIZE);
+    if (kind_at(code, pc) != SASS_STEP_PLAIN || !run_until(walk, pc + GPU_INSTRUCTION_SIZE))
+        run_with_others(walk, past_shadow(code, pc));
     return true;
 }
 
@@ -273,8 +287,7 @@ bool walk_leap(struct walk *walk, uint64_t pc, bool returns)
     struct code code;
     if (!find_code(walk, from, &code) || from == pc ||
         walk->warp.active_lanes != walk->warp.valid_lanes ||
-        (walk->may_be_waiting &&
-         kind_at(&code, from - GPU_INSTRUCTION_SIZE) == SASS_STEP_BLOCK_BARRIER))
+        (walk->may_be_waiting && barrier_behind(&code, from)))
         return false;
     /* Short of `pc`, a device function could return into code that has not been looked at. */
     if (!returns && (!code.function->is_kernel || !instruction_at(&code, pc)))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/capture/evidence.h"
+#include "agent/capture/trimming.h"
 #include "agent/debugger/faults.h"
 #include "agent/debugger/modules.h"
 #include "agent/debugger/readiness.h"
@@ -206,4 +207,5 @@ void capture_finish(struct capture *capture)
         cubin_destroy(*cubin);
     vector_deinit(&capture->cubins);
     vector_deinit(&capture->editions);
+    trimming_apply(capture->snapshot);
 }

@@ -1,5 +1,6 @@
 #include <elf.h>
 
+#include "cubin/trim.h"
 #include "tests/cubin/kernels.h"
 
 Test(image, reads_kernel_facts_on_each_architecture)
@@ -128,6 +129,9 @@ static size_t explore(const char *bytes, size_t size)
             cubin_line_at(cubin, functions[i].address + at, &(struct cubin_line){0});
         }
     }
+    SCOPED(buffer_deinit) struct buffer trimmed = {0};
+    if (count)
+        cubin_trim(cubin, &functions[0].address, 1, &trimmed, NULL);
     static const char *const texts[] = {"peek", "helpers.cuh:6", "sum+16", "*", "scael"};
     for (size_t i = 0; cubin && i < COUNT_OF(texts); i++) {
         SCOPED_LOCATION struct location *location = location_create(texts[i], NULL);

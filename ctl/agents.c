@@ -17,11 +17,12 @@ enum {
     NAMED_CANDIDATES = 8,
 };
 
-/* -p as a pid, or as HOST:PID. */
+/* -p as a pid, HOST:PID or a socket's path. */
 struct target {
     uint32_t pid; /* 0 for any */
     const char *host;
     size_t host_length;
+    const char *path;
 };
 
 struct question {
@@ -99,8 +100,10 @@ bool agents_list(agent_list *agents, int64_t deadline, struct error *error)
 static bool parse_target(const char *text, struct target *target, struct error *error)
 {
     *target = (struct target){0};
-    if (!text)
+    if (!text || strchr(text, '/') || strstr(text, ".sock")) {
+        target->path = text;
         return true;
+    }
     const char *colon = strrchr(text, ':');
     uint64_t pid = 0;
     if (!parse_unsigned(colon ? colon + 1 : text, INT32_MAX, &pid, NULL) || pid == 0)
@@ -117,6 +120,8 @@ static bool parse_target(const char *text, struct target *target, struct error *
 /* 2 for a match, 1 for one that serves unless there is a better, else 0. */
 static int rate(const struct agent_entry *agent, const struct target *target)
 {
+    if (target->path)
+        return strcmp(basename(agent->path), basename(target->path)) == 0;
     if (target->host) {
         const char *host = json_text(agent->status, "host", "");
         if (agent->pid != target->pid || strncasecmp(host, target->host, target->host_length) != 0)
@@ -185,26 +190,31 @@ static void explain_choice(const agent_list *agents, struct error *error)
               agents->count, buffer_text(&names), agents->count > NAMED_CANDIDATES ? ", ..." : "");
 }
 
-static bool is_path(const char *target)
+bool agents_select(agent_list *agents, const char *target, struct error *error)
 {
-    return target && (strchr(target, '/') || strstr(target, ".sock"));
+    struct target wanted;
+    if (!parse_target(target, &wanted, error))
+        return false;
+    keep_best(agents, &wanted);
+    if (agents->count == 0)
+        explain_absence(&wanted, error);
+    return agents->count > 0;
 }
 
 struct client *agents_connect(const char *target, int64_t deadline, struct error *error)
 {
-    if (is_path(target))
-        return client_connect(target, error);
     struct target wanted;
-    SCOPED(agents_deinit) agent_list agents = {0};
-    if (!parse_target(target, &wanted, error) || !find_live(&agents, error) ||
-        (wanted.host && !ask_status(&agents, deadline, error)))
+    if (!parse_target(target, &wanted, error))
         return NULL;
-    keep_best(&agents, &wanted);
+    if (wanted.path)
+        return client_connect(wanted.path, error);
+    SCOPED(agents_deinit) agent_list agents = {0};
+    if (!find_live(&agents, error) || (wanted.host && !ask_status(&agents, deadline, error)) ||
+        !agents_select(&agents, target, error))
+        return NULL;
     if (agents.count == 1)
         return client_connect(agents.items[0].path, error);
-    if (agents.count == 0)
-        explain_absence(&wanted, error);
-    else if (wanted.host || ask_status(&agents, deadline, error))
+    if (wanted.host || ask_status(&agents, deadline, error))
         explain_choice(&agents, error);
     return NULL;
 }
@@ -213,7 +223,7 @@ struct client *agents_await(const char *target, int64_t patience, int64_t deadli
                             struct error *error)
 {
     struct target wanted = {0};
-    if (!is_path(target) && !parse_target(target, &wanted, error))
+    if (!parse_target(target, &wanted, error))
         return NULL;
     if (!wanted.pid || wanted.host)
         deadline = MINIMUM(deadline, patience == NEVER ? NEVER : clock_now() + patience);

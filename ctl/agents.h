@@ -21,6 +21,9 @@ typedef VECTOR(struct agent_entry) agent_list;
 bool agents_list(agent_list *agents, int64_t deadline, struct error *error);
 void agents_deinit(agent_list *agents);
 
+/* Keeps those that `target` names, as for agents_connect(). ERROR_NO_AGENT when none is left. */
+bool agents_select(agent_list *agents, const char *target, struct error *error);
+
 /* The shortest target that tells `agent` from the rest of `agents`. */
 struct phrase agents_name(const agent_list *agents, const struct agent_entry *agent);
 

@@ -80,9 +80,11 @@ static bool reject_option(const struct grammar *grammar, int code, const char *w
     if (name)
         return fail(error, ERROR_USAGE, "--%s %s value", name,
                     code == ':' ? "needs a" : "takes no");
-    if (optopt)
-        return fail(error, ERROR_USAGE, "unknown option '-%c'", optopt);
-    return fail(error, ERROR_USAGE, "unknown or ambiguous option '%.80s'", word);
+    SCOPED(buffer_deinit) struct buffer known = {0};
+    for (int i = 0; i < grammar->count; i++)
+        buffer_printf(&known, " --%s", grammar->options[i].name);
+    return fail(error, ERROR_USAGE, "unknown option '%.80s'; there are%s",
+                optopt ? text_format("-%c", optopt).text : word, buffer_text(&known));
 }
 
 /* Reads on after a mistake, so that a later --json or --help still counts. */

@@ -66,7 +66,7 @@ static bool run_breakpoints(struct invocation *invocation, struct error *error)
 static bool plan_changes(const struct invocation *invocation, json_object *requests,
                          struct error *error)
 {
-    bool all = invocation_flag(invocation, "all");
+    bool all = invocation_flag(invocation, "all") || invocation->argument_count == 0;
     for (char **word = invocation->arguments; *word; word++) {
         uint64_t number;
         if (parse_is_word(*word, "all"))
@@ -77,7 +77,7 @@ static bool plan_changes(const struct invocation *invocation, json_object *reque
         else
             return fail(error, ERROR_USAGE, "'%.80s' is not a breakpoint's number", *word);
     }
-    if (all == (json_length(requests) > 0))
+    if (all && json_length(requests))
         return fail(error, ERROR_USAGE, "%s takes either numbers or --all",
                     invocation->command->name);
     if (all)
@@ -150,7 +150,7 @@ const struct command command_breakpoints = {
 };
 
 static const struct command_option change_options[] = {
-    {"all", 'a', NULL, "every breakpoint"},
+    {"all", 'a', NULL, "every breakpoint, as with no number"},
     {0},
 };
 

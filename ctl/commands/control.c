@@ -69,7 +69,7 @@ const struct command command_pause = {
 
 const struct command command_continue = {
     .name = "continue",
-    .aliases = "c",
+    .aliases = "c resume",
     .summary = "Resume the GPU, or release a program held by 'run --wait'",
     .options =
         (const struct command_option[]){

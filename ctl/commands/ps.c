@@ -108,10 +108,13 @@ static bool run_ps(struct invocation *invocation, struct error *error)
         return false;
     SCOPED_JSON json_object *result = json_object_new_object();
     json_object *list = json_set(result, "agents", json_object_new_array());
+    json_object *others = json_set(result, "without_agent", json_object_new_array());
+    if (invocation->target && !agents_select(&agents, invocation->target, error))
+        return false;
     vector_each (agent, &agents)
         json_push(list, agent_json(&agents, agent));
-    add_others(&agents, invocation->deadline,
-               json_set(result, "without_agent", json_object_new_array()));
+    if (!invocation->target)
+        add_others(&agents, invocation->deadline, others);
     invocation_print(invocation, result, print_processes);
     return true;
 }

@@ -149,6 +149,15 @@ static const char *label(json_object *finding, bool first)
     return first ? "Verdict: " : "Also: ";
 }
 
+/* The kind is what to look up in the manual, and what to search a job's logs for. */
+static void print_summary(json_object *finding, bool first)
+{
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    buffer_printf(&text, "%s [%s]", json_text(finding, "summary", ""),
+                  json_text(finding, "kind", "unknown"));
+    text_paragraph(label(finding, first), buffer_text(&text));
+}
+
 /* A note that several findings share is printed once. */
 static void print_notes(json_object *notes, json_object *seen)
 {
@@ -181,7 +190,7 @@ static uint64_t print_findings(json_object *findings, size_t shown, bool full)
         bool has_warps = json_hex(finding, "warps") > 0;
         if (!victim || !has_warps) {
             table_print(&table, 2, "n");
-            text_paragraph(label(finding, i == 0), json_text(finding, "summary", ""));
+            print_summary(finding, i == 0);
         }
         if (!victim || has_warps)
             placed += add_rows(&table, finding, full);

@@ -49,6 +49,8 @@ Test(commands, breakpoints_are_listed_and_changed)
     assert_at(mock_requests(&mock, "delete"), "1.number", "5");
     cr_assert_str_eq(cli(0, "disable", "ALL").output, "Breakpoints 1, 4 disabled\n");
     assert_at(mock_requests(&mock, "disable"), "0.all", "true");
+    cli(0, "delete");
+    assert_at(mock_requests(&mock, "delete"), "2.all", "true");
     assert_contains(cli(1, "enable", "9").errors, "no breakpoint 9");
 }
 

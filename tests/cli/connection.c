@@ -27,6 +27,8 @@ Test(choice, colliding_pids_are_told_apart)
     assert_at(cli(0, "status", "--json", "-p", "POD-A:7").json, "host", "pod-a.cluster");
     assert_at(cli(0, "status", "--json", "-p", second.socket).json, "host", "pod-b");
     cli(3, "status", "-p", "pod:7");
+    assert_at(cli(0, "ps", "--json", "-p", second.socket).json, "agents.0.host", "pod-b");
+    cli(3, "ps", "-p", "pod:7");
 }
 
 Test(choice, a_dead_agents_socket_is_not_in_the_way)

@@ -31,11 +31,11 @@ Test(usage, mistakes_are_named)
         {"from 1 to 8", "dump", "--samples", "9"},
         {"--output needs a value", "dump", "-o"},
         {"--full takes no value", "dump", "--full=yes"},
-        {"unknown option '-z'", "dump", "-z"},
+        {"unknown option '-z'; there are --output --full", "dump", "-z"},
         {"-p takes a pid", "status", "-p", "python"},
         {"show needs FILE", "show"},
         {"--block: '1,x'", "warps", "--block", "1,x"},
-        {"either numbers or --all", "delete"},
+        {"either numbers or --all", "delete", "1", "-a"},
         {"'x' is not a breakpoint", "delete", "1", "x"},
         {"no event is a 'lunch'", "events", "--kind", "stop,lunch"},
     };

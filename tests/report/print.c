@@ -45,7 +45,7 @@ Test(print, opens_with_the_answer_and_shows_each_place_once)
                 "'streams': [{'handle': '0x9', 'progress': 58}, {'handle': '0x8', 'progress': 99}]",
                 false);
     cr_assert_str_eq(text, "pid 7 train.py, GPU 0 (H100): stuck for 42 s in reduce<<<9,64>>>\n"
-                           "Cause: they spin\n"
+                           "Cause: they spin [spin-wait]\n"
                            "  4 warps poll  barrier  sync.cuh:18 ← reduce+0x40\n"
                            "\n"
                            "reduce<<<9,64>>>: 4 warps in 2 of 9 blocks\n");

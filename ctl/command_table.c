@@ -26,6 +26,7 @@
     ROW(STOP, pause)                        \
     ROW(STOP, continue)                     \
     ROW(STOP, step)                         \
+    ROW(STOP, stepi)                        \
     ROW(STOP, next)                         \
     ROW(STOP, finish)                       \
     ROW(STOP, until)                        \

@@ -116,17 +116,18 @@ bool request_disassemble(struct adapter *adapter, json_object *arguments, json_o
     if (!function)
         return fail(error, ERROR_NOT_FOUND, "no function is at 0x%" PRIx64, anchor);
 
-    uint64_t start = place.address - place.address % INSTRUCTION_SIZE +
-                     (uint64_t)json_integer(arguments, "instructionOffset", 0) * INSTRUCTION_SIZE;
+    uint64_t start =
+        place.address - place.address % SASS_INSTRUCTION_SIZE +
+        (uint64_t)json_integer(arguments, "instructionOffset", 0) * SASS_INSTRUCTION_SIZE;
     SCOPED_JSON json_object *listing = listing_build(
         image->cubin, function->parent ? function->parent : function, start,
-        start + (uint64_t)count * INSTRUCTION_SIZE, adapter->debuggee.deadline, error);
+        start + (uint64_t)count * SASS_INSTRUCTION_SIZE, adapter->debuggee.deadline, error);
     if (!listing)
         return false;
     /* The editor counts on getting as many as it asked for. */
     json_object *instructions = json_set(body, "instructions", json_object_new_array());
     for (size_t i = 0, next = 0; i < count; i++) {
-        uint64_t address = start + i * INSTRUCTION_SIZE;
+        uint64_t address = start + i * SASS_INSTRUCTION_SIZE;
         json_object *listed = json_at(listing, next);
         bool present = listed && json_hex(listed, "address") == address;
         json_push(instructions,

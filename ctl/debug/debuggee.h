@@ -7,7 +7,6 @@
 #include "cubin/cubin.h"
 
 enum {
-    INSTRUCTION_SIZE = 16,
     DEBUGGEE_TRANSFER_LIMIT = 64 << 20, /* bytes in one read or write */
 };
 

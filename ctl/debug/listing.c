@@ -120,7 +120,7 @@ static void add_instruction(json_object *instructions, struct cubin *cubin,
 json_object *listing_build(struct cubin *cubin, const struct cubin_function *function,
                            uint64_t start, uint64_t end, int64_t deadline, struct error *error)
 {
-    start = MAXIMUM(start - start % INSTRUCTION_SIZE, function->address);
+    start = MAXIMUM(start - start % SASS_INSTRUCTION_SIZE, function->address);
     end = MINIMUM(end, function->address + function->size);
     if (!function->code || start >= end)
         return json_object_new_array();

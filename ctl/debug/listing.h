@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cubin/cubin.h"
+#include "cubin/sass/instruction.h"
 #include "ipc/json.h"
 
 /* The instructions at the addresses from `start` up to `end` that lie in `function`, which is

@@ -79,6 +79,7 @@ Test(commands, step_into_out_of_and_over)
     struct job *job = subject_stop_at("-G", "load");
     int64_t pc = number_at(cli_json(job, "focus"), "thread.pc");
     cr_assert_eq(number_at(cli_json(job, "step", "-i", "2"), "focus.pc"), pc + 32);
+    cr_assert_eq(number_at(cli_json(job, "si"), "focus.pc"), pc + 48);
     assert_contains(cli_text(job, "next"), "value = polynomial(value);");
     assert_at(cli_json(job, "step"), "focus.function", "_Z10polynomiali");
     assert_at(cli_json(job, "finish"), "focus.line", subject_line("call"));
@@ -95,10 +96,11 @@ Test(commands, print_and_change_variables)
     assert_at(cli_json(job, "args"), "arguments.2.members.1.members.2.value", "2.5");
     assert_at(cli_json(job, "print", "primes[1]", "+", "primes[3]"), "value", "10");
     assert_at(cli_json(job, "print", "-f", "x", "primes[3]"), "value", "0x7");
-    assert_at(cli_json(job, "set", "value", "=", "6 * 7"), "value", "42");
+    assert_at(cli_json(job, "set", "var", "value", "=", "6 * 7"), "value", "42");
     assert_contains(cli_text(job, "locals"), "value = 42");
     cli_text(job, "set", "--", "$R4", "-1");
     assert_at(cli_json(job, "regs", "$R4"), "registers.R4", "0xffffffff");
+    assert_refused(job_cli(job, "set", "R4", "1"), 1, "starts with $");
     assert_refused(job_cli(job, "print", "missing"), 1, "missing");
     assert_refused(job_cli(job, "set", "value"), 2, "to what");
 }
@@ -106,7 +108,7 @@ Test(commands, print_and_change_variables)
 Test(commands, read_and_write_memory)
 {
     struct job *job = subject_stop_at("-G", "result");
-    assert_at(cli_json(job, "mem", "primes", "--type=i32", "-n4"), "values",
+    assert_at(cli_json(job, "mem", "primes", "4", "--type=i32"), "values",
               "[\"2\",\"3\",\"5\",\"7\"]");
     assert_at(cli_json(job, "mem", "greeting", "--type=string"), "values.0", "\"tab\\x09here\"");
     assert_at(cli_json(job, "mem", "218", "--space=param", "-n1"), "values.0", "0x00000003");

@@ -112,8 +112,8 @@ static json_object *collect_instructions(struct look *look, struct error *error)
 
     bool all = invocation_flag(look->invocation, "all");
     uint64_t before =
-        look->invocation->argument_count > 0 ? 0 : request->count / 2 * INSTRUCTION_SIZE;
-    uint64_t size = request->count * INSTRUCTION_SIZE;
+        look->invocation->argument_count > 0 ? 0 : request->count / 2 * SASS_INSTRUCTION_SIZE;
+    uint64_t size = request->count * SASS_INSTRUCTION_SIZE;
     uint64_t start = MAXIMUM(spot.address - before, function->address) + look->page * size;
     json_object *instructions =
         listing_build(spot.cubin, function, all ? 0 : start, all ? UINT64_MAX : start + size,

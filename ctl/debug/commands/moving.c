@@ -48,6 +48,21 @@ const struct command command_step = {
     .run = run_step,
 };
 
+static bool run_stepi(struct invocation *invocation, struct error *error)
+{
+    return step_by(invocation, "instruction", error);
+}
+
+const struct command command_stepi = {
+    .name = "stepi",
+    .aliases = "si",
+    .arguments = "[COUNT]",
+    .summary = "Run the focused warp for one instruction",
+    .options = look_options,
+    .maximum_arguments = 1,
+    .run = run_stepi,
+};
+
 static bool run_next(struct invocation *invocation, struct error *error)
 {
     return step_by(invocation, "next", error);

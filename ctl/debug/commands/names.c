@@ -1,10 +1,12 @@
 /* print, set, locals and args. */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "ctl/debug/commands/look.h"
 #include "ctl/debug/commands/values.h"
 #include "ctl/debug/inspection.h"
+#include "ctl/debug/shell/words.h"
 #include "ctl/debug/show.h"
 #include "ctl/text.h"
 
@@ -26,6 +28,11 @@ struct names_request {
                         struct error *error);
 };
 
+static bool is_bare_register(const char *text)
+{
+    return fnmatch("*( )@(pc|?(u)[rp]+([0-9]))*( )", text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
 static json_object *collect(struct look *look, struct error *error)
 {
     const struct names_request *request = look->request;
@@ -34,6 +41,9 @@ static json_object *collect(struct look *look, struct error *error)
         return NULL;
     SCOPED_JSON json_object *result = request->ask(&inspection, request, error);
     /* One unreadable variable is part of the answer; the end of the program is not. */
+    if (!result && error->code == ERROR_NOT_FOUND && request->expression &&
+        is_bare_register(request->expression))
+        error_set(error, ERROR_NOT_FOUND, "%s (a register's name starts with $)", error->message);
     if (!client_closed(look->debuggee->client))
         return TAKE(result);
     error_set(error, ERROR_NO_AGENT, "the program ended while it was being read");
@@ -104,6 +114,15 @@ static bool run_set(struct invocation *invocation, struct error *error)
         invocation_text(invocation, "type"))
         return fail(error, ERROR_USAGE, "--space, --bank and --type go with --address");
 
+    /* gdb's `set var n = 5`; but `set var = 5` and `set var 5` are about a variable of that name.
+     */
+    if (invocation->argument_count > 1 &&
+        words_is_one_of(invocation->arguments[0], "var variable") &&
+        invocation->arguments[1][0] != '=' &&
+        (invocation->argument_count > 2 || strchr(invocation->arguments[1], '='))) {
+        invocation->arguments++;
+        invocation->argument_count--;
+    }
     SCOPED(buffer_deinit) struct buffer text = {0};
     const char *equals = variables_find_assignment(look_join(invocation, &text));
     struct names_request request = {.ask = ask_assignment};

@@ -165,8 +165,22 @@ static void print_memory(json_object *result)
                   json_hex(result, "address") + (uint64_t)json_integer(result, "size", 0));
 }
 
+/* `mem out 16`: no expression ends in a number that follows a name, a number or a bracket. */
+static uint64_t take_trailing_count(struct invocation *invocation)
+{
+    int last = invocation->argument_count - 1;
+    const char *before = last > 0 ? invocation->arguments[last - 1] : "";
+    int ending = *before ? (unsigned char)before[strlen(before) - 1] : 0;
+    uint64_t count = 0;
+    if ((isalnum(ending) || ending == '_' || ending == ']') &&
+        parse_unsigned(invocation->arguments[last], SHOWN_VALUE_LIMIT, &count, NULL) && count > 0)
+        invocation->argument_count = last;
+    return count;
+}
+
 static bool run_mem(struct invocation *invocation, struct error *error)
 {
+    uint64_t count = take_trailing_count(invocation);
     SCOPED(buffer_deinit) struct buffer address = {0};
     SCOPED(memory_request_deinit)
     struct memory_request request = {.address = look_join(invocation, &address)};
@@ -174,6 +188,8 @@ static bool run_mem(struct invocation *invocation, struct error *error)
         return false;
     bool saved = invocation_text(invocation, "output") != NULL;
     request.count = request.type.style == CELL_STRING ? DEFAULT_STRING_SIZE : DEFAULT_VALUES;
+    if (count)
+        request.count = count;
     return invocation_unsigned(invocation, "count", 1,
                                saved ? DEBUGGEE_TRANSFER_LIMIT / request.type.size
                                      : SHOWN_VALUE_LIMIT,
@@ -185,7 +201,7 @@ static bool run_mem(struct invocation *invocation, struct error *error)
 const struct command command_mem = {
     .name = "mem",
     .aliases = "memory",
-    .arguments = "ADDRESS",
+    .arguments = "ADDRESS [COUNT]",
     .summary = "Show GPU memory",
     .details = "ADDRESS is hexadecimal, or an expression such as 'out' or '&tile[3]'.",
     .options =

@@ -150,7 +150,7 @@ static enum exit_status run_command(struct shell *shell, word_list *words)
     /* Each of these has shown the stop, or what is in it. */
     SCOPED_JSON json_object *stop = NULL;
     shell_renew_deadline(shell);
-    if (words_is_one_of(command->name, "wait pause step next finish until focus bt") &&
+    if (words_is_one_of(command->name, "wait pause step stepi next finish until focus bt") &&
         shell_new_stop(shell, &stop, NULL) && stop)
         note_stop(shell, stop);
     return status;
@@ -166,7 +166,7 @@ static void remember(struct shell *shell, const char *line, const word_list *wor
     if (again)
         return;
     free(shell->repeated);
-    bool repeats = words_is_one_of(name, "step next finish continue mem disasm list up down");
+    bool repeats = words_is_one_of(name, "step stepi next finish continue mem disasm list up down");
     shell->repeated = repeats ? strdup(line) : NULL;
 }
 

@@ -11,8 +11,8 @@
 
 #define BLANKS " \t\r\n"
 
-const char *const words_shell_names[] = {"cuda", "down",  "frame",  "help", "info", "quit",
-                                         "si",   "stepi", "tbreak", "up",   "x",    NULL};
+const char *const words_shell_names[] = {"cuda", "down",   "frame", "help", "info",
+                                         "quit", "tbreak", "up",    "x",    NULL};
 /* Of those that begin alike, an abbreviation means the first. */
 const char *const words_info_topics[] = {
     "args",    "breakpoints", "contexts", "functions", "kernels", "locals", "lanes",
@@ -207,20 +207,14 @@ static bool translate(const char *name, const char *modifiers, const char *text,
                add_expression(text, words, error);
     if (*modifiers)
         return fail(error, ERROR_USAGE, "only x and print take a /FORMAT");
-    if (words_is_one_of(name, "set")) {
-        skip_word(&text, "var variable");
+    if (words_is_one_of(name, "set"))
         return add(words, "set", error) && add_expression(text, words, error);
-    }
     if (words_is_one_of(name, "b br break tb tbreak"))
         return add_break(text, tolower((unsigned char)*name) == 't', words, error);
     if (words_is_one_of(name, "i info"))
         return add_info(text, words, error);
     if (words_is_one_of(name, "cuda"))
         return add(words, "focus", error) && add_condition(text, words, error);
-    if (words_is_one_of(name, "si stepi"))
-        return split("step --instruction", false, words, error) && split(text, false, words, error);
-    if (words_is_one_of(name, "d delete enable disable") && !text[strspn(text, BLANKS)])
-        text = "--all";
     return add(words, name, error) && split(text, false, words, error);
 }
 

@@ -49,7 +49,7 @@ Test(faults, so_does_a_trap)
 
 Test(faults, so_does_a_stack_overflow)
 {
-    check_caught("stack", "stack overflow", STATUS_ILLEGAL_ADDRESS);
+    check_caught("stack", "stack overflow", STATUS_LAUNCH_FAILED);
 }
 
 /* No event tells of this one, and the program's own synchronization succeeds in the driver. */
@@ -130,6 +130,42 @@ Test(faults, an_old_exception_is_not_reported_again)
     run("close reset");
     run("start");
     run("launch quick");
+    end();
+}
+
+Test(faults, after_a_reset_the_next_one_is_caught_and_has_its_own_code)
+{
+    begin("WARPSPY_CATCH_FAULTS=1", "WARPSPY_LEASE=50ms");
+    run("launch quick fault=assert");
+    cr_assert_eq(job_try(job, "sync"), STATUS_ASSERT);
+    run("close reset");
+    run("start");
+    run("launch quick fault=load");
+    check_program_fails(STATUS_ILLEGAL_ADDRESS);
+}
+
+Test(faults, one_during_the_creation_of_another_context_is_not_lost)
+{
+    begin("STANDIN_DEVICES=2", "WARPSPY_LEASE=50ms");
+    run("launch spin hold fault=load");
+    call("attach", "{}");
+    run("stall cuCtxCreate");
+    run("thread create device=1");
+    job_await_count(job, "stalled", 1);
+    run("release");
+    call("wait", "{}");
+    call("continue", "{}");
+    run("stall");
+    run("join");
+    check_program_fails(STATUS_ILLEGAL_ADDRESS);
+}
+
+Test(faults, a_breakpoint_just_past_a_trap_instruction_is_no_fault)
+{
+    begin();
+    stop_at("guarded+0x20", "guarded block=64");
+    call("step", "{'by': 'instruction', 'count': 5}");
+    call("continue", "{}");
     end();
 }
 

@@ -12,6 +12,10 @@
 /* Two blocks of two warps that spin at spin+0x20 until "release". */
 #define HANG "launch spin grid=2 block=64 hold at=0x20"
 
+/* Sanitizers bring libraries, threads and memory of their own. */
+#define IS_SANITIZED (SANITIZED || getenv("TESTED_BUILD"))
+#define skip_if_sanitized() (IS_SANITIZED ? cr_skip_test("a sanitizer is in use") : (void)0)
+
 enum {
     HUNG_WARPS = 4,
     HUNG_OFFSET = 0x20,

@@ -12,7 +12,9 @@ enum {
 static void work(void)
 {
     run("repeat 600 launch quick");
-    run("thread repeat 1 launch caller + " HANG " + sync stream=0");
+    run("launch caller");
+    run(HANG);
+    run("thread sync stream=0");
 }
 
 /* Requests may fail, but each is answered. */

@@ -115,8 +115,9 @@ Test(interposition, exports_only_hooks)
                   "exported: %.40s", line);
 }
 
-Test(interposition, needs_libc_alone, .disabled = SANITIZED)
+Test(interposition, needs_libc_alone)
 {
+    skip_if_sanitized();
     job = job_start();
     struct cli_result dynamic = job_run(job, WORDS("readelf", "--dynamic", AGENT_PATH));
     assert_contains(dynamic.output, "[libc.so.6]");

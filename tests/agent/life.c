@@ -13,9 +13,9 @@ static uint64_t signal_mask(const char *status, const char *field)
     return strtoull(strstr(status, field) + strlen(field), NULL, 16);
 }
 
-/* ThreadSanitizer has threads and descriptors of its own. */
-Test(life, inert_until_initialization, .disabled = SANITIZED)
+Test(life, inert_until_initialization)
 {
+    skip_if_sanitized();
     job = job_start("LD_PRELOAD=");
     run("count queued");
     size_t descriptors = process_entries("fd");
@@ -170,7 +170,7 @@ Test(life, exec_inherits_no_descriptor_and_starts_afresh)
     begin();
     dump();
     await_detached();
-    run("exec " TARGET_PATH " join -");
+    run("exec /proc/self/exe join -");
     cr_assert_eq(process_entries("fd"), descriptors);
     cr_assert_null(peer_receive(peer));
     run("start");
@@ -213,6 +213,32 @@ Test(life, exits_during_an_attach)
         peer_send(peer, "dump", "{}");
         clock_sleep(round * 300 * MICROSECOND);
         check_exit();
+    }
+}
+
+Test(life, exits_from_a_signal_handler_while_held)
+{
+    skip_if_sanitized();
+    job = job_start("WARPSPY_WAIT=on");
+    run("handle %d exit", SIGTERM);
+    job_send(job, "repeat 1 start + launch quick");
+    peer = peer_connect(job);
+    assert_at(call("wait", "{}"), "reason", "start");
+    kill(job->pid, SIGTERM);
+    cr_assert_eq(job_finish(job), SIGTERM, "%s", job_log(job));
+}
+
+Test(life, steps_aside_for_other_tools)
+{
+    const char *const tools[][2] = {{"NV_SANITIZER_INJECTION_PORT_BASE=1", "compute-sanitizer"},
+                                    {"NV_COMPUTE_PROFILER_PERFWORKS_DIR=/", "Nsight Compute"}};
+    for (size_t index = 0; index < COUNT_OF(tools); index++) {
+        job = job_start(tools[index][0]);
+        run("start");
+        run("repeat 2000 launch quick");
+        assert_contains(job_log(job), tools[index][1]);
+        cr_assert_eq(run("count cudbgGetAPIVersion") + run("count cuEventRecord"), 0);
+        end();
     }
 }
 

@@ -79,7 +79,7 @@ Test(server, oversized_and_deep_messages_are_refused_under_a_memory_cap)
 {
     begin_hung();
     dump();
-    if (!SANITIZED)
+    if (!IS_SANITIZED)
         limit_job(RLIMIT_DATA, memory_size("VmData:") + 96 * MEBIBYTE);
     struct peer *client = peer_connect(job);
     flood(client, "x", 256 * MEBIBYTE);
@@ -116,7 +116,7 @@ Test(server, sixty_four_clients_of_which_half_never_read)
         peer_send(clients[index], "dump", "{'samples': 1}");
     for (size_t index = 0; index < COUNT_OF(clients); index += 2)
         cr_assert_gt(number_at(peer_reply(clients[index], 1), "result.size"), 0);
-    if (!SANITIZED)
+    if (!IS_SANITIZED)
         cr_assert_lt(memory_size("VmRSS:"), before + 100 * MEBIBYTE);
     end();
 }

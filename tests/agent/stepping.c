@@ -27,6 +27,17 @@ Test(stepping, moves_the_focus_alone)
     end();
 }
 
+Test(stepping, a_dump_afterwards_still_has_every_warp)
+{
+    begin();
+    uint64_t entry = pc_of(stop_at("spin", "spin grid=2 block=64"));
+    cr_assert_eq(dumped_warps(), 4);
+    call("step", "{" INSTRUCTION "}");
+    const struct snapshot_sample *sample = dump()->samples.items;
+    cr_assert_eq(sample->warps.count, 4);
+    cr_assert(sample->warps.items[0].pc == entry + STEP && sample->warps.items[1].pc == entry);
+}
+
 Test(stepping, into_a_call_and_out_again)
 {
     begin();

@@ -114,26 +114,37 @@ Test(traps, trouble_in_the_driver_ends_in_a_clean_detach)
     }
 }
 
-static void begin_with_core_dumps(struct job *owner)
+static void begin_with_core_dumps(struct job *owner, const char *another)
 {
     char variable[PATH_MAX];
     snprintf(variable, sizeof variable, "CUDA_COREDUMP_FILE=%s", job_path(owner, "gpu.core"));
-    begin("CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1", variable);
+    begin("CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1", variable, another);
 }
 
 Test(traps, the_users_own_core_dumps_keep_working)
 {
     struct job *owner = job_start();
-    begin_with_core_dumps(owner);
+    begin_with_core_dumps(owner, NULL);
     assert_contains(text_at(peer_status(peer), "debugger.warning"), "core dump");
     run("launch quick fault=load");
     cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
     cr_assert_eq(job_files(owner, "gpu.core", NULL), 1);
 }
 
+Test(traps, the_watchdog_does_not_cost_the_user_their_core_dumps)
+{
+    struct job *owner = job_start();
+    begin_with_core_dumps(owner, "WARPSPY_WATCHDOG=50ms");
+    run("launch spin hold fault=load");
+    await_report();
+    run("release");
+    cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
+    cr_assert_eq(job_files(owner, "gpu.core", NULL), 1, "%s", job_log(job));
+}
+
 Test(traps, with_core_dumps_enabled_a_user_can_still_attach)
 {
-    begin_with_core_dumps(job_start());
+    begin_with_core_dumps(job_start(), NULL);
     run(HANG);
     cr_assert_eq(dumped_warps(), HUNG_WARPS);
     assert_contains(job_log(job), "core dump");

@@ -105,6 +105,17 @@ static int create_file(const char *path)
     return file;
 }
 
+/* `text`, with the tested build in place of the one that the tests are from. */
+static char *retarget(const char *text)
+{
+    const char *tested = getenv("TESTED_BUILD") ?: BUILD_ROOT;
+    struct buffer result = {0};
+    for (const char *root; (root = strstr(text, BUILD_ROOT)); text = root + strlen(BUILD_ROOT))
+        buffer_printf(&result, "%.*s%s", (int)(root - text), text, tested);
+    buffer_printf(&result, "%s", text);
+    return result.data;
+}
+
 /* Closes the three descriptors, which become the child's standard ones. */
 static pid_t spawn(struct job *job, const char *const *arguments, const char *const *variables,
                    const char *preload, const int standard[3])
@@ -123,12 +134,17 @@ static pid_t spawn(struct job *job, const char *const *arguments, const char *co
     signal(SIGPIPE, SIG_DFL);
     unsetenv("BXFI_MAP"); /* or another Criterion program would take itself for a worker */
     setenv("WARPSPY_DIR", job->directory, 1);
-    setenv("LD_LIBRARY_PATH", STANDIN_FOLDER ":" STANDIN_FOLDER "/debugger", 1);
-    setenv("LD_PRELOAD", preload, 1);
+    setenv("LD_LIBRARY_PATH", retarget(STANDIN_FOLDER ":" STANDIN_FOLDER "/debugger"), 1);
+    setenv("LD_PRELOAD", retarget(preload), 1);
     setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
+    setenv("TSAN_OPTIONS", "halt_on_error=1:atexit_sleep_ms=0:die_after_fork=0", 0);
     for (; *variables; variables++)
-        putenv((char *)*variables);
-    execvp(arguments[0], (char *const *)arguments);
+        putenv(retarget(*variables));
+    VECTOR(char *) words = {0};
+    for (; *arguments; arguments++)
+        vector_append(&words, retarget(*arguments));
+    if (words.count > 0 && vector_push(&words))
+        execvp(words.items[0], words.items);
     _exit(CANNOT_RUN);
 }
 

@@ -1,6 +1,9 @@
 /* For Criterion tests: the stand-in's target (tests/standin/README.md) under the real agent, in a
  * socket directory of its own. Anything unexpected, or slower than JOB_PATIENCE, fails the test and
- * shows the job's log. A job ends with the test's process at the latest. One thread at a time. */
+ * shows the job's log. A job ends with the test's process at the latest. One thread at a time.
+ *
+ * Criterion cannot start under ThreadSanitizer. $TESTED_BUILD names another build folder, whose
+ * programs and libraries then run in place of this one's. */
 #pragma once
 
 #include <limits.h>

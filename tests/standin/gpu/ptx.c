@@ -232,7 +232,7 @@ enum standin_fault ptx_fault(const char *text, const char *name)
     enum standin_fault fault = STANDIN_FAULT_NONE;
     vector_each (source, &all)
         for (size_t index = 0; index < COUNT_OF(signs); index++)
-            if (strcmp(source->name, name) == 0 &&
+            if (strcmp(source->name, name) == 0 && !find(source->body, source->end, "@") &&
                 find(source->body, source->end, signs[index].word))
                 fault = signs[index].fault;
     vector_deinit(&all);

@@ -9,5 +9,6 @@
 /* Appends an sm_90 cubin to the empty `elf`. */
 void ptx_compile(const char *text, struct buffer *elf);
 
-/* PTX that touches memory, traps or asserts is taken to be written in order to fault. */
+/* PTX that touches memory, traps or asserts, with no predicate, is taken to be written in order to
+ * fault. */
 enum standin_fault ptx_fault(const char *text, const char *name);

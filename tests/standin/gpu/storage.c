@@ -114,9 +114,10 @@ bool storage_read_global(uint64_t address, void *bytes, size_t size)
         vector_each (grid, &model.devices[device].grids)
             if (read_through_grid(*grid, address, bytes, size))
                 return true;
-    const void *source = backing(address, size);
-    if (source)
-        memcpy(bytes, source, size);
+    /* The program may be storing to this memory, as it may under a real GPU. */
+    const uint8_t *source = backing(address, size);
+    for (size_t index = 0; source && index < size; index++)
+        ((uint8_t *)bytes)[index] = __atomic_load_n(&source[index], __ATOMIC_RELAXED);
     return source;
 }
 

@@ -115,7 +115,9 @@ static void note_signal(int number)
 
 static int handle(struct request *request)
 {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    /* Calling exit() there is not safe, and many programs do. */
+    struct sigaction action = {.sa_handler = script_option(request, "exit") ? exit : note_signal,
+                               .sa_flags = SA_RESTART};
     request->answer = (uint64_t)signals_handled;
     return sigaction((int)strtol(script_word(request, 1), NULL, 0), &action, NULL);
 }

@@ -19,6 +19,7 @@ static const char usual_module[] =
     ".entry caller(.param .u64 data) { nop; nop; call _Z6helperv; nop; nop; ret; }\n"
     ".entry meet(.param .u64 data) { nop; nop; bar.sync 0; nop; nop; ret; }\n"
     ".entry doomed(.param .u64 data) { nop; nop; nop; trap; ret; }\n"
+    ".entry guarded(.param .u64 data) { nop; @never trap; nop; ret; }\n"
     ".entry large(.param .b8 data[4000]) { nop; ret; }\n"
     ".entry huge(.param .b8 data[32000]) { nop; ret; }\n"
     ".entry _Z5scaleIfEvPT_(.param .u64 data) { nop; nop; ret; }\n"
@@ -54,6 +55,11 @@ static int open_context(struct request *request)
         return status;
     return CU(cuMemAlloc, WORD(&scene.data), DATA_SIZE)
                ?: CU(cuMemHostAlloc, WORD(&scene.gates), DATA_SIZE);
+}
+
+static int create_spare_context(struct request *request)
+{
+    return CU(cuCtxCreate, WORD(&request->answer), 0, 0, script_number(request, "device", 0));
 }
 
 static int close_context(struct request *request)
@@ -174,6 +180,7 @@ const struct verb setup_verbs[] = {
     {"init", initialize},
     {"context", open_context},
     {"close", close_context},
+    {"create", create_spare_context},
     {"load", load},
     {"unload", unload},
     {"start", start},

@@ -11,11 +11,11 @@ enum {
     ARGUMENT_LIMIT = 32768
 };
 
-static _Atomic size_t releases;
+static size_t releases;
 
 uint32_t *scene_gate(void)
 {
-    return &scene.gates[releases];
+    return scene.gates + __atomic_load_n(&releases, __ATOMIC_ACQUIRE);
 }
 
 uintptr_t scene_stream(uint64_t number)
@@ -98,7 +98,8 @@ static int launch(struct request *request)
 static int release(struct request *request)
 {
     (void)request;
-    __atomic_store_n(&scene.gates[releases++], 1, __ATOMIC_RELEASE);
+    __atomic_store_n(scene.gates + __atomic_fetch_add(&releases, 1, __ATOMIC_ACQ_REL), 1,
+                     __ATOMIC_RELEASE);
     return 0;
 }
 

@@ -26,6 +26,9 @@ function(warpspy_suite name)
   target_compile_definitions(test_${name} PRIVATE
     SOURCE_ROOT="${PROJECT_SOURCE_DIR}" BUILD_ROOT="${PROJECT_BINARY_DIR}")
   warpspy_test(${name} test_${name})
+  if(warpspy_harness IN_LIST ARGN) # it starts jobs, from $TESTED_BUILD if that is set
+    set_tests_properties(${name} PROPERTIES LABELS jobs)
+  endif()
 endfunction()
 
 if(WARPSPY_TESTS)

@@ -90,9 +90,13 @@ unpack() {
     run -0 "${cli[@]}" doctor
     job_start job 6 "${cli[@]}" run -- /standin/standin_target
     dumps_warps 6 "${cli[@]}" dump
-    run -0 "${cli[@]}" break spin --json # the agent itself needs libelf and the demangler
-    holds '.sites | length == 1'
-    run -0 "${cli[@]}" shell <<<"delete 1"
+    run -0 "${cli[@]}" break 'scale<int>' --json # for which the agent needs libelf and the demangler
+    job_do job release "launch _Z5scaleIiEvPT_"
+    run -0 "${cli[@]}" wait --timeout 60 --json
+    holds '.reason == "breakpoint"'
+    run -0 "${cli[@]}" shell <<<$'bt\ndelete 1'
+    [[ $output == *"scale<int>"* ]]
+    run -0 "${cli[@]}" continue
     job_finish job
 }
 

@@ -1,13 +1,14 @@
-"""progressing: a JAX loop of large matrix products that goes on for minutes."""
+"""progressing: a JAX loop of matrix products, each of which takes over a second."""
 
+import os
 import sys
 
 import example
 import jax
 import jax.numpy as jnp
 
-ORDER = 8192
-ROUNDS = 100_000
+ORDER = 32768
+ROUNDS = 1000
 
 
 @jax.jit
@@ -19,8 +20,10 @@ def iterate(matrix: jax.Array, rounds: int) -> jax.Array:
 
 
 def main() -> None:
+    # Tuning would run the product many times over.
+    os.environ["XLA_FLAGS"] = "--xla_gpu_autotune_level=0"
     matrix = jnp.zeros((ORDER, ORDER))
-    iterate(matrix, 1).block_until_ready()
+    iterate(matrix, 0).block_until_ready()
     example.expect("platform", jax.default_backend())
     if "--pause" in sys.argv:
         example.pause("paused")

@@ -83,8 +83,9 @@ def step_in_a_hang_comes_back(session, program):
 @test()
 def until_moves_only_chosen_warps(session):
     def other_warps():
-        warps = job.json("warps")["warps"]
-        return [w for w in warps if (w["block"][0], w["warp"]) != (BLOCK, THREAD // 32)]
+        places = {(w["block"][0], w["warp"]): w["pc"] for w in job.json("warps")["warps"]}
+        del places[BLOCK, THREAD // 32]
+        return places
 
     job = stop_at(session, "load")
     before = other_warps()

@@ -144,7 +144,9 @@ def jax(session):
     job.send()
     job.wait_for("ready")
     session.equal(job.fact("platform"), "gpu", "JAX's platform")
-    session.until("a resident kernel", lambda: job.dump()["groups"])
+    job.wait_for_status("a blocked call", lambda status: status.get("calls"))
+    # A dump can fall between two products.
+    session.check(any(job.dump()["groups"] for _ in range(3)), "no warp in three dumps")
     session.check(job.json("launches")["launches"], "the launch history is empty")
     job.release()
 

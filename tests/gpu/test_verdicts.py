@@ -13,7 +13,7 @@ VERDICTS = {
     "mbarrier_arrivals": ("mbarrier-wait", MBARRIER, {}),
     "mbarrier_phase": ("mbarrier-wait", MBARRIER, {}),
     "barrier_ids": ("barrier-wait", (), {"barriers": [1, 2]}),
-    "barrier_count": ("barrier-wait", (), {"barriers": [0, 3], "exited_warps": 1}),
+    "barrier_count": ("barrier-wait", (), {"barriers": [0, 3], "exited_warps": [4]}),
     "grid_barrier": ("not-resident", RESIDENCY, {"limited_by": "threads"}),
     "grid_generation": ("not-resident", RESIDENCY, {"limited_by": "shared-memory"}),
     "spin_flag": ("spin-wait", WORD, {"compared_with": "0x2a", "argument": 0}),
@@ -29,6 +29,7 @@ VERDICTS = {
     "slow_matmul": ("progressing", (), {}),
     "slow_chase": ("progressing", (), {}),
     "slow_waves": ("progressing", (), {}),
+    "slow_steps": ("progressing", (), {}),
     "idle_input": ("idle", (), {}),
     "idle_worker": ("idle", (), {}),
     "unknown_nan": ("unknown", (), {}),
@@ -39,7 +40,8 @@ WITHOUT_A_LINE = ("stream-wait", "progressing", "idle", "unknown")
 
 
 def cases(*left_out):
-    return {name: (name,) for name, (kind, _, _) in VERDICTS.items() if kind not in left_out}
+    """The examples, but for the names and kinds `left_out`."""
+    return {name: (name,) for name, row in VERDICTS.items() if not {name, row[0]} & set(left_out)}
 
 
 def check_verdict(session, job, name, recording):
@@ -69,7 +71,7 @@ def plain(session, name):
     job.release()
 
 
-@test(cases=cases("idle", "unknown"), alone=LARGE)
+@test(cases=cases("idle", "unknown", "slow_steps"), alone=LARGE)
 def queued(session, name):
     job = session.hang(f"plain/{name}", "--behind", "5000")
     wait_until_held(job)

@@ -26,9 +26,10 @@ static void put_details(struct buffer *page, json_object *details)
 static void put_finding(struct buffer *page, json_object *finding)
 {
     const char *role = json_text(finding, "role", "state");
+    const char *kind = json_text(finding, "kind", "");
     const char *label = strcmp(role, "victim") == 0 ? "consequence" : role;
-    markup(page, "<section class=\"finding %s\"><p class=kind>%s · %s<h2>%s</h2>", role, label,
-           json_text(finding, "kind", ""), json_text(finding, "summary", ""));
+    markup(page, "<section class=\"finding %s %s\"><p class=kind>%s · %s<h2>%s</h2>", role, kind,
+           label, kind, json_text(finding, "summary", ""));
     put_details(page, json_get(finding, "details"));
     if (json_get(finding, "advice"))
         markup(page, "<p><b>Next:</b> %s", json_text(finding, "advice", ""));

@@ -257,7 +257,7 @@ static void find_silent(struct comparison *comparison)
 {
     static const char *const advice[] = {
         [RANK_UNREACHABLE] = "Check whether that process is stopped, and its node healthy.",
-        [RANK_MISSING] = "It has exited, lacks CUDA or the agent, or is on a node not gathered.",
+        [RANK_MISSING] = "See whether it has exited or lacks the agent; --via reaches other nodes.",
     };
     for (enum rank_activity activity = RANK_UNREACHABLE; activity <= RANK_MISSING; activity++) {
         json_object *finding = accuse(comparison, RELATION_SILENT, &activity, "unreachable");
@@ -321,14 +321,13 @@ json_object *states_compare(state_list *states)
     find_mismatch(&comparison);
     if (!in_collective)
         add_own_findings(&comparison, RANK_STUCK);
-    bool explained = json_length(findings) > 0;
-    if (!explained && !in_collective) {
+    if (json_length(findings) == 0 && !in_collective) {
         for (enum rank_activity other = RANK_UNKNOWN; other <= RANK_PROGRESSING; other++)
             add_own_findings(&comparison, other);
     }
     find_silent(&comparison);
-    if (!explained && in_collective)
+    if (json_length(findings) == 0 && in_collective)
         add_plain_finding(&comparison, "unknown",
-                          "and none of them stands out: suspect the network, or differing sizes");
+                          "and none stands out: suspect the network, or sizes that differ");
     return comparison.failed ? NULL : TAKE(findings);
 }

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "ctl/ranks/job.h"
+#include "ctl/report/frames.h"
 #include "ctl/report/report.h"
-#include "ctl/text.h"
 
 enum {
     BRIEF_FINDINGS = 3,
@@ -32,8 +32,12 @@ static void print_finding(json_object *finding, bool first, bool full)
     for (size_t i = 0; i < shown(details, first ? BRIEF_ROWS : 0, full); i++) {
         json_object *row = json_at(details, i);
         int64_t warps = json_integer(row, "warps", 0);
-        text_print("  %s%s%s\n", warps > 0 ? text_count((uint64_t)warps, "warp").text : "",
+        json_object *frames = json_get(row, "frames");
+        text_print("  %s%s%s", warps > 0 ? text_count((uint64_t)warps, "warp").text : "",
                    warps > 0 ? " " : "", json_text(row, "text", ""));
+        if (json_length(frames))
+            text_print("  %s  %s", frames_function(frames).text, frames_chain(frames).text);
+        text_print("\n");
     }
     if (!first && !full)
         return;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "ctl/diagnosis/address.h"
 #include "ctl/diagnosis/causes.h"
 #include "cubin/demangle.h"
@@ -10,7 +11,11 @@ enum {
     FINDING_LIMIT = 8,
     LAST_LAUNCHES = 3,
     CONDITION_MASK = 3,
+    RHYTHM_LAUNCHES = 256,
+    RHYTHM_PAUSES = 4,
 };
+
+#define RECENTLY SECOND
 
 /* CUstreamWaitValue_flags */
 enum condition {
@@ -45,9 +50,26 @@ static bool is_busy(const struct snapshot *snapshot, uint64_t handle)
     return false;
 }
 
+/* The host's side is read before the GPU is stopped, and short kernels end meanwhile. A host that
+ * was still launching shows by its rhythm: the latest pause is no longer than several before it. */
+static bool is_still_launching(const struct snapshot *snapshot)
+{
+    const struct snapshot_launch *launches = snapshot->launches.items;
+    size_t count = snapshot->launches.count;
+    if (count == 0 || snapshot->samples.count < 2)
+        return false;
+    int64_t pause = elapsed(launches[count - 1].time, snapshot->time);
+    size_t as_long = 0;
+    for (size_t i = count - 1; i > 0 && count - i <= RHYTHM_LAUNCHES; i--)
+        as_long += elapsed(launches[i - 1].time, launches[i].time) >= pause / 2;
+    return pause < MILLISECOND || (pause < RECENTLY && as_long >= RHYTHM_PAUSES);
+}
+
 /* A recorded wait may have ended long ago, so the stream must be shown to be held. */
 static bool holds_stream(const struct snapshot *snapshot, const struct snapshot_wait *wait)
 {
+    if (elapsed(wait->time, snapshot->time) < RECENTLY && is_still_launching(snapshot))
+        return false;
     if (wait->kind == SNAPSHOT_WAIT_CALLBACK)
         return wait->running_thread != 0;
     if (wait->kind == SNAPSHOT_WAIT_VALUE && wait->current_known)
@@ -143,9 +165,12 @@ bool find_stream_waits(const struct scene *scene, struct findings *findings)
             !is_first_in_stream(snapshot, wait))
             continue;
         /* With warps on the GPU, a stream most likely waits for them, or has not come this far. */
+        bool has_warps = scene->warps.count > 0;
+        if (has_warps && wait->kind == SNAPSHOT_WAIT_EVENT)
+            continue;
         bool victim = wait->kind == SNAPSHOT_WAIT_EVENT
-                          ? wait->source_stream || scene->warps.count > 0
-                          : wait->kind != SNAPSHOT_WAIT_CALLBACK && scene->warps.count > 0;
+                          ? wait->source_stream != 0
+                          : wait->kind != SNAPSHOT_WAIT_CALLBACK && has_warps;
         describe_wait(finding_add(findings, "stream-wait", victim ? RANK_VICTIM : RANK_STREAM),
                       scene, wait);
         found_cause |= !victim;
@@ -177,11 +202,15 @@ static size_t count_busy_streams(const struct snapshot *snapshot)
     return count;
 }
 
-static bool launches_during_capture(const struct snapshot *snapshot)
+/* Whether a thread was waiting for launches of a moment ago, which have since run. */
+static bool has_just_finished(const struct snapshot *snapshot)
 {
     size_t count = snapshot->launches.count;
-    return count > 0 && snapshot->samples.count > 1 &&
-           snapshot->launches.items[count - 1].time > snapshot->samples.items->time;
+    if (count == 0 || snapshot->samples.count < 2 || count_busy_streams(snapshot) > 0)
+        return false;
+    const struct snapshot_launch *last = &snapshot->launches.items[count - 1];
+    return snapshot->calls.count > 0 && !last->finished &&
+           elapsed(last->time, snapshot->time) < RECENTLY;
 }
 
 void report_empty_gpu(const struct scene *scene, struct findings *findings)
@@ -189,7 +218,7 @@ void report_empty_gpu(const struct scene *scene, struct findings *findings)
     const struct snapshot *snapshot = scene->snapshot;
     size_t busy = count_busy_streams(snapshot);
     json_object *finding;
-    if (launches_during_capture(snapshot)) {
+    if (is_still_launching(snapshot) || has_just_finished(snapshot)) {
         finding = finding_add(findings, "progressing", RANK_PROGRESS);
         finding_summarize(
             finding, "not stuck: the host keeps launching kernels too short to be caught running");

@@ -82,6 +82,17 @@ Test(idle, lists_the_last_launches)
     assert_at(stage_findings(&stage), "0.kind", "progressing");
 }
 
+Test(idle, is_not_claimed_between_the_steps_of_a_loop)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    for (int64_t back = 10; back > 0; back--)
+        vector_push(&stage.snapshot.launches)->time = stage.snapshot.time - back * 20 * MILLISECOND;
+    assert_at(stage_findings(&stage), "0.evidence", "launches");
+    stage.snapshot.time += 100 * MILLISECOND;
+    assert_at(stage_findings(&stage), "0.kind", "idle");
+}
+
 Test(idle, is_not_claimed_of_a_gpu_that_could_not_be_read)
 {
     SCOPED_STAGE struct stage stage = {.snapshot.unavailable = strdup("no debugger library")};

@@ -84,7 +84,7 @@ size_t process_entries(const char *folder)
     return count;
 }
 
-void limit_job(int resource, uint64_t value)
+void limit_job(unsigned resource, uint64_t value)
 {
     struct rlimit limit;
     cr_assert_eq(prlimit(job->pid, resource, NULL, &limit), 0);

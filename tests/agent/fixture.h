@@ -62,4 +62,4 @@ const struct snapshot *await_report(void);
 const char *process_file(const char *name);
 size_t process_entries(const char *folder);
 
-void limit_job(int resource, uint64_t value);
+void limit_job(unsigned resource, uint64_t value);

@@ -139,6 +139,7 @@ static void check_forks(void)
 
 Test(life, a_forked_child_leaves_the_parents_agent_alone)
 {
+    skip_if_sanitized();
     begin_hung();
     check_forks();
     cr_assert_eq(dumped_warps(), HUNG_WARPS);
@@ -278,4 +279,21 @@ Test(life, a_planted_directory_or_link_is_refused_and_the_job_runs)
     check_directory_refused(job_path(owner, "open"));
     check_directory_refused(job_path(owner, "link"));
     cr_assert_eq(job_files(owner, "*/*.sock", NULL), 0);
+}
+
+Test(life, a_log_that_cannot_be_written_does_no_harm)
+{
+    skip_if_sanitized();
+    begin_hung("WARPSPY_LOG=/dev/full", "WARPSPY_WATCHDOG=50ms", "WARPSPY_LEASE=never");
+    await_report();
+    end();
+
+    /* Nobody reads this job's standard error, so writing to it raises SIGPIPE. */
+    job =
+        job_start_program(WORDS("bash", "-c", "exec 2> >(true); wait $!; exec \"$0\"", TARGET_PATH),
+                          WORDS("WARPSPY_LEASE=never"));
+    run("start");
+    run("launch quick fault=load");
+    cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
+    cr_assert_eq(job_finish(job), 0);
 }

@@ -208,6 +208,13 @@ void grid_resume(struct grid *grid)
     }
 }
 
+/* A debugger's own pace is slower than any timer. */
+static void skip_timer(struct grid *grid)
+{
+    grid->deadline = 0;
+    grid->released |= is_released(grid);
+}
+
 static void release_barrier(struct warp *warp, uint64_t *moved)
 {
     each_sibling(sibling, warp)
@@ -227,7 +234,7 @@ void grid_step(struct warp *warp, uint64_t *moved)
     *moved |= UINT64_C(1) << warp->slot;
     warp->broken = false;
     warp->steps++;
-    warp->grid->released |= is_released(warp->grid);
+    skip_timer(warp->grid);
     if (warp->grid->launch->behavior.recording) {
         replay_step(warp);
         return;
@@ -242,7 +249,7 @@ bool grid_run_until(struct warp *warp, uint64_t pc)
 {
     if (warp->grid->launch->behavior.recording)
         return false;
-    warp->grid->released |= is_released(warp->grid);
+    skip_timer(warp->grid);
     warp->broken = grid_breakpoint_at(warp->grid->device, warp->pc);
     run_warp(warp, pc);
     return warp->pc == pc || warp->broken || warp->faulted || !warp->valid_lanes ||

@@ -101,6 +101,13 @@ const struct cubin_function *cubin_functions(struct cubin *cubin, size_t *count)
 /* The innermost loaded function that holds `address`, or NULL. */
 const struct cubin_function *cubin_function_at(struct cubin *cubin, uint64_t address);
 
+/* Whether that function is a kernel. Accepts NULL. */
+static inline bool cubin_is_in_kernel(struct cubin *cubin, uint64_t address)
+{
+    const struct cubin_function *function = cubin ? cubin_function_at(cubin, address) : NULL;
+    return function && function->is_kernel;
+}
+
 /* By symbol, else by mangled name; or NULL. */
 const struct cubin_function *cubin_function_named(struct cubin *cubin, const char *name);
 

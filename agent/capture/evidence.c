@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/debugger/gpu.h"
+#include "cubin/cubin.h"
 #include "evidence/collect.h"
 
 /* Fills an empty vector; false when out of memory. */
@@ -10,16 +11,25 @@
     ((length) == 0 || (vector_extend(vector, length) && \
                        memcpy((vector)->items, values, (length) * sizeof *(values))))
 
-static struct gpu_thread locate(const struct snapshot *snapshot, const struct snapshot_warp *warp,
-                                uint32_t lane)
+static const struct snapshot_kernel *kernel_of(const struct evidence_request *request,
+                                               const struct snapshot_warp *warp)
 {
-    return (struct gpu_thread){snapshot->kernels.items[warp->kernel].device, warp->sm, warp->slot,
-                               lane};
+    return &request->snapshot->kernels.items[warp->kernel];
+}
+
+static struct gpu_thread locate(const struct evidence_request *request,
+                                const struct snapshot_warp *warp, uint32_t lane)
+{
+    return (struct gpu_thread){kernel_of(request, warp)->device, warp->sm, warp->slot, lane};
 }
 
 static bool read_stack(void *context, const struct snapshot_warp *warp,
                        struct snapshot_probe *probe)
 {
+    const struct evidence_request *request = context;
+    uint32_t image = kernel_of(request, warp)->image;
+    if (image != SNAPSHOT_NONE && cubin_is_in_kernel(request->cubins[image], probe->pc))
+        return true;
     struct gpu_stack stack;
     return gpu_read_stack(locate(context, warp, probe->lane), &stack, NULL) &&
            COPY_INTO(&probe->callers, stack.callers, stack.depth);
@@ -54,12 +64,12 @@ static bool step(void *context, const struct snapshot_warp *warp, struct snapsho
     return now.valid_lanes >> probe->lane & 1;
 }
 
-void evidence_collect(const struct evidence_request *request)
+void evidence_collect(struct evidence_request *request)
 {
     evidence_gather(&(struct evidence_job){
         .snapshot = request->snapshot,
         .cubins = request->cubins,
-        .source = {request->snapshot, read_stack, read_registers, read_memory,
+        .source = {request, read_stack, read_registers, read_memory,
                    request->may_step ? step : NULL},
         .stacks_only = request->stacks_only,
         .deadline = request->deadline,

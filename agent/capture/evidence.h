@@ -18,4 +18,4 @@ struct evidence_request {
 };
 
 /* Adds probes and memory to the last sample. What cannot be read is left out and noted. */
-void evidence_collect(const struct evidence_request *request);
+void evidence_collect(struct evidence_request *request);

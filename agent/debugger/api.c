@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/debugger/residue.h"
 #include "agent/driver.h"
 #include "agent/worker.h"
 #include "base/clock.h"
@@ -65,7 +66,7 @@ static struct {
 } version;
 
 static CUDBGAPI api;
-static uint64_t stepped_devices; /* bit n: a warp of device n has moved since its last resume */
+static uint64_t spent_batches; /* bit n: device n was read or stepped since its last resume */
 static atomic_int event_bell = -1;
 
 static bool succeeded(CUDBGResult result, const char *name, struct error *error)
@@ -181,7 +182,9 @@ static bool initialize(struct error *error)
 bool api_check(struct error *error)
 {
     introduce();
-    return initialize(error) && succeeded(api->finalize(), "finalize", error);
+    bool works = initialize(error) && succeeded(api->finalize(), "finalize", error);
+    residue_drop(DEBUGGER_LIBRARY);
+    return works;
 }
 
 static bool request_through_descriptor(struct error *error)
@@ -343,7 +346,7 @@ bool api_suspend(uint32_t device, struct error *error)
 
 bool api_resume(uint32_t device, struct error *error)
 {
-    stepped_devices &= ~(UINT64_C(1) << device);
+    spent_batches &= ~(UINT64_C(1) << device);
     CUDBGResult result = api->resumeDevice(device);
     return result == CUDBG_ERROR_RUNNING_DEVICE || succeeded(result, "resumeDevice", error);
 }
@@ -374,9 +377,10 @@ static bool read_warps_singly(uint32_t device, gpu_warps *warps, struct error *e
 
 bool api_read_warps(uint32_t device, gpu_warps *warps, struct error *error)
 {
-    /* Between a step and the next resume, the batch call does not list the warps. */
-    if (stepped_devices >> device & 1)
+    /* The batch call lists the warps once in a suspension, and after that only changes. */
+    if (spent_batches >> device & 1)
         return read_warps_singly(device, warps, error);
+    spent_batches |= UINT64_C(1) << device;
     CUDBGDeviceInfoSizes sizes;
     if (!CALL(getDeviceInfoSizes, device, &sizes))
         return false;
@@ -503,24 +507,17 @@ bool gpu_read_warp(struct gpu_thread thread, struct gpu_warp *warp, struct error
     return true;
 }
 
-/* The driver's unwinder trusts the stack pointer, and aborts the whole process on the rubbish that
- * it holds until a kernel's first instructions have set it. */
+/* The driver's unwinder can abort the whole process at a kernel's first instructions. */
 static bool has_stack(struct gpu_thread thread)
 {
     enum {
-        STACK_POINTER = 1,
-        LOCAL_WINDOW = 16 << 20,
         PROLOGUE = 4 * GPU_INSTRUCTION_SIZE
     };
     struct gpu_warp warp;
     struct api_grid grid;
-    uint32_t pointer = 0;
     return gpu_read_warp(thread, &warp, NULL) &&
            api_read_grid(thread.device, warp.grid_id, &grid, NULL) &&
-           warp.pcs[thread.lane] - grid.entry >= PROLOGUE &&
-           api->readRegisterRange(thread.device, thread.sm, thread.slot, thread.lane, STACK_POINTER,
-                                  1, &pointer) == CUDBG_SUCCESS &&
-           pointer <= LOCAL_WINDOW;
+           warp.pcs[thread.lane] - grid.entry >= PROLOGUE;
 }
 
 bool gpu_read_stack(struct gpu_thread thread, struct gpu_stack *stack, struct error *error)
@@ -667,13 +664,13 @@ bool gpu_write_memory(struct gpu_thread thread, enum gpu_space space, uint64_t a
 bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error)
 {
     uint64_t stepped = 0;
-    stepped_devices |= UINT64_C(1) << thread.device;
+    spent_batches |= UINT64_C(1) << thread.device;
     return CALL_ON_LANE(singleStepWarp, count, CUDBG_SINGLE_STEP_FLAGS_NO_STEP_OVER_WARP_BARRIERS,
                         &stepped);
 }
 
 bool gpu_run_until(struct gpu_thread thread, uint64_t slots, uint64_t pc, struct error *error)
 {
-    stepped_devices |= UINT64_C(1) << thread.device;
+    spent_batches |= UINT64_C(1) << thread.device;
     return CALL(resumeWarpsUntilPC, thread.device, thread.sm, slots, pc);
 }

@@ -10,6 +10,7 @@
 #include "agent/debugger/session.h"
 #include "agent/debugger/stop.h"
 #include "agent/debugger/traps.h"
+#include "agent/host/quiet.h"
 #include "agent/log.h"
 #include "agent/worker.h"
 #include "base/clock.h"
@@ -23,7 +24,6 @@ static VECTOR(owner_id) released;
 static int bell = -1;
 
 static int64_t next_attempt; /* at attaching for an overrun, after a failure */
-static int64_t next_check;
 static bool lease_started;
 
 void debugger_wake(void)
@@ -119,28 +119,13 @@ static void hold_first_launch(void)
     stop_begin("start", owner, NULL, NULL);
 }
 
-/* An illegal store that ends a kernel raises no event, and is certain to show only once suspended.
- */
-static void check_for_faults(void)
-{
-    int64_t began = clock_now();
-    uint64_t check = gate_begin_check();
-    session_suspend(NULL);
-    examine_suspension();
-    const gpu_warps *warps = session_warps(NULL);
-    bool warps_remain = warps && warps->count;
-    gate_end_check(check, warps_remain);
-    /* Suspending a busy GPU is slow, so it gets twice as long to run before the next look. */
-    next_check = warps_remain ? clock_now() + 2 * (clock_now() - began) : 0;
-}
-
 /* `calm` says that no context is being created or destroyed. */
 static void look(struct gate_demands demands, bool calm)
 {
     if (demands.launch)
         hold_first_launch();
-    if (demands.check && (clock_now() >= next_check || session.state == SESSION_SUSPENDED))
-        check_for_faults();
+    if (clock_now() >= examine_check_due())
+        examine_check();
     if (session.halted || (calm && session.state == SESSION_RUNNING && faults_suspected()))
         session_suspend(NULL);
     examine_suspension();
@@ -159,6 +144,7 @@ static void carry_on(bool calm)
     /* Asked once, so that no detach comes without its look for faults. */
     bool leaves = calm && !is_attach_wanted();
     if (!session.stopped && (leaves || (calm && faults_pending()))) {
+        session_await_quiet();
         session_suspend(NULL);
         examine_suspension();
     }
@@ -191,6 +177,7 @@ static void settle(void)
         look(demands, calm);
         release_owners();
         carry_on(calm);
+        quiet_end();
         gate_admit_contexts();
     }
     lease_set_in_use(owner_has_anything(OWNER_LEASE));
@@ -249,7 +236,7 @@ static int64_t next_deadline(void)
         return 0;
     if (session_is_attached())
         deadline =
-            MINIMUM(deadline, demands.check ? next_check : clock_now() + FAULT_POLL_INTERVAL);
+            MINIMUM(deadline, MINIMUM(examine_check_due(), clock_now() + FAULT_POLL_INTERVAL));
     else if (demands.attach)
         deadline = MINIMUM(deadline, MAXIMUM(next_attempt, clock_now() + FAULT_POLL_INTERVAL));
     return deadline;

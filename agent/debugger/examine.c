@@ -11,7 +11,10 @@
 #include "agent/log.h"
 #include "agent/report/report.h"
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "cubin/demangle.h"
+
+static int64_t next_check;
 
 /* The path, from malloc; or NULL. */
 static char *save_snapshot(const char *trigger)
@@ -148,4 +151,26 @@ void examine_suspension(void)
     if (warps)
         examine_breakpoints(warps);
     examine_module(module);
+}
+
+int64_t examine_check_due(void)
+{
+    if (!gate_demands().check)
+        return NEVER;
+    return session.state == SESSION_SUSPENDED ? 0 : next_check;
+}
+
+/* An illegal store that ends a kernel raises no event, and shows for certain only once suspended.
+ */
+void examine_check(void)
+{
+    int64_t began = clock_now();
+    uint64_t check = gate_begin_check();
+    session_suspend(NULL);
+    examine_suspension();
+    const gpu_warps *warps = session_warps(NULL);
+    bool warps_remain = warps && warps->count;
+    gate_end_check(check, warps_remain);
+    /* Suspending a busy GPU is slow, so it gets twice as long to run before the next look. */
+    next_check = warps_remain ? clock_now() + 2 * (clock_now() - began) : 0;
 }

@@ -8,6 +8,11 @@
  * begin a stop, save a snapshot, or leave a fault pending. */
 void examine_suspension(void);
 
+/* A synchronization of the program's waits for such a look before it may report success. These say
+ * when one is due, or NEVER; and make it, which leaves the GPU suspended. */
+int64_t examine_check_due(void);
+void examine_check(void);
+
 /* The part about faults alone. Returns whether it found any. */
 bool examine_faults(void);
 

@@ -162,6 +162,17 @@ struct module *focus_module(const struct gpu_warp *warp, uint64_t pc)
     return module_holding(warp->place.device, pc, grid_of(warp).module);
 }
 
+bool focus_read_stack(struct gpu_thread thread, struct gpu_stack *stack, struct error *error)
+{
+    struct gpu_warp warp;
+    stack->depth = 0;
+    if (!gpu_read_warp(thread, &warp, error))
+        return false;
+    struct module *module = module_find(grid_of(&warp).module);
+    return cubin_is_in_kernel(module ? module_cubin(module, NULL) : NULL, warp.pcs[thread.lane]) ||
+           gpu_read_stack(thread, stack, error);
+}
+
 void focus_describe_code(json_object *object, struct module *module, uint64_t pc)
 {
     json_set_hex(object, "pc", pc);

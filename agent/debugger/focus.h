@@ -24,6 +24,10 @@ bool focus_select(json_object *at, const struct gpu_thread *current, struct gpu_
 /* The module that holds `pc`, which a thread of `warp` has reached; or NULL. */
 struct module *focus_module(const struct gpu_warp *warp, uint64_t pc);
 
+/* A thread in its kernel's own code has no callers, and the driver's unwinder, which can abort the
+ * process there, is not asked. */
+bool focus_read_stack(struct gpu_thread thread, struct gpu_stack *stack, struct error *error);
+
 /* Adds `pc`, and `module`, `function`, `file` and `line` where known. */
 void focus_describe_code(json_object *object, struct module *module, uint64_t pc);
 

@@ -85,6 +85,7 @@ struct gpu_stack {
 /* One warp as it is now; `at_breakpoint` is left false. */
 bool gpu_read_warp(struct gpu_thread thread, struct gpu_warp *warp, struct error *error);
 
+/* Only for a thread that is not known to be in its kernel's own code: see focus_read_stack. */
 bool gpu_read_stack(struct gpu_thread thread, struct gpu_stack *stack, struct error *error);
 
 /* Every register that the kernel uses. */

@@ -15,26 +15,63 @@
 #include "base/parse.h"
 
 #define DEFAULT_INTERVAL (50 * MILLISECOND)
+#define RETAKE_INTERVAL (5 * MILLISECOND)
 
 enum {
     DEFAULT_SAMPLES = 2,
     SAMPLE_LIMIT = 8,
+    RETAKE_LIMIT = 3,
 };
+
+static bool is_frozen(void)
+{
+    return session.stopped || faults_pending();
+}
+
+/* The program's synchronizations are served meanwhile, or a healthy loop would stand still. */
+static void let_run(const struct request *request, int64_t interval)
+{
+    session_resume();
+    int64_t until = MINIMUM(clock_now() + interval, request->deadline);
+    while (clock_now() < until && !session.halted && !request_is_late(request)) {
+        session_await_events(MINIMUM(until, examine_check_due()));
+        if (clock_now() < examine_check_due())
+            continue;
+        examine_check();
+        if (is_frozen() || session.broken)
+            return;
+        session_resume();
+    }
+}
+
+/* A suspension can fall between two kernels, or into another context's turn on the GPU. */
+static bool may_have_missed_work(const struct snapshot *snapshot)
+{
+    const gpu_warps *warps = session_warps(NULL);
+    return warps && !warps->count && snapshot->streams.count && !snapshot->waits.count;
+}
+
+static bool suspend_for_sample(const struct request *request, struct error *error)
+{
+    for (unsigned retakes = 0;; retakes++) {
+        bool suspended = session_suspend(error);
+        examine_suspension();
+        if (!suspended || is_frozen() || session.broken || retakes == RETAKE_LIMIT ||
+            request_is_late(request) || !may_have_missed_work(&request->snapshot))
+            return suspended;
+        let_run(request, RETAKE_INTERVAL);
+    }
+}
 
 static void take_samples(struct request *request, struct capture *capture, uint32_t samples,
                          int64_t interval)
 {
     for (uint32_t i = 0; i < samples; i++) {
-        if (i) {
-            session_resume();
-            int64_t until = MINIMUM(clock_now() + interval, request->deadline);
-            while (clock_now() < until && !session.halted && !request_is_late(request))
-                session_await_events(until);
-        }
+        if (i)
+            let_run(request, interval);
         struct error error;
-        bool suspended = session_suspend(&error);
-        examine_suspension();
-        bool frozen = session.stopped || faults_pending();
+        bool suspended = suspend_for_sample(request, &error);
+        bool frozen = is_frozen();
         if (!suspended || !capture_sample(capture, frozen, &error)) {
             capture_fail(capture, &error);
             return;
@@ -52,7 +89,7 @@ static void take_samples(struct request *request, struct capture *capture, uint3
 /* Work that was only waiting for its turn on the GPU would otherwise read as stuck. */
 static void recheck_streams(struct snapshot *snapshot)
 {
-    if (!snapshot->streams.count || snapshot->kernels.count || session.stopped || faults_pending())
+    if (!snapshot->streams.count || snapshot->kernels.count || is_frozen())
         return;
     session_resume();
     host_refresh_streams(snapshot);

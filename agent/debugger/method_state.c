@@ -91,7 +91,7 @@ bool method_backtrace(struct request *request, struct error *error)
 {
     struct gpu_thread thread;
     struct gpu_stack stack;
-    if (!select_thread(request, &thread, error) || !gpu_read_stack(thread, &stack, error))
+    if (!select_thread(request, &thread, error) || !focus_read_stack(thread, &stack, error))
         return false;
     json_object *described = json_set(request->result, "thread", focus_json(thread));
     json_object *frames = json_set(request->result, "frames", json_object_new_array());

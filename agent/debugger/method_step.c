@@ -52,7 +52,7 @@ static void locate(const struct walk *walk, struct gpu_thread thread, struct pos
 {
     struct cubin *cubin = walk->module ? module_cubin(walk->module, NULL) : NULL;
     *position = (struct position){0};
-    gpu_read_stack(thread, &position->stack, NULL);
+    focus_read_stack(thread, &position->stack, NULL);
     position->has_line = cubin &&
                          cubin_line_at(cubin, walk->warp.pcs[thread.lane], &position->line) &&
                          position->line.line;
@@ -74,7 +74,7 @@ static void step_instruction(struct walk *walk)
 static void unwind_to(struct walk *walk, uint32_t depth)
 {
     struct gpu_stack stack;
-    while (!walk->over && gpu_read_stack(walk->thread, &stack, NULL) && stack.depth > depth) {
+    while (!walk->over && focus_read_stack(walk->thread, &stack, NULL) && stack.depth > depth) {
         if (!walk_thread_is_active(walk) || !walk_leap(walk, stack.callers[0], true))
             walk_advance(walk, UINT64_MAX, true);
     }

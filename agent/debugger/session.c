@@ -10,6 +10,7 @@
 #include "agent/debugger/readiness.h"
 #include "agent/debugger/traps.h"
 #include "agent/events.h"
+#include "agent/host/quiet.h"
 #include "agent/log.h"
 #include "agent/worker.h"
 #include "base/clock.h"
@@ -197,6 +198,18 @@ void session_await_events(int64_t deadline)
     session_handle_events();
 }
 
+/* A call under way may itself wait for an acknowledgement, or for the GPU to run. */
+void session_await_quiet(void)
+{
+    quiet_begin();
+    if (!quiet_is_reached() && !faults_pending())
+        session_resume();
+    while (!quiet_is_reached()) {
+        clock_sleep(MILLISECOND);
+        session_handle_events();
+    }
+}
+
 /* While attached, a thread of the program can hold the loader's lock and wait for our
  * acknowledgement, so whatever is loaded on first use is used before. */
 static void load_libraries(void)
@@ -213,6 +226,7 @@ static bool attach(bool urgent, struct error *error)
     if (!api_has_context())
         return fail(error, ERROR_STATE, "the program has no CUDA context");
     load_libraries();
+    session_await_quiet();
     enter(SESSION_ATTACHING);
     bool replays = false;
     if (!api_attach(bell, &replays, error)) {
@@ -238,8 +252,12 @@ static bool attach(bool urgent, struct error *error)
 
 bool session_attach(bool urgent, struct error *error)
 {
+    if (session_is_attached())
+        return true;
     struct error failure;
-    if (session_is_attached() || attach(urgent, &failure))
+    bool attached = attach(urgent, &failure);
+    quiet_end();
+    if (attached)
         return true;
     gate_attach_failed(&failure);
     return fail(error, failure.code, "%s", failure.message);

@@ -48,6 +48,9 @@ bool session_suspend(struct error *error);
 void session_resume(void);
 void session_detach(void);
 
+/* Begins the quiet (agent/host/quiet.h) that a detach needs and the caller ends. May resume. */
+void session_await_quiet(void);
+
 void session_set_stopped(bool stopped);
 
 /* Handles and acknowledges the events that have come; the second also waits for one. */

@@ -8,8 +8,8 @@
 #include "agent/debugger/gate.h"
 #include "agent/hooks/hook.h"
 #include "agent/hooks/lookup.h"
+#include "agent/host/quiet.h"
 #include "agent/host/sticky.h"
-#include "agent/host/threads.h"
 
 #define EACH_0(F) F##_NONE
 #define EACH_1(F) F(0)
@@ -60,21 +60,31 @@ static int invoke(void *real, unsigned arity, const word *a)
     }
 }
 
-int call_forward(struct call *call)
+static int forward(struct call *call, bool waits)
 {
+    struct thread *thread = call->thread;
+    if (thread)
+        quiet_enter_driver(thread, waits);
     errno = call->saved_errno;
     int result = invoke(call->real, call->hook->arity, call->arguments);
     call->saved_errno = errno;
+    if (thread)
+        quiet_leave_driver(thread);
     return result;
+}
+
+int call_forward(struct call *call)
+{
+    return forward(call, false);
 }
 
 int call_forward_observing(struct call *call)
 {
     unsigned faults = gate_faults_delivered();
-    int result = call_forward(call);
+    int result = forward(call, true);
     /* These calls can be repeated, and the second answer comes from the context that failed. */
     if (result == DRIVER_SUCCESS && gate_fault_was_hidden(faults))
-        result = call_forward(call);
+        result = forward(call, true);
     return result;
 }
 

@@ -1,5 +1,6 @@
 #include "agent/host/markers.h"
 
+#include "agent/host/quiet.h"
 #include "agent/settings.h"
 #include "base/scope.h"
 
@@ -149,7 +150,7 @@ static void place(struct stream *stream)
 /* A thread that finds the lock taken leaves the job to its holder, and never waits for it. */
 static bool try_lock(struct stream *stream)
 {
-    if (pthread_mutex_trylock(&stream->lock) != 0)
+    if (quiet_is_on() || pthread_mutex_trylock(&stream->lock) != 0)
         return false;
     if (!stopped && (stream->life == STREAM_LIVE || stream->life == STREAM_ABANDONED))
         return true;
@@ -159,6 +160,7 @@ static bool try_lock(struct stream *stream)
 
 void markers_place(struct stream *stream)
 {
+    quiet_await_end();
     if (!try_lock(stream))
         return;
     DRIVER_RELAXED;

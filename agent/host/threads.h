@@ -22,6 +22,7 @@ struct thread {
     _Atomic word stream;
     _Atomic word event;
     atomic_bool held;
+    atomic_bool in_driver; /* see quiet.h */
 
     struct ring launches;
     struct ring waits;

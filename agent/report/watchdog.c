@@ -52,7 +52,7 @@ static struct {
     bool reported;
     int64_t next_look;
     int64_t backoff;
-    int64_t quiet_until; /* the GPU was stopped, or a capture was open */
+    int64_t quiet_until; /* the GPU was stopped */
 } inquiry;
 
 static int64_t poll_interval(void)
@@ -171,7 +171,8 @@ static bool is_stall(const struct survey *survey, const struct sighting *sightin
     if (sighting->kernels.count)
         return is_first ? survey->certain && sighting->all_resident && !sighting->moving
                         : sighting_repeats(sighting, &inquiry.sighting);
-    if (sighting->moving || sighting->has_ignored ||
+    /* While a capture is open no stream is asked, so one that has long finished looks the same. */
+    if (sighting->moving || sighting->has_ignored || streams_captures ||
         !(survey->confirmed || sighting->has_waits || !sighting->readable))
         return false;
     return is_first ? survey->certain && survey->suspects.count
@@ -223,7 +224,7 @@ static void look(struct survey *survey)
 static void watch(void)
 {
     poller_refresh(clock_now() + poll_interval());
-    if (gate_is_stopped() || streams_captures)
+    if (gate_is_stopped())
         inquiry.quiet_until = clock_now() + settings.watchdog;
     struct survey survey = {0};
     take_survey(&survey);

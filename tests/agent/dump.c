@@ -172,3 +172,15 @@ Test(dump, writes_a_core_file_and_the_job_survives)
     await_detached();
     end();
 }
+
+Test(dump, a_loop_that_synchronizes_moves_between_the_samples)
+{
+    begin();
+    run("thread repeat 1000000000 launch spin ms=1 + sync");
+    job_await(job, run("count kernels") > 0);
+    peer_send(peer, "dump", "{'interval': 600, 'timeout': 1000}");
+    job_await(job, run("count getDeviceInfo") > 0);
+    uint64_t before = run("count kernels");
+    job_await(job, run("count kernels") > before + 10);
+    cr_assert_eq(run("count attached"), 1);
+}

@@ -130,10 +130,9 @@ Test(watchdog, spares_a_capture)
     run(HANG " stream=2");
     run("capture stream=1");
     run("launch quick stream=1");
-    clock_sleep(200 * MILLISECOND);
+    await_report();
     run("launch quick stream=1");
     cr_assert_eq(run("instantiate stream=1"), 2);
-    await_report();
     end();
 }
 

@@ -74,7 +74,7 @@ struct device {
     struct context *primary;
     uint32_t primary_users;
     bool suspended;
-    bool stepped; /* since it last ran */
+    bool batch_spent; /* it was listed or stepped since it last ran */
     uint64_t grids_started;
     VECTOR(struct grid *) grids;
     VECTOR(uint64_t) breakpoints;

@@ -82,10 +82,10 @@ static void put_warp(struct buffer *out, const struct warp *warp)
     }
 }
 
-/* Between a step and the next resume, the batch has no warps. */
+/* After a batch or a step, and until the next resume, a batch has no warps. */
 static uint64_t listed_warps(uint32_t device, uint32_t sm)
 {
-    return model.devices[device].stepped ? 0 : warp_mask(device, sm, false);
+    return model.devices[device].batch_spent ? 0 : warp_mask(device, sm, false);
 }
 
 static void put_device(struct buffer *out, uint32_t device)
@@ -124,5 +124,6 @@ CUDBGResult api_batch(uint32_t device, CUDBGDeviceInfoQueryType_t type, void *by
         return CUDBG_ERROR_BUFFER_TOO_SMALL;
     memcpy(bytes, out.data, out.size);
     *used = (uint32_t)out.size;
+    model.devices[device].batch_spent = true;
     return CUDBG_SUCCESS;
 }

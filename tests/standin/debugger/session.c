@@ -331,7 +331,7 @@ CUDBGResult api_resume(uint32_t index)
     if (!device->suspended)
         return count_contexts(index) > 0 ? CUDBG_ERROR_RUNNING_DEVICE : CUDBG_SUCCESS;
     device->suspended = false;
-    device->stepped = false;
+    device->batch_spent = false;
     vector_each (grid, &device->grids)
         grid_resume(*grid);
     complete_detach();

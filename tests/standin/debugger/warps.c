@@ -65,7 +65,7 @@ CUDBGResult api_step(struct warp *warp, uint32_t lane, uint32_t count, uint32_t 
     if (lane >= WARP_LANES || flags > CUDBG_SINGLE_STEP_FLAGS_NO_STEP_OVER_WARP_BARRIERS)
         return CUDBG_ERROR_INVALID_ARGS;
     *moved = 0;
-    warp->grid->device->stepped = true;
+    warp->grid->device->batch_spent = true;
     for (uint32_t step = 0; step < count; step++) {
         if (!warp->valid_lanes)
             return CUDBG_ERROR_INVALID_WARP;
@@ -76,7 +76,7 @@ CUDBGResult api_step(struct warp *warp, uint32_t lane, uint32_t count, uint32_t 
 
 CUDBGResult api_run_until(uint32_t device, uint32_t sm, uint64_t slots, uint64_t pc)
 {
-    model.devices[device].stepped = true;
+    model.devices[device].batch_spent = true;
     for (uint32_t slot = 0; slot < WARPS_PER_SM; slot++) {
         if (!(slots >> slot & 1))
             continue;

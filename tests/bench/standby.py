@@ -56,10 +56,14 @@ def over_no_agent(samples, unit, kind, rows):
 
 
 def launch(session):
-    jobs = start_copies(session, VARIANTS | {"standby": {}}, 4, "launches", 5000)
+    variants = VARIANTS | {"standby": {}, "unpaced": {"run": ["--no-pacing"]}}
+    jobs = start_copies(session, variants, 4, "launches", 5000)
+    jobs |= start_copies(session, {"events": {"agent": False}}, 4, "launches", 5000, 64)
     rows = [
         ("Standby, an empty launch", "standby", 3),
         ("The same with the watchdog", "watchdog", 3),
+        ("The same without pacing", "unpaced", None),
+        ("The same with no agent, but a `cudaEventRecord` every 64 launches", "events", None),
         ("The same with no agent (noise)", "control", None),
     ]
     return over_no_agent(take_turns(jobs, 12, 1e3), "µs", "percent", rows)
@@ -113,7 +117,18 @@ def attached(session):
     job = session.start("launches", 1000, run=["--break", "never_launched"])
     arguments = ["--args", "./launches", 1000]
     debugger = cuda_gdb.start(session, "break never_launched", "run", arguments=arguments)
-    samples = take_turns({"ours": [job], "cuda-gdb": [debugger]}, 10, 1e3, pinned=False)
+    rounds = 20
+    take_turns({"ours": [job], "cuda-gdb": [debugger]}, rounds, 1, pinned=False)
     session.check(job.json("breakpoints")["breakpoints"][0]["sites"], "the breakpoint is not set")
-    work = "Attached with a breakpoint that is not hit, an empty launch"
-    return [Comparison(work, "µs", samples["ours"], "cuda-gdb", samples["cuda-gdb"], "speedup", 1)]
+
+    def compare(work, fact, target):
+        ours, theirs = (
+            [subject.fact(f"{fact} {batch + 1}") / 1e3 for batch in range(rounds)]
+            for subject in (job, debugger)
+        )
+        return Comparison(work, "µs", ours, "cuda-gdb", theirs, "speedup", target)
+
+    return [
+        compare("Attached with a breakpoint that is not hit, an empty launch", "call", 1),
+        compare("The same, a synchronization, which looks for faults", "wait", None),
+    ]

@@ -51,6 +51,18 @@ def instructions(session):
     finish(session, job)
 
 
+@test(timeout=30, cases={"kernel": ("hello", "hello"), "function": ("fault_stack", "descend")})
+def stacks_in_a_prologue(session, program, function):
+    """The driver's unwinder has aborted the job at a kernel's first instruction."""
+    job = session.start(program, run=["--break", f"{function}+0"])
+    job.json("wait")
+    job.json("delete", "--all")
+    for _ in range(8):
+        session.contains(job.text("bt"), function, "the backtrace")
+        session.contains(job.dump()["groups"][0]["frames"][0]["function"], function, "the group")
+        job.json("step", "-i")
+
+
 @test(timeout=30)
 def into_and_out_of_a_call(session):
     job = stop_at(session, "call")

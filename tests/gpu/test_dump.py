@@ -3,9 +3,10 @@
 import errno
 import sys
 
-from .expectations import check_kernel, marked, places, wait_until_held
+from .expectations import check_finding, check_kernel, marked, places, wait_until_held
 from .harness import test
 
+BUSY_DUMPS = 20
 FILTER_PROBE = """
 import ctypes
 libc = ctypes.CDLL(None, use_errno=True)
@@ -151,6 +152,16 @@ def jax(session):
     job.release()
 
 
+@test(alone=True, timeout=60, cases={"synchronizing": ("loop",), "printing": ("chatter",)})
+def busy_loop(session, command):
+    job = session.puppet("tick", command)
+    for _ in range(BUSY_DUMPS):
+        job.json("dump", "--quick", quiet=True)
+    check_finding(session, job.dump(), "progressing")
+    job.do("join")
+    job.exits_cleanly()
+
+
 @test()
 def plain_preload(session):
     preload = {"LD_PRELOAD": session.stage / "lib" / "libwarpspy.so"}
@@ -188,7 +199,7 @@ def status_ps_and_warps(session):
     job.release()
 
 
-@test()
+@test(alone=True)
 def several_clients(session):
     job = session.hang("spin_flag")
     for client in [job.background("dump") for _ in range(4)]:

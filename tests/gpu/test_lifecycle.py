@@ -37,11 +37,12 @@ def first_kernel(session, delete):
 
 
 @test(
+    alone=True,
     cases={
         "reset": ("reset", "reset"),
         "second_context": ("context", "destroy"),
         "reset_twice_unseen": ("reset tick reset", "release"),
-    }
+    },
 )
 def dumps_around(session, *changes):
     job = session.puppet("spin")

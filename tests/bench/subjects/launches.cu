@@ -1,5 +1,7 @@
-// For each line of input, prints the mean time of a batch of empty launches, in nanoseconds. Its
-// last argument is the size of a batch.
+// For each line of input, makes a batch of empty launches and waits for them. It prints, in
+// nanoseconds, the mean time of a call, the time of the wait, and the mean time with the wait.
+//
+//   launches BATCH [N]   with N, it records an event after every Nth launch, as pacing does
 #include <time.h>
 
 #include <cstdio>
@@ -23,29 +25,33 @@ static double now()
     return time.tv_sec * 1e9 + time.tv_nsec;
 }
 
-static double time_batch(cudaStream_t stream, int launches)
-{
-    double started = now();
-    for (int launch = 0; launch < launches; launch++) {
-        empty<<<1, 1, 0, stream>>>();
-    }
-    CHECK(cudaStreamSynchronize(stream));
-    return (now() - started) / launches;
-}
-
 int main(int argc, char **argv)
 {
-    int launches = atoi(argv[argc - 1]);
+    int launches = atoi(argv[1]);
+    int spacing = argc > 2 ? atoi(argv[2]) : 0;
     cudaStream_t stream;
+    cudaEvent_t event;
     cudaFuncAttributes loaded;
     setvbuf(stdout, nullptr, _IOLBF, 0);
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     CHECK(cudaFuncGetAttributes(&loaded, never_launched));
-    time_batch(stream, launches);
     puts("ready");
     char line[16];
     for (int batch = 0; fgets(line, sizeof line, stdin) != nullptr; batch++) {
-        printf("batch %d: %.0f\n", batch, time_batch(stream, launches));
+        double started = now();
+        for (int launch = 1; launch <= launches; launch++) {
+            empty<<<1, 1, 0, stream>>>();
+            if (spacing != 0 && launch % spacing == 0) {
+                CHECK(cudaEventRecord(event, stream));
+            }
+        }
+        double issued = now();
+        CHECK(cudaStreamSynchronize(stream));
+        double ended = now();
+        printf("call %d: %.0f\n", batch, (issued - started) / launches);
+        printf("wait %d: %.0f\n", batch, ended - issued);
+        printf("batch %d: %.0f\n", batch, (ended - started) / launches);
     }
     return 0;
 }

@@ -4,9 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "example.cuh"
 
@@ -20,6 +22,8 @@ static unsigned *device_flag;
 static unsigned *ticks;
 static CUcontext extra_context;
 static cudaStream_t capturing;
+static std::thread *looper;
+static std::atomic<bool> looping;
 
 __global__ void spin(const volatile unsigned *word)
 {
@@ -30,6 +34,13 @@ __global__ void spin(const volatile unsigned *word)
 __global__ void tick(unsigned *count)
 {
     atomicAdd(count, 1);
+}
+
+__global__ void chatter()
+{
+    for (int call = 0; call < 100; call++) {
+        printf("%s", "");
+    }
 }
 
 static void prepare()
@@ -59,6 +70,29 @@ static void tick_once()
     prepare();
     tick<<<1, 1>>>(ticks);
     CHECK(cudaDeviceSynchronize());
+}
+
+static void chatter_once()
+{
+    chatter<<<1, 64>>>();
+    CHECK(cudaDeviceSynchronize());
+}
+
+// Another thread does `step` again and again, until "join".
+template <void (*step)()> static void start_loop()
+{
+    looping = true;
+    looper = new std::thread([] {
+        while (looping) {
+            step();
+        }
+    });
+}
+
+static void join_loop()
+{
+    looping = false;
+    looper->join();
 }
 
 static void reset_device()
@@ -169,10 +203,21 @@ static const struct {
     const char *name;
     void (*run)();
 } commands[] = {
-    {"spin\n", start_spinning}, {"release\n", release},        {"tick\n", tick_once},
-    {"reset\n", reset_device},  {"context\n", create_context}, {"destroy\n", destroy_context},
-    {"module\n", run_module},   {"capture\n", begin_capture},  {"replay\n", replay_capture},
-    {"fork\n", fork_children},  {"copy\n", try_copy},          {"exit\n", leave},
+    {"spin\n", start_spinning},
+    {"release\n", release},
+    {"tick\n", tick_once},
+    {"reset\n", reset_device},
+    {"context\n", create_context},
+    {"destroy\n", destroy_context},
+    {"module\n", run_module},
+    {"capture\n", begin_capture},
+    {"replay\n", replay_capture},
+    {"fork\n", fork_children},
+    {"copy\n", try_copy},
+    {"exit\n", leave},
+    {"loop\n", start_loop<tick_once>},
+    {"chatter\n", start_loop<chatter_once>},
+    {"join\n", join_loop},
 };
 
 static void carry_out(const char *line)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/host/interpreter.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -131,6 +132,17 @@ static void run_handler(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* Python lists the helper as a thread without frames. */
+static void omit_thread(char *text, pthread_t thread)
+{
+    char heading[sizeof "Thread 0x0123456789abcdef"];
+    snprintf(heading, sizeof heading, "Thread 0x%016lx", (unsigned long)thread);
+    char *start = text ? strstr(text, heading) : NULL;
+    const char *end = start ? strstr(start, "\n\n") : NULL;
+    if (end)
+        memmove(start, end + 2, strlen(end + 2) + 1);
+}
+
 static void collect(struct buffer *text, int64_t deadline)
 {
     SCOPED(files_close) struct files files = {0};
@@ -141,9 +153,13 @@ static void collect(struct buffer *text, int64_t deadline)
         if (!file_claim(files.descriptors[i], deadline))
             return;
     }
-    run_handler();
+    pthread_t helper;
+    if (interpreter_hold(&helper))
+        run_handler();
+    interpreter_release();
     for (size_t i = 0; i < files.count; i++)
         file_drain(files.descriptors[i], text);
+    omit_thread(text->failed ? NULL : text->data, helper);
 }
 
 char *python_stacks(void)

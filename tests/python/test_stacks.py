@@ -12,7 +12,7 @@ libc = ctypes.CDLL(None)
 library = ctypes.CDLL(os.environ["BUILD_ROOT"] + "/tests/libpython_stacks.so")
 
 
-def stacks():
+def stacks(libc=libc):
     thread = ctypes.c_ulong()
     text = ctypes.c_char_p()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [SIGNAL])  # as on the agent's threads
@@ -32,7 +32,7 @@ def in_child():
 
 class Stacks(unittest.TestCase):
     def opt_in(self):
-        file = os.memfd_create("warpspy-python")
+        file = libc.memfd_create(b"warpspy-python", 1)
         faulthandler.register(SIGNAL, file=file, all_threads=True)
         self.addCleanup(os.close, file)
         self.addCleanup(faulthandler.unregister, SIGNAL)
@@ -60,6 +60,29 @@ class Stacks(unittest.TestCase):
             self.assertEqual(text.count("in in_parent"), 1)
         self.assertEqual(os.fstat(file).st_size, 0)
         self.assertEqual(os.listdir("/proc/self/fd"), descriptors)
+
+    def test_a_busy_interpreter_survives(self):
+        def churn(parked, release):
+            def descend(depth):
+                return sum(descend(depth - 1) for _ in range(2)) if depth else 0
+
+            parked.set()
+            while not release.is_set():
+                exec("descend(4)", {"descend": descend})
+
+        self.opt_in()
+        self.park(churn)
+        for _ in range(300):
+            text = stacks()
+            self.assertEqual(text.count("in churn"), 1)
+            self.assertEqual(text.count("most recent call first"), 2)
+
+    def test_a_thread_that_keeps_the_lock_is_shown(self):
+        def wait_in_c():
+            return stacks(ctypes.PyDLL(None))
+
+        self.opt_in()
+        self.assertEqual(wait_in_c().count("in wait_in_c"), 1)
 
     def test_a_file_without_a_handler_does_not_kill_the_job(self):
         self.opt_in()

@@ -8,6 +8,13 @@ target_link_libraries(warpspy_agent PRIVATE warpspy_evidence warpspy_cubin warps
 target_link_options(warpspy_agent PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-Bsymbolic)
+# A launch passes through a dozen files, and calls between them would be half of what it costs.
+# The assembly in lookup.c is not for the optimizer's eyes.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT WARPSPY_SANITIZE)
+  target_compile_options(warpspy_agent PRIVATE -flto)
+  target_link_options(warpspy_agent PRIVATE -flto -flto-partition=one)
+  set_source_files_properties(hooks/lookup.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+endif()
 # Clang leaves a sanitizer's runtime to the executable.
 if(NOT WARPSPY_SANITIZE)
   target_link_options(warpspy_agent PRIVATE LINKER:-z,defs)

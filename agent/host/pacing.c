@@ -45,7 +45,8 @@ static void keep_if_large(uint64_t largest[SHARER_LIMIT], uint64_t value)
  * so a stream is taken to share with the fullest others. */
 static uint64_t allowance(const struct stream *stream, const struct work *work)
 {
-    if (streams_count() <= MINIMUM(settings.connections, COPY_QUEUES))
+    /* Reading other threads' streams would slow them down too. */
+    if (streams_count() <= settings.connections && streams_copying < COPY_QUEUES)
         return QUEUE_BUDGET;
     uint64_t largest[SHARER_LIMIT] = {0};
     uint32_t busy = 1;

@@ -35,6 +35,10 @@ static inline void ring_push(struct ring *ring, const void *record, size_t size)
     atomic_store_explicit(&ring->begun, number + 1, memory_order_relaxed);
     ring_write(ring, number, record, size);
     atomic_store_explicit(&ring->written, number + 1, memory_order_release);
+    /* A slot was last used a whole turn ago, and has left the cache. */
+    const char *next = (const char *)ring_slot(ring, number + 1, size);
+    __builtin_prefetch(next + size / 2, 1);
+    __builtin_prefetch(next + size - 1, 1);
 }
 
 /* The number of the oldest record that may still be there. */

@@ -7,6 +7,7 @@ enum {
 };
 
 atomic_uint streams_captures;
+atomic_int streams_copying;
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t capture_lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -28,6 +29,12 @@ struct stream *streams_first(void)
 size_t streams_count(void)
 {
     return count;
+}
+
+static void set_copies(struct stream *stream, bool copies)
+{
+    if (stream->copies != copies && atomic_exchange(&stream->copies, copies) != copies)
+        streams_copying += copies ? 1 : -1;
 }
 
 static bool has_key(const struct stream *stream, struct stream_key key)
@@ -90,7 +97,7 @@ static struct stream *add(struct stream_key key)
     stream->owner = key.owner;
     stream->device = device;
     stream->checkpoint = 0;
-    stream->copies = false;
+    set_copies(stream, false);
     stream->slow = false;
     stream->life = STREAM_LIVE;
     return stream;
@@ -127,7 +134,7 @@ void stream_count(struct stream *stream, const struct work *work)
     if (work->ignored)
         stream->ignored_until = before + work->weight;
     if (work->copies)
-        thread_note(&stream->copies, true);
+        set_copies(stream, true);
     enum stream_last last = work->launches == 1 ? STREAM_LAST_KERNEL : STREAM_LAST_OTHER;
     thread_note(&stream->last, work->calls_host ? STREAM_LAST_HOST_FUNCTION : last);
 }
@@ -147,7 +154,7 @@ void stream_reached(struct stream *stream, struct stream_point point)
         thread_note(&stream->completed_launches, point.launches);
         thread_note(&stream->progress, MAXIMUM(stream->progress, stream->seen_busy));
         if (point.position == stream->submitted) {
-            thread_note(&stream->copies, false);
+            set_copies(stream, false);
             thread_note(&stream->checkpoint, 0);
         }
         return;

@@ -91,6 +91,7 @@ struct stream *stream_find(struct thread *thread, word handle, bool create);
 /* The list of all records, through `next`. */
 struct stream *streams_first(void);
 size_t streams_count(void);
+extern atomic_int streams_copying; /* how many of them have `copies` set */
 
 static inline uint64_t stream_outstanding(const struct stream *stream)
 {

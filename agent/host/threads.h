@@ -4,6 +4,7 @@
 
 #include "agent/driver.h"
 #include "agent/host/ring.h"
+#include "agent/host/stamp.h"
 #include "agent/worker.h"
 #include "base/clock.h"
 #include "ipc/snapshot.h"
@@ -24,6 +25,7 @@ struct thread {
     atomic_bool held;
     atomic_bool in_driver; /* see quiet.h */
 
+    struct stamp stamp;
     struct ring launches;
     struct ring waits;
     uint64_t sequence;
@@ -52,7 +54,9 @@ static inline struct thread *thread_current(void)
 
 static inline void thread_enter(struct thread *thread, const char *call, word stream)
 {
-    thread_note(&thread->since, clock_now());
+    int64_t before = atomic_load_explicit(&thread->since, memory_order_relaxed);
+    int64_t now = stamp_now(&thread->stamp);
+    thread_note(&thread->since, now > before ? now : before);
     thread_note(&thread->stream, stream);
     thread_note(&thread->call, call);
 }

@@ -10,6 +10,7 @@
 #include "agent/debugger/session.h"
 #include "agent/debugger/stop.h"
 #include "agent/debugger/traps.h"
+#include "agent/host/history.h"
 #include "agent/host/quiet.h"
 #include "agent/log.h"
 #include "agent/worker.h"
@@ -17,6 +18,11 @@
 
 #define FAULT_POLL_INTERVAL (100 * MILLISECOND)
 #define RETRY_INTERVAL (10 * SECOND)
+#define PATROL_INTERVAL SECOND
+
+enum {
+    PATROL_SHARE = 20 /* the GPU runs this many times longer than a patrol stops it */
+};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct request *queue;
@@ -24,6 +30,7 @@ static VECTOR(owner_id) released;
 static int bell = -1;
 
 static int64_t next_attempt; /* at attaching for an overrun, after a failure */
+static int64_t next_patrol;
 static bool lease_started;
 
 void debugger_wake(void)
@@ -119,6 +126,17 @@ static void hold_first_launch(void)
     stop_begin("start", owner, NULL, NULL);
 }
 
+/* On a GPU that other processes use too, the event for a breakpoint can go missing. */
+static void patrol(void)
+{
+    int64_t began = clock_now();
+    if (!breakpoints.count || session.state != SESSION_RUNNING || began < next_patrol ||
+        began - history_totals().last < PATROL_INTERVAL)
+        return;
+    session_suspend(NULL);
+    next_patrol = clock_now() + MAXIMUM(PATROL_INTERVAL, PATROL_SHARE * (clock_now() - began));
+}
+
 /* `calm` says that no context is being created or destroyed. */
 static void look(struct gate_demands demands, bool calm)
 {
@@ -128,6 +146,8 @@ static void look(struct gate_demands demands, bool calm)
         examine_check();
     if (session.halted || (calm && session.state == SESSION_RUNNING && faults_suspected()))
         session_suspend(NULL);
+    if (calm)
+        patrol();
     examine_suspension();
 }
 

@@ -9,6 +9,7 @@
 #include "agent/debugger/faults.h"
 #include "agent/debugger/request.h"
 #include "agent/debugger/session.h"
+#include "agent/host/history.h"
 #include "agent/host/host.h"
 #include "agent/host/python.h"
 #include "base/clock.h"
@@ -16,6 +17,7 @@
 
 #define DEFAULT_INTERVAL (50 * MILLISECOND)
 #define RETAKE_INTERVAL (5 * MILLISECOND)
+#define RETAKE_PATIENCE (300 * MILLISECOND)
 
 enum {
     DEFAULT_SAMPLES = 2,
@@ -44,20 +46,27 @@ static void let_run(const struct request *request, int64_t interval)
     }
 }
 
-/* A suspension can fall between two kernels, or into another context's turn on the GPU. */
+static bool has_work(const struct snapshot *snapshot)
+{
+    return snapshot->streams.count || clock_to_wall(history_totals().last) > snapshot->time;
+}
+
+/* A suspension can fall between two kernels, or into another process's turn on the GPU. */
 static bool may_have_missed_work(const struct snapshot *snapshot)
 {
     const gpu_warps *warps = session_warps(NULL);
-    return warps && !warps->count && snapshot->streams.count && !snapshot->waits.count;
+    return warps && !warps->count && !snapshot->waits.count && has_work(snapshot);
 }
 
 static bool suspend_for_sample(const struct request *request, struct error *error)
 {
+    int64_t deadline = clock_now() + RETAKE_PATIENCE;
     for (unsigned retakes = 0;; retakes++) {
         bool suspended = session_suspend(error);
         examine_suspension();
         if (!suspended || is_frozen() || session.broken || retakes == RETAKE_LIMIT ||
-            request_is_late(request) || !may_have_missed_work(&request->snapshot))
+            (retakes && clock_now() > deadline) || request_is_late(request) ||
+            !may_have_missed_work(&request->snapshot))
             return suspended;
         let_run(request, RETAKE_INTERVAL);
     }
@@ -86,13 +95,13 @@ static void take_samples(struct request *request, struct capture *capture, uint3
     }
 }
 
-/* Work that was only waiting for its turn on the GPU would otherwise read as stuck. */
-static void recheck_streams(struct snapshot *snapshot)
+/* Work that no sample caught would otherwise read as stuck, or as none. */
+static void recheck_host(struct snapshot *snapshot)
 {
-    if (!snapshot->streams.count || snapshot->kernels.count || is_frozen())
+    if (snapshot->kernels.count || is_frozen() || !has_work(snapshot))
         return;
     session_resume();
-    host_refresh_streams(snapshot);
+    host_recheck(snapshot);
 }
 
 bool method_dump(struct request *request, struct error *error)
@@ -108,7 +117,6 @@ bool method_dump(struct request *request, struct error *error)
         return fail(error, ERROR_USAGE, "\"samples\" must be from 1 to %d", SAMPLE_LIMIT);
 
     host_examine(&request->snapshot, request->trigger, !session_is_attached());
-    /* Python's stacks are safe to walk only while its threads stand still, so not for a profile. */
     if (evidence)
         request->snapshot.python_stacks = python_stacks();
     SCOPED(capture_finish)
@@ -117,7 +125,7 @@ bool method_dump(struct request *request, struct error *error)
     if (session_attach(false, &failure)) {
         if (!request->abandoned)
             take_samples(request, &capture, samples, interval);
-        recheck_streams(&request->snapshot);
+        recheck_host(&request->snapshot);
     } else if (failure.code == ERROR_STATE) {
         snapshot_note(&request->snapshot, "The program has no CUDA context.");
     } else {

@@ -223,3 +223,16 @@ void history_describe(struct snapshot *snapshot)
     for (const struct thread *thread = threads_first(); thread; thread = thread->next)
         describe_waits(&thread->waits, snapshot);
 }
+
+void history_describe_progress(struct snapshot *snapshot)
+{
+    launch_list all = {0};
+    history_recent(SIZE_MAX, &all);
+    for (size_t i = all.count; i-- > 0 && clock_to_wall(all.items[i].time) > snapshot->time;) {
+        if (all.items[i].position && is_finished(&all.items[i])) {
+            copy_launch(&all.items[i], snapshot);
+            break;
+        }
+    }
+    vector_deinit(&all);
+}

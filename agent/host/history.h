@@ -74,3 +74,6 @@ void history_copy_launches(const launch_list *launches, struct snapshot *snapsho
 
 /* Adds the newest launches, each stream's oldest unfinished ones, and the unfinished waits. */
 void history_describe(struct snapshot *snapshot);
+
+/* Adds the newest launch that was made after the snapshot's time and has run, if there is one. */
+void history_describe_progress(struct snapshot *snapshot);

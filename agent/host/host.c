@@ -41,10 +41,11 @@ void host_examine(struct snapshot *snapshot, const char *trigger, bool may_use_l
     }
 }
 
-void host_refresh_streams(struct snapshot *snapshot)
+void host_recheck(struct snapshot *snapshot)
 {
     int64_t began = clock_now();
     poller_refresh(began + REFRESH_PATIENCE);
     vector_deinit(&snapshot->streams);
     streams_describe(snapshot, began);
+    history_describe_progress(snapshot);
 }

@@ -10,5 +10,5 @@ void host_describe(struct snapshot *snapshot, const char *trigger);
  * false while attached: its lock may be held by a thread that waits for our acknowledgement. */
 void host_examine(struct snapshot *snapshot, const char *trigger, bool may_use_loader);
 
-/* Asks again which streams are busy. */
-void host_refresh_streams(struct snapshot *snapshot);
+/* Asks again which streams are busy, and whether a later launch has run. */
+void host_recheck(struct snapshot *snapshot);

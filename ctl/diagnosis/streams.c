@@ -51,11 +51,14 @@ static bool is_busy(const struct snapshot *snapshot, uint64_t handle)
 }
 
 /* The host's side is read before the GPU is stopped, and short kernels end meanwhile. A host that
- * was still launching shows by its rhythm: the latest pause is no longer than several before it. */
+ * was still launching shows by a launch that has run since, or by its rhythm: the latest pause is
+ * no longer than several before it. */
 static bool is_still_launching(const struct snapshot *snapshot)
 {
     const struct snapshot_launch *launches = snapshot->launches.items;
     size_t count = snapshot->launches.count;
+    if (count > 0 && launches[count - 1].finished && launches[count - 1].time > snapshot->time)
+        return true;
     if (count == 0 || snapshot->samples.count < 2)
         return false;
     int64_t pause = elapsed(launches[count - 1].time, snapshot->time);

@@ -184,3 +184,16 @@ Test(dump, a_loop_that_synchronizes_moves_between_the_samples)
     job_await(job, run("count kernels") > before + 10);
     cr_assert_eq(run("count attached"), 1);
 }
+
+Test(dump, keeps_a_launch_that_ran_between_empty_samples)
+{
+    begin();
+    run("thread repeat 1000000000 launch quick + sync");
+    job_await(job, run("count kernels") > 0);
+    job_await(job, ({
+                  const struct snapshot *snapshot = dump();
+                  const struct snapshot_launch *last =
+                      &snapshot->launches.items[snapshot->launches.count - 1];
+                  last->finished && last->time > snapshot->time;
+              }));
+}

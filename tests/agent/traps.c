@@ -184,3 +184,10 @@ Test(traps, an_attach_that_is_stuck_lets_launches_through)
     run("stall");
     end();
 }
+
+Test(traps, a_breakpoint_stops_although_its_event_is_lost)
+{
+    begin("STANDIN_FAIL=stopEvent");
+    assert_at(stop_at("quick", "quick"), "reason", "breakpoint");
+    cr_assert_eq(run("count stopEvent"), 1);
+}

@@ -114,17 +114,21 @@ def start(session):
 
 
 def attached(session):
-    job = session.start("launches", 1000, run=["--break", "never_launched"])
-    arguments = ["--args", "./launches", 1000]
-    debugger = cuda_gdb.start(session, "break never_launched", "run", arguments=arguments)
-    rounds = 20
-    take_turns({"ours": [job], "cuda-gdb": [debugger]}, rounds, 1, pinned=False)
-    session.check(job.json("breakpoints")["breakpoints"][0]["sites"], "the breakpoint is not set")
+    copies, rounds = 3, 10
+    jobs = [
+        session.start("launches", 1000, run=["--break", "never_launched"]) for _ in range(copies)
+    ]
+    commands, arguments = ["break never_launched", "run"], ["--args", "./launches", 1000]
+    debuggers = [cuda_gdb.start(session, *commands, arguments=arguments) for _ in range(copies)]
+    take_turns({"ours": jobs, "cuda-gdb": debuggers}, rounds, 1, pinned=False)
+    session.check(
+        jobs[0].json("breakpoints")["breakpoints"][0]["sites"], "the breakpoint is not set"
+    )
 
     def compare(work, fact, target):
         ours, theirs = (
-            [subject.fact(f"{fact} {batch + 1}") / 1e3 for batch in range(rounds)]
-            for subject in (job, debugger)
+            [job.fact(f"{fact} {batch + 1}") / 1e3 for job in side for batch in range(rounds)]
+            for side in (jobs, debuggers)
         )
         return Comparison(work, "µs", ours, "cuda-gdb", theirs, "speedup", target)
 

@@ -82,6 +82,18 @@ Test(idle, lists_the_last_launches)
     assert_at(stage_findings(&stage), "0.kind", "progressing");
 }
 
+Test(idle, is_not_claimed_when_a_launch_ran_during_a_single_sample)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    stage.snapshot.samples.count = 1;
+    struct snapshot_launch *launch = vector_push(&stage.snapshot.launches);
+    *launch = (struct snapshot_launch){.time = stage.snapshot.time - SECOND, .finished = true};
+    assert_at(stage_findings(&stage), "0.kind", "idle");
+    launch->time = stage.snapshot.time + MILLISECOND;
+    assert_at(stage_findings(&stage), "0.evidence", "launches");
+}
+
 Test(idle, is_not_claimed_between_the_steps_of_a_loop)
 {
     SCOPED_STAGE struct stage stage = {0};

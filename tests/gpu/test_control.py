@@ -81,7 +81,11 @@ def over_a_call_and_a_barrier(session):
     finish(session, job)
 
 
-@test(timeout=30, cases={name: (name,) for name in ("barrier_ids", "cluster_branch", "spin_flag")})
+@test(
+    timeout=30,
+    alone=True,
+    cases={name: (name,) for name in ("barrier_ids", "cluster_branch", "spin_flag")},
+)
 def step_in_a_hang_comes_back(session, program):
     job = session.hang(program)
     before = job.dump()["findings"][0]["kind"]

@@ -322,7 +322,8 @@ void session_stop(const struct device *device, bool faulted)
     CUDBGEvent event = {.kind = CUDBG_EVENT_ALL_DEVICES_SUSPENDED};
     event.cases.allDevicesSuspended.brokenDevicesMask = faulted ? 0 : mask;
     event.cases.allDevicesSuspended.faultedDevicesMask = faulted ? mask : 0;
-    events_post(event);
+    if (!inject("stopEvent", 1))
+        events_post(event);
 }
 
 CUDBGResult api_resume(uint32_t index)

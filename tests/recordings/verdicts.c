@@ -1,0 +1,29 @@
+/* Each recording gets the verdict that its example is known to deserve. */
+#include <criterion/criterion.h>
+#include <glob.h>
+#include <string.h>
+
+#include "tests/support/peer.h"
+
+Test(verdicts, each_recording_gets_its_own)
+{
+    SCOPED_JSON json_object *verdicts = json_object_from_file(RECORDINGS "/verdicts.json");
+    SCOPED(globfree) glob_t recordings = {0};
+    cr_assert(verdicts && glob(RECORDINGS "/*.warpspy", 0, NULL, &recordings) == 0);
+    cr_assert_eq((size_t)json_object_object_length(verdicts), recordings.gl_pathc,
+                 "a recording has no line in verdicts.json");
+    struct job *job = job_start("LD_PRELOAD=");
+    json_object_object_foreach (verdicts, name, expected) {
+        SCOPED(buffer_deinit) struct buffer path = {0};
+        buffer_printf(&path, RECORDINGS "/%s.warpspy", name);
+        json_object *report = job_cli(job, "show", "--json", path.data).json;
+        json_object *finding = member_at(report, "findings.0");
+        json_object_object_foreach (expected, field, value) {
+            cr_expect(json_object_equal(json_get(finding, field), value), "%s: %s is %s", name,
+                      field, text_at(finding, field));
+        }
+        if (member_at(report, "groups.0"))
+            cr_expect_eq(strstr(text_at(report, "groups"), "\"line\"") == NULL,
+                         strchr(name, '-') != NULL, "%s: lines are only for -lineinfo", name);
+    }
+}

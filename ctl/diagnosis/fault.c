@@ -2,7 +2,8 @@
 #include "ctl/diagnosis/causes.h"
 
 enum {
-    FAULT_LIMIT = 4
+    FAULT_LIMIT = 4,
+    EXCEPTION_OUT_OF_RANGE_ADDRESS = 5,
 };
 
 static const struct warp_view *find_view(const struct scene *scene, uint32_t warp)
@@ -17,6 +18,19 @@ static const struct warp_view *find_view(const struct scene *scene, uint32_t war
 static bool is_same_mistake(const struct snapshot_fault *a, const struct snapshot_fault *b)
 {
     return a->device == b->device && a->code == b->code && a->pc == b->pc;
+}
+
+/* The hardware reports the end of the stack as a bad local address. */
+static bool has_overflowed(const struct snapshot_fault *fault, const struct warp_view *view)
+{
+    const struct snapshot_probe *probe = view->thread ? view->thread->probe : NULL;
+    if (fault->code != EXCEPTION_OUT_OF_RANGE_ADDRESS || !probe)
+        return false;
+    for (size_t i = 1; i < probe->callers.count; i++) {
+        if (probe->callers.items[i] == probe->callers.items[0])
+            return true;
+    }
+    return false;
 }
 
 static void report_fault(const struct scene *scene, struct findings *findings,
@@ -43,6 +57,11 @@ static void report_fault(const struct scene *scene, struct findings *findings,
     const struct snapshot_kernel *kernel = &scene->snapshot->kernels.items[view->warp->kernel];
     struct dim3 thread =
         dim3_unflatten((uint64_t)view->warp->first_thread + fault->lane, kernel->block);
+    if (has_overflowed(fault, view)) {
+        name = "likely stack overflow (a bad local address in a recursion)";
+        json_set_boolean(finding, "stack_overflow", true);
+        json_set_text(finding, "advice", "Bound the recursion, or raise cudaLimitStackSize.");
+    }
     finding_summarize(finding, "%s in thread %s of block %s", name,
                       phrase_index(thread, kernel->block).text,
                       phrase_index(view->warp->block, kernel->grid).text);

@@ -13,7 +13,7 @@ from .harness import test
         "misaligned": ("fault_misaligned", "misaligned", True),
         "assert": ("fault_assert", "assert", True),
         "trap": ("fault_trap", "trap", True),
-        "stack": ("fault_stack", "", False),
+        "stack": ("fault_stack", "local address", False),
     }
 )
 def caught(session, program, exception, has_thread):
@@ -29,7 +29,8 @@ def caught(session, program, exception, has_thread):
         session.equal((focus["block"][0], focus["thread"][0] // 32), (1, 1), "the block and warp")
         session.check(job.json("bt")["frames"], "no backtrace")
     saved = Path(stop["snapshot"]).rename(session.new_file(program, ".warpspy"))
-    check_finding(session, session.json("show", saved), "fault")
+    finding = check_finding(session, session.json("show", saved), "fault")
+    session.equal("stack_overflow" in finding, program == "fault_stack", "a stack overflow")
     job.json("continue")
     job.ends_with(1)
     session.equal(job.fact("result"), bare.fact("result"), "the result beside that with no agent")

@@ -104,6 +104,14 @@ static void recheck_host(struct snapshot *snapshot)
     host_recheck(snapshot);
 }
 
+static void note_hidden_contexts(struct snapshot *snapshot)
+{
+    if (!snapshot->kernels.count && snapshot->streams.count &&
+        session.contexts.count > (size_t)__builtin_popcountll(session_devices()))
+        snapshot_note(snapshot, "The program has several contexts on one GPU, and the driver may "
+                                "show the warps of only one.");
+}
+
 bool method_dump(struct request *request, struct error *error)
 {
     uint32_t samples = DEFAULT_SAMPLES;
@@ -126,6 +134,7 @@ bool method_dump(struct request *request, struct error *error)
         if (!request->abandoned)
             take_samples(request, &capture, samples, interval);
         recheck_host(&request->snapshot);
+        note_hidden_contexts(&request->snapshot);
     } else if (failure.code == ERROR_STATE) {
         snapshot_note(&request->snapshot, "The program has no CUDA context.");
     } else {

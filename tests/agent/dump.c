@@ -197,3 +197,14 @@ Test(dump, keeps_a_launch_that_ran_between_empty_samples)
                   last->finished && last->time > snapshot->time;
               }));
 }
+
+Test(dump, says_that_a_second_context_may_be_hidden)
+{
+    begin();
+    run("start plain");
+    run(HANG);
+    json_object *report = job_cli(job, "dump", "--json").json;
+    assert_at(report, "findings.0.kind", "unknown");
+    assert_contains(text_at(report, "notes"), "several contexts");
+    end();
+}

@@ -23,7 +23,7 @@ def training_is_bit_identical(session):
     for index in range(TRAINING_DUMPS):
         report = job.json("dump", "--samples", 1, quiet=index > 0)
         session.check(not report.get("unavailable"), f"dump {index}: {report.get('unavailable')}")
-        if index % 10 == 0:
+        if index % 20 == 0 or index == TRAINING_DUMPS - 1:
             session.note(
                 f"{index}: {job.descriptors()} descriptors, {job.resident_mebibytes()} MiB"
             )

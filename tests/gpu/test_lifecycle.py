@@ -40,7 +40,6 @@ def first_kernel(session, delete):
     alone=True,
     cases={
         "reset": ("reset", "reset"),
-        "second_context": ("context", "destroy"),
         "reset_twice_unseen": ("reset tick reset", "release"),
     },
 )
@@ -51,6 +50,20 @@ def dumps_around(session, *changes):
         job.do("release", *change.split(), "spin")
         check_kernel(session, job.dump(), "spin", 2)
     job.do("release")
+    job.exits_cleanly()
+
+
+@test(alone=True)
+def second_context(session):
+    """The driver hides its kernel from cuda-gdb too. If that stops, the docs' warning can go."""
+    job = session.puppet("spin")
+    job.dump()
+    job.do("context", "spin")
+    report = job.dump()
+    check_finding(session, report, "unknown")
+    session.contains(" ".join(report["notes"]), "several contexts", "the notes")
+    job.do("destroy", "spin")
+    check_kernel(session, job.dump(), "spin", 2)
     job.exits_cleanly()
 
 

@@ -12,6 +12,17 @@ enum {
     WARP_SIZE_LIMIT = 512,
 };
 
+/* Of a device's contexts, a debugger sees the warps of the oldest. */
+static bool is_visible(const struct warp *warp)
+{
+    model_each(struct context, context, OBJECT_CONTEXT)
+    {
+        if (context->device == warp->grid->context->device)
+            return context == warp->grid->context;
+    }
+    return false;
+}
+
 static uint64_t warp_mask(uint32_t device, uint32_t sm, bool broken_only)
 {
     uint64_t mask = 0;
@@ -19,7 +30,7 @@ static uint64_t warp_mask(uint32_t device, uint32_t sm, bool broken_only)
         const struct warp *warp = grid_warp_at(&model.devices[device], sm, slot);
         bool trapped =
             warp && warp->faulted && warp->grid->launch->behavior.fault == STANDIN_FAULT_TRAP;
-        if (warp && (!broken_only || warp->broken || trapped))
+        if (warp && is_visible(warp) && (!broken_only || warp->broken || trapped))
             mask |= UINT64_C(1) << slot;
     }
     return mask;

@@ -11,6 +11,9 @@
 /* -1, 0 or 1, for qsort(). */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Keeps a function that is seldom called out of the way of its callers' usual path. */
+#define RARE __attribute__((cold, noinline))
+
 /* `function` receives the variable's address. */
 #define SCOPED(function) __attribute__((cleanup(function), unused))
 #define SCOPED_FREE SCOPED(scope_free)

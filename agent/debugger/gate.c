@@ -124,10 +124,8 @@ void gate_close(void)
     announce();
 }
 
-void gate_before_launch(void)
+RARE static void hold_launch(void)
 {
-    if (!gate.holds_launches && !gate.fault_pending)
-        return;
     LOCKED(&lock);
     gate.launches_waiting++;
     wake_debugger();
@@ -136,6 +134,12 @@ void gate_before_launch(void)
         continue;
     gate.holds_launches = false;
     gate.launches_waiting--;
+}
+
+void gate_before_launch(void)
+{
+    if (gate.holds_launches || gate.fault_pending)
+        hold_launch();
 }
 
 void gate_after_launch(void)

@@ -10,6 +10,9 @@
 #include "agent/hooks/lookup.h"
 #include "agent/host/quiet.h"
 #include "agent/host/sticky.h"
+#include "base/scope.h"
+
+#define INLINED inline __attribute__((always_inline))
 
 #define EACH_0(F) F##_NONE
 #define EACH_1(F) F(0)
@@ -31,17 +34,26 @@
 #define AS_ARGUMENT_NONE 0
 #define AS_ELEMENT_NONE
 
+enum {
+    LAUNCH_ARITY = 11 /* the greatest */
+};
+
 static void *_Atomic reals[HOOK_COUNT][ROUTE_COUNT];
 
-static int (*const handlers[])(struct call *) = {
-#define HANDLER(kind, handler) handler,
+typedef int handler(struct call *call);
+
+static handler *const handlers[] = {
+#define HANDLER(kind, function) function,
     HOOK_KINDS(HANDLER)};
 
 static int invoke(void *real, unsigned arity, const word *a)
 {
+#define CALL_WITH(n) ((int (*)(EACH_##n(AS_PARAMETER)))real)(EACH_##n(AS_ELEMENT))
 #define INVOKE(n) \
     case n:       \
-        return ((int (*)(EACH_##n(AS_PARAMETER)))real)(EACH_##n(AS_ELEMENT))
+        return CALL_WITH(n)
+    if (__builtin_expect(arity == LAUNCH_ARITY, true))
+        return CALL_WITH(11);
     switch (arity) {
         INVOKE(0);
         INVOKE(1);
@@ -54,7 +66,6 @@ static int invoke(void *real, unsigned arity, const word *a)
         INVOKE(8);
         INVOKE(9);
         INVOKE(10);
-        INVOKE(11);
     default:
         return DRIVER_NOT_SUPPORTED;
     }
@@ -88,7 +99,7 @@ int call_forward_observing(struct call *call)
     return result;
 }
 
-void *hook_next(const struct hook *hook)
+RARE void *hook_next(const struct hook *hook)
 {
     /* A library opened with RTLD_LOCAL binds to us, while its driver is in no global scope. */
     void *real = lookup_real(RTLD_NEXT, hook->symbol);
@@ -103,24 +114,29 @@ void *hook_wrap(const struct hook *hook, enum hook_route route, void *real)
     return real;
 }
 
-static int observe(struct call *call)
+RARE static int pass_through(struct call *call)
+{
+    return call_forward(call);
+}
+
+static INLINED int observe(handler *handle, struct call *call)
 {
     const struct hook *hook = call->hook;
-    if (hook->kind == HOOK_INIT || hook->kind == HOOK_RESOLVE)
-        return handlers[hook->kind](call);
+    if (handle == handle_init || handle == handle_resolve)
+        return handle(call);
     call->thread = agent_is_active() ? thread_current() : NULL;
     if (!call->thread)
-        return call_forward(call);
+        return pass_through(call);
     thread_enter(call->thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call));
-    int result = gate_correct_result(handlers[hook->kind](call));
+    int result = gate_correct_result(handle(call));
     thread_leave(call->thread);
     if (driver_is_sticky(result))
         sticky_report(hook->name, result);
     return result;
 }
 
-__attribute__((noinline)) static int dispatch(enum hook_id id, enum hook_route route,
-                                              word *arguments)
+static INLINED int dispatch(handler *handle, enum hook_id id, enum hook_route route,
+                            word *arguments)
 {
     struct call call = {
         .hook = &hooks[id],
@@ -135,25 +151,50 @@ __attribute__((noinline)) static int dispatch(enum hook_id id, enum hook_route r
         atomic_store(&reals[id][route], call.real);
     }
     if (inside_agent)
-        return call_forward(&call);
+        return pass_through(&call);
     inside_agent = true;
-    int result = observe(&call);
+    int result = observe(handle, &call);
     inside_agent = false;
     errno = call.saved_errno;
     return result;
 }
 
-#define ENTRY(function, symbol, route, arity)                                          \
-    int function(EACH_##arity(AS_PARAMETER))                                           \
-    {                                                                                  \
-        return dispatch(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)}); \
+/* A launch finds the caches full of the driver's code, so its whole path, but for what is RARE, is
+ * compiled into one function. That halves its cost. */
+#define STRAIGHT __attribute__((hot, flatten, noinline))
+
+STRAIGHT static int dispatch_launch(enum hook_id id, enum hook_route route, word *arguments)
+{
+    return dispatch(handle_launch, id, route, arguments);
+}
+
+STRAIGHT static int dispatch_configured(enum hook_id id, enum hook_route route, word *arguments)
+{
+    return dispatch(handle_launch_configured, id, route, arguments);
+}
+
+__attribute__((noinline)) static int dispatch_any(enum hook_id id, enum hook_route route,
+                                                  word *arguments)
+{
+    return dispatch(handlers[hooks[id].kind], id, route, arguments);
+}
+
+#define DISPATCHER(kind)                                           \
+    (HOOK_##kind == HOOK_LAUNCH              ? dispatch_launch     \
+     : HOOK_##kind == HOOK_LAUNCH_CONFIGURED ? dispatch_configured \
+                                             : dispatch_any)
+
+#define ENTRY(function, symbol, route, arity, kind)                                            \
+    int function(EACH_##arity(AS_PARAMETER))                                                   \
+    {                                                                                          \
+        return DISPATCHER(kind)(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)}); \
     }
 
-#define HOOK(symbol, name, version, arity, ...)                                    \
+#define HOOK(symbol, name, version, arity, kind, ...)                              \
     __attribute__((visibility("default"))) int symbol(EACH_##arity(AS_PARAMETER)); \
-    ENTRY(symbol, symbol, ROUTE_LINKED, arity)                                     \
-    static ENTRY(found_##symbol, symbol, ROUTE_DLSYM,                              \
-                 arity) static ENTRY(resolved_##symbol, symbol, ROUTE_RESOLVER, arity)
+    ENTRY(symbol, symbol, ROUTE_LINKED, arity, kind)                               \
+    static ENTRY(found_##symbol, symbol, ROUTE_DLSYM, arity,                       \
+                 kind) static ENTRY(resolved_##symbol, symbol, ROUTE_RESOLVER, arity, kind)
 #include "agent/hooks/table.h"
 
 const struct hook hooks[HOOK_COUNT] = {

@@ -56,6 +56,7 @@ static int submit(struct call *call, struct launch *launch, struct work *work)
     return result;
 }
 
+/* Sets every field but the handles and sizes, so that a caller need not spend time on zeroing. */
 static int submit_kernel(struct call *call, struct launch *launch, bool overlaps)
 {
     struct kernel *kernel = kernel_find(call->thread, launch->handle);
@@ -80,13 +81,12 @@ int handle_launch(struct call *call)
         BLOCK = 4,
         SHARED_BYTES = 7
     };
-    struct launch launch = {
-        .handle = call->arguments[FUNCTION],
-        .stream_handle = call_stream(call),
-        .grid = dim3_from(&call->arguments[GRID]),
-        .block = dim3_from(&call->arguments[BLOCK]),
-        .shared_bytes = (uint32_t)call->arguments[SHARED_BYTES],
-    };
+    struct launch launch;
+    launch.handle = call->arguments[FUNCTION];
+    launch.stream_handle = call_stream(call);
+    launch.grid = dim3_from(&call->arguments[GRID]);
+    launch.block = dim3_from(&call->arguments[BLOCK]);
+    launch.shared_bytes = (uint32_t)call->arguments[SHARED_BYTES];
     return submit_kernel(call, &launch, false);
 }
 
@@ -104,13 +104,12 @@ int handle_launch_configured(struct call *call)
     const struct launch_configuration *configuration = call_pointer(call, 0);
     if (!configuration)
         return call_forward(call);
-    struct launch launch = {
-        .handle = call->arguments[1],
-        .stream_handle = call_stream_named(call, configuration->stream),
-        .grid = configuration->grid,
-        .block = configuration->block,
-        .shared_bytes = configuration->shared_bytes,
-    };
+    struct launch launch;
+    launch.handle = call->arguments[1];
+    launch.stream_handle = call_stream_named(call, configuration->stream);
+    launch.grid = configuration->grid;
+    launch.block = configuration->block;
+    launch.shared_bytes = configuration->shared_bytes;
     thread_note(&call->thread->stream, launch.stream_handle);
     return submit_kernel(call, &launch, overlaps_previous(configuration));
 }

@@ -16,7 +16,7 @@ enum {
 };
 
 /* The ring's fields are published by its first record. */
-static bool has_room(struct ring *ring, uint32_t capacity, size_t size)
+RARE static bool has_room(struct ring *ring, uint32_t capacity, size_t size)
 {
     if (!ring->words) {
         ring->words = calloc(capacity, size);
@@ -46,7 +46,7 @@ void history_add_launch(struct thread *thread, struct launch *launch, const stru
         ring_push(&thread->launches, launch, sizeof *launch);
 }
 
-void history_reject_launch(struct thread *thread)
+RARE void history_reject_launch(struct thread *thread)
 {
     struct ring *ring = &thread->launches;
     struct launch launch;

@@ -95,14 +95,14 @@ static struct handle_slot *slot_of(word handle)
     return &by_handle[handle_hash(handle) % HANDLE_SLOTS];
 }
 
-static struct kernel *recall(word handle, uint64_t now)
+RARE static struct kernel *recall(word handle, uint64_t now)
 {
     LOCKED(&lock);
     const struct handle_slot *slot = slot_of(handle);
     return slot->handle == handle && slot->epoch == now ? slot->kernel : NULL;
 }
 
-static struct kernel *learn(word handle, uint64_t now)
+RARE static struct kernel *learn(word handle, uint64_t now)
 {
     const char *name = NULL;
     size_t bytes = 0;

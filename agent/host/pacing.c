@@ -133,7 +133,7 @@ static void hold(struct thread *thread, struct stream *stream, const struct work
     thread_note(&thread->held, false);
 }
 
-static void admit_slowly(struct thread *thread, struct stream *stream, const struct work *work)
+RARE static void admit_slowly(struct thread *thread, struct stream *stream, const struct work *work)
 {
     bool wants_marker =
         stream->submitted >= next_marker(stream) || (settings.watchdog && work->launches > 1);

@@ -1,5 +1,7 @@
 #include "agent/host/quiet.h"
 
+#include "base/scope.h"
+
 /* An attach can be stuck behind a kernel which only a waiting thread would release. */
 #define LONGEST_QUIET (3 * SECOND)
 #define LONGEST_CALL (500 * MILLISECOND)
@@ -16,7 +18,7 @@ bool quiet_is_on(void)
     return until && clock_now() < until;
 }
 
-void quiet_await_end(void)
+RARE void quiet_await_end(void)
 {
     while (quiet_is_on())
         clock_sleep(NAP);

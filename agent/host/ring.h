@@ -22,6 +22,7 @@ static inline _Atomic uint64_t *ring_slot(const struct ring *ring, uint64_t numb
 static inline void ring_write(struct ring *ring, uint64_t number, const void *record, size_t size)
 {
     _Atomic uint64_t *slot = ring_slot(ring, number, size);
+#pragma GCC unroll 16
     for (size_t i = 0; i < size / sizeof(uint64_t); i++) {
         uint64_t value;
         memcpy(&value, (const char *)record + i * sizeof value, sizeof value);

@@ -64,7 +64,7 @@ static struct stack *create(void *const *addresses, size_t depth)
     return stack;
 }
 
-const struct stack *stack_capture(void)
+RARE const struct stack *stack_capture(void)
 {
     void *addresses[DEPTH_LIMIT];
     size_t depth = (size_t)backtrace(addresses, DEPTH_LIMIT);

@@ -2,11 +2,13 @@
 
 #include <stdbool.h>
 
+#include "base/scope.h"
+
 /* No estimate reaches further than SPAN, which bounds the error of a counter that jumps. */
 #define SPAN (200 * MICROSECOND)
 #define LONGEST_BASELINE (60 * SECOND)
 
-int64_t stamp_renew(struct stamp *stamp)
+RARE int64_t stamp_renew(struct stamp *stamp)
 {
     int64_t time = clock_now();
     uint64_t ticks = stamp_ticks();

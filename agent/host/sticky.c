@@ -25,7 +25,7 @@ static void log_launch(const struct launch *launch, int64_t now)
                 launch->block.x, launch->block.y, launch->block.z);
 }
 
-void sticky_report(const char *call, int result)
+RARE void sticky_report(const char *call, int result)
 {
     static atomic_bool reported;
     if (atomic_exchange(&reported, true))

@@ -67,7 +67,7 @@ static struct stream *take_record(word context)
     return stream;
 }
 
-static struct stream *search(struct stream_key key)
+RARE static struct stream *search(struct stream_key key)
 {
     struct stream *stream = first;
     while (stream && !has_key(stream, key))
@@ -75,7 +75,7 @@ static struct stream *search(struct stream_key key)
     return stream;
 }
 
-static struct stream *add(struct stream_key key)
+RARE static struct stream *add(struct stream_key key)
 {
     word current = driver_context();
     word context = key.context;

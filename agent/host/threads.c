@@ -45,7 +45,7 @@ static struct thread *create(void)
     return thread;
 }
 
-struct thread *thread_adopt(void)
+RARE struct thread *thread_adopt(void)
 {
     LOCKED(&lock);
     struct thread *thread = first;

@@ -56,13 +56,13 @@ def over_no_agent(samples, unit, kind, rows):
 
 
 def launch(session):
-    variants = VARIANTS | {"standby": {}, "unpaced": {"run": ["--no-pacing"]}}
+    variants = VARIANTS | {"standby": {}, "disabled": {"env": {"WARPSPY_DISABLE": 1}}}
     jobs = start_copies(session, variants, 4, "launches", 5000)
     jobs |= start_copies(session, {"events": {"agent": False}}, 4, "launches", 5000, 64)
     rows = [
         ("Standby, an empty launch", "standby", 3),
         ("The same with the watchdog", "watchdog", 3),
-        ("The same without pacing", "unpaced", None),
+        ("The same, preloaded but disabled", "disabled", None),
         ("The same with no agent, but a `cudaEventRecord` every 64 launches", "events", None),
         ("The same with no agent (noise)", "control", None),
     ]

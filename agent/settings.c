@@ -13,6 +13,7 @@
 enum {
     MEBIBYTE = 1 << 20,
     DEFAULT_REPORT_MEBIBYTES = 256,
+    DEFAULT_ATTACH_LIMIT = 4096,
     DEFAULT_CONNECTIONS = 8,
     MOST_CONNECTIONS = 32,
 };
@@ -167,6 +168,7 @@ void settings_read(void)
     settings.lease = read_duration("WARPSPY_LEASE", SECOND * 5 * 60);
     settings.pacing = read_switch("WARPSPY_PACING", true);
     settings.pacing_bound = read_duration("WARPSPY_PACING_BOUND", 60 * SECOND);
+    settings.attach_limit = read_number("WARPSPY_ATTACH_LIMIT", UINT32_MAX, DEFAULT_ATTACH_LIMIT);
     uint64_t connections =
         read_number("CUDA_DEVICE_MAX_CONNECTIONS", MOST_CONNECTIONS, DEFAULT_CONNECTIONS);
     settings.connections = connections ? (uint32_t)connections : DEFAULT_CONNECTIONS;

@@ -23,6 +23,7 @@ struct settings {
     int64_t lease;
     bool pacing;
     int64_t pacing_bound;
+    uint64_t attach_limit;
     uint32_t connections; /* the driver's hardware queues for each context */
     location_list breakpoints;
     location_list dump_breakpoints;

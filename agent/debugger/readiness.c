@@ -6,8 +6,10 @@
 #include <sys/resource.h>
 
 #include "agent/debugger/api.h"
+#include "agent/debugger/session.h"
 #include "agent/driver.h"
 #include "agent/log.h"
+#include "agent/settings.h"
 #include "base/parse.h"
 #include "base/scope.h"
 
@@ -127,6 +129,11 @@ bool readiness_confirm(bool urgent, struct error *error)
 {
     if (obstacle)
         return fail(error, ERROR_UNAVAILABLE, "%s", obstacle);
+    if (!urgent && session_attaches() >= settings.attach_limit)
+        return fail(error, ERROR_LIMIT,
+                    "the agent has attached %u times, which is WARPSPY_ATTACH_LIMIT: the driver "
+                    "keeps some memory each time",
+                    (unsigned)session_attaches());
     uint64_t left = free_descriptors();
     if (left < (urgent ? NEEDED_DESCRIPTORS : SPARE_DESCRIPTORS))
         return fail(error, ERROR_LIMIT,

@@ -73,6 +73,18 @@ Test(unavailable, repeated_attaches_never_exhaust_descriptors)
     end();
 }
 
+Test(unavailable, attaches_are_limited_but_for_a_contexts_end)
+{
+    begin_hung("WARPSPY_ATTACH_LIMIT=1");
+    dump();
+    await_detached();
+    assert_contains(peer_dump(peer, "{}")->unavailable, "WARPSPY_ATTACH_LIMIT");
+    run("release");
+    run("close reset");
+    cr_assert_eq(run("count cudbgApiAttach"), 2);
+    cr_assert_eq(job_finish(job), 0);
+}
+
 Test(unavailable, the_agent_leaks_no_descriptor_of_its_own)
 {
     const size_t leaked_by_driver = 4;

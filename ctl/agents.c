@@ -137,8 +137,8 @@ static int rate(const struct agent_entry *agent, const struct target *target)
 static void keep_best(agent_list *agents, const struct target *target)
 {
     int best = 1;
-    vector_each (agent, agents)
-        best = MAXIMUM(best, rate(agent, target));
+    for (size_t i = 0; i < agents->count; i++)
+        best = MAXIMUM(best, rate(&agents->items[i], target));
     for (size_t i = agents->count; i-- > 0;) {
         if (rate(&agents->items[i], target) == best)
             continue;

@@ -49,7 +49,7 @@ Test(faults, so_does_a_trap)
 
 Test(faults, so_does_a_stack_overflow)
 {
-    check_caught("stack", "stack overflow", STATUS_LAUNCH_FAILED);
+    check_caught("stack", "out-of-range shared or local address", STATUS_ILLEGAL_ADDRESS);
 }
 
 /* No event tells of this one, and the program's own synchronization succeeds in the driver. */

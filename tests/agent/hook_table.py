@@ -41,7 +41,9 @@ def stream_position(parameters):
 ROWS = read_rows()
 PROTOTYPE = r"CUresult\s+(cu\w+)\s*\(([^)]*)\)"
 CURRENT = parameter_lists(PROTOTYPE, preprocess("#include <cuda.h>"))
-EXPORTS = parameter_lists(PROTOTYPE, preprocess("#include <cuda.h>", "-D__CUDA_API_VERSION_INTERNAL"))
+EXPORTS = parameter_lists(
+    PROTOTYPE, preprocess("#include <cuda.h>", "-D__CUDA_API_VERSION_INTERNAL")
+)
 RESOLVED = parameter_lists(
     r"PFN_(cu\w+)\)\s*\(([^)]*)\)",
     preprocess("#include <cudaTypedefs.h>", "-D__CUDA_API_VERSION_INTERNAL"),

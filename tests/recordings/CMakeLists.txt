@@ -1,5 +1,4 @@
-add_executable(import_recording import/main.c)
-target_link_libraries(import_recording PRIVATE warpspy_ipc)
+add_subdirectory(import)
 
 warpspy_suite(recordings warpspy_harness)
 add_dependencies(test_recordings warpspy_agent warpspy import_recording)

@@ -82,6 +82,6 @@ static inline void fixture_damage(void *bytes, size_t size, unsigned *seed)
     for (int left = 1 + rand_r(seed) % 8; size && left > 0; left--) {
         int choice = rand_r(seed);
         ((uint8_t *)bytes)[(size_t)rand_r(seed) % size] =
-            choice % 2 ? edges[(size_t)choice / 2 % sizeof edges] : (uint8_t)(choice / 2);
+            (uint8_t)(choice % 2 ? edges[(size_t)choice / 2 % sizeof edges] : choice / 2);
     }
 }

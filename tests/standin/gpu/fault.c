@@ -11,7 +11,7 @@ static const enum status statuses[] = {
     [STANDIN_FAULT_MISALIGNED] = STATUS_MISALIGNED_ADDRESS,
     [STANDIN_FAULT_ASSERT] = STATUS_ASSERT,
     [STANDIN_FAULT_TRAP] = STATUS_LAUNCH_FAILED,
-    [STANDIN_FAULT_STACK] = STATUS_LAUNCH_FAILED,
+    [STANDIN_FAULT_STACK] = STATUS_ILLEGAL_ADDRESS,
 };
 
 /* PTX that is written to fault takes the bad address as its argument. */

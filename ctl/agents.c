@@ -137,14 +137,16 @@ static int rate(const struct agent_entry *agent, const struct target *target)
 static void keep_best(agent_list *agents, const struct target *target)
 {
     int best = 1;
-    for (size_t i = 0; i < agents->count; i++)
-        best = MAXIMUM(best, rate(&agents->items[i], target));
-    for (size_t i = agents->count; i-- > 0;) {
-        if (rate(&agents->items[i], target) == best)
-            continue;
-        json_object_put(agents->items[i].status);
-        vector_remove(agents, &agents->items[i]);
+    vector_each (agent, agents)
+        best = MAXIMUM(best, rate(agent, target));
+    size_t kept = 0;
+    vector_each (agent, agents) {
+        if (rate(agent, target) == best)
+            agents->items[kept++] = *agent;
+        else
+            json_object_put(agent->status);
     }
+    agents->count = kept;
 }
 
 static void explain_absence(const struct target *target, struct error *error)

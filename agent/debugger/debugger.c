@@ -16,7 +16,8 @@
 #include "agent/worker.h"
 #include "base/clock.h"
 
-#define FAULT_POLL_INTERVAL (100 * MILLISECOND)
+#define WAKE_INTERVAL (100 * MILLISECOND)
+#define FAULT_POLL_INTERVAL SECOND /* each poll holds launches up */
 #define RETRY_INTERVAL (10 * SECOND)
 #define PATROL_INTERVAL SECOND
 
@@ -31,7 +32,15 @@ static int bell = -1;
 
 static int64_t next_attempt; /* at attaching for an overrun, after a failure */
 static int64_t next_patrol;
+static int64_t next_fault_poll;
 static bool lease_started;
+
+/* The request that awaits its answer, and how things stood before it. */
+static struct service {
+    struct request *request;
+    int64_t time_suspended;
+    bool was_stopped;
+} serving;
 
 void debugger_wake(void)
 {
@@ -137,6 +146,14 @@ static void patrol(void)
     next_patrol = clock_now() + MAXIMUM(PATROL_INTERVAL, PATROL_SHARE * (clock_now() - began));
 }
 
+static bool poll_shows_fault(void)
+{
+    if (session.state != SESSION_RUNNING || clock_now() < next_fault_poll)
+        return false;
+    next_fault_poll = clock_now() + FAULT_POLL_INTERVAL;
+    return faults_suspected();
+}
+
 /* `calm` says that no context is being created or destroyed. */
 static void look(struct gate_demands demands, bool calm)
 {
@@ -144,7 +161,7 @@ static void look(struct gate_demands demands, bool calm)
         hold_first_launch();
     if (clock_now() >= examine_check_due())
         examine_check();
-    if (session.halted || (calm && session.state == SESSION_RUNNING && faults_suspected()))
+    if (session.halted || (calm && poll_shows_fault()))
         session_suspend(NULL);
     if (calm)
         patrol();
@@ -229,11 +246,29 @@ static bool is_wanted(const struct request *request, struct error *error)
     return !request->abandoned || fail(error, ERROR_TIMEOUT, "nobody waits for the answer");
 }
 
+static void answer(void)
+{
+    struct request *request = TAKE(serving.request);
+    if (!request)
+        return;
+    request->snapshot.paused =
+        serving.was_stopped ? 0 : session_time_suspended() - serving.time_suspended;
+    int done_bell = request->bell;
+    request->done = true;
+    bell_ring(done_bell);
+}
+
+/* The driver's tidying up after a detach is a tenth of what a large job's dump takes. */
+static void answer_dump(void)
+{
+    if (serving.request && serving.request->method->run == method_dump)
+        answer();
+}
+
 /* The answer follows the resume or detach, so that a client which has it finds the job running. */
 static void serve(struct request *request)
 {
-    int64_t suspended = session_time_suspended();
-    bool was_stopped = session.stopped;
+    struct service service = {request, session_time_suspended(), session.stopped};
     struct error *error = &request->error;
     /* While attached, a context's birth or death waits for this thread, and not the reverse. */
     bool attaches = request->method->needs != NEEDS_NOTHING || request->method->run == method_dump;
@@ -241,11 +276,9 @@ static void serve(struct request *request)
     request->succeeded = is_wanted(request, error) && prepare(request, error) &&
                          is_wanted(request, error) && request->method->run(request, error);
     gate_admit_contexts();
+    serving = service;
     settle();
-    request->snapshot.paused = was_stopped ? 0 : session_time_suspended() - suspended;
-    int done_bell = request->bell;
-    request->done = true;
-    bell_ring(done_bell);
+    answer();
 }
 
 static int64_t next_deadline(void)
@@ -255,10 +288,9 @@ static int64_t next_deadline(void)
     if (session.halted || (session.state == SESSION_SUSPENDED && !session.stopped))
         return 0;
     if (session_is_attached())
-        deadline =
-            MINIMUM(deadline, MINIMUM(examine_check_due(), clock_now() + FAULT_POLL_INTERVAL));
+        deadline = MINIMUM(deadline, MINIMUM(examine_check_due(), clock_now() + WAKE_INTERVAL));
     else if (demands.attach)
-        deadline = MINIMUM(deadline, MAXIMUM(next_attempt, clock_now() + FAULT_POLL_INTERVAL));
+        deadline = MINIMUM(deadline, MAXIMUM(next_attempt, clock_now() + WAKE_INTERVAL));
     return deadline;
 }
 
@@ -302,7 +334,7 @@ bool debugger_start(struct error *error)
     if (!bell_create(&bell, error))
         return false;
     gate_init(bell);
-    session_init(bell);
+    session_init(bell, answer_dump);
     adopt_settings();
     return worker_start("warpspy-gpu", run, NULL, error);
 }

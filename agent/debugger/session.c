@@ -27,6 +27,7 @@ enum {
 struct session session;
 
 static int bell = -1;
+static void (*on_detached)(void);
 static uint32_t device_count;
 static bool completed; /* the attach or detach that is under way */
 static _Atomic uint64_t attaches;
@@ -35,8 +36,9 @@ static int64_t time_suspended;
 static gpu_warps warps;
 static bool warps_read;
 
-void session_init(int debugger_bell)
+void session_init(int debugger_bell, void (*detached)(void))
 {
+    on_detached = detached;
     bell = debugger_bell;
 }
 
@@ -332,6 +334,7 @@ void session_detach(void)
         clock_now() + (begun && session.contexts.count ? DETACH_PATIENCE : EVENT_INTERVAL);
     for (completed = false; !completed && clock_now() < deadline;)
         session_await_events(deadline);
+    on_detached();
     api_end_detach();
     traps_forget_unset(true);
     while (modules.count)

@@ -34,7 +34,8 @@ struct session {
 /* Others may change the fields from `examined` on, `stopped` through session_set_stopped. */
 extern struct session session;
 
-void session_init(int bell);
+/* `detached` is called when a detach has let the GPU go, before the driver tidies up. */
+void session_init(int bell, void (*detached)(void));
 
 static inline bool session_is_attached(void)
 {

@@ -125,14 +125,23 @@ def attached(session):
         jobs[0].json("breakpoints")["breakpoints"][0]["sites"], "the breakpoint is not set"
     )
 
-    def compare(work, fact, target):
+    def compare(work, fact, unit, kind, target):
+        scale = {"µs": 1e3, "ms": 1e6}[unit]
         ours, theirs = (
-            [job.fact(f"{fact} {batch + 1}") / 1e3 for job in side for batch in range(rounds)]
+            [job.fact(f"{fact} {batch + 1}") / scale for job in side for batch in range(rounds)]
             for side in (jobs, debuggers)
         )
-        return Comparison(work, "µs", ours, "cuda-gdb", theirs, "speedup", target)
+        return Comparison(work, unit, ours, "cuda-gdb", theirs, kind, target)
 
     return [
-        compare("Attached with a breakpoint that is not hit, an empty launch", "call", 1),
-        compare("The same, a synchronization, which looks for faults", "wait", None),
+        compare(
+            "Attached with a breakpoint that is not hit, an empty launch",
+            "call",
+            "µs",
+            "speedup",
+            1,
+        ),
+        compare(
+            "The same, a synchronization, which looks for faults", "wait", "ms", "difference", None
+        ),
     ]

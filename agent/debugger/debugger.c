@@ -135,11 +135,11 @@ static void hold_first_launch(void)
     stop_begin("start", owner, NULL, NULL);
 }
 
-/* On a GPU that other processes use too, the event for a breakpoint or a fault can go missing. */
+/* On a GPU that other processes use too, the event for a breakpoint can go missing. */
 static void patrol(void)
 {
     int64_t began = clock_now();
-    if (!owners_need_attach() || session.state != SESSION_RUNNING || began < next_patrol ||
+    if (!breakpoints.count || session.state != SESSION_RUNNING || began < next_patrol ||
         began - history_totals().last < PATROL_INTERVAL)
         return;
     session_suspend(NULL);

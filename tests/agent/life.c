@@ -137,6 +137,7 @@ static void check_forks(void)
     cr_assert_eq(job_files(job, "*.sock", NULL), 1);
 }
 
+/* In a child of a threaded process, LeakSanitizer reports false leaks or waits on its own lock. */
 Test(life, a_forked_child_leaves_the_parents_agent_alone)
 {
     skip_if_sanitized();

@@ -1,9 +1,9 @@
 /* fault: an exception that was caught while attached. */
 #include "ctl/diagnosis/causes.h"
+#include "ipc/exception.h"
 
 enum {
-    FAULT_LIMIT = 4,
-    EXCEPTION_OUT_OF_RANGE_ADDRESS = 5,
+    FAULT_LIMIT = 4
 };
 
 static const struct warp_view *find_view(const struct scene *scene, uint32_t warp)

@@ -8,7 +8,8 @@ SOURCE_FOLDER ?= $(CURDIR)
 EXTRA ?=
 
 out := $(abspath $(OUT))
-toolkit := $(abspath $(dir $(realpath $(NVCC)))..)
+cuda_include := $(shell ../scripts/toolkit-folder include $(NVCC))
+cuda_lib := $(shell ../scripts/toolkit-folder lib $(NVCC))
 support := example backlog
 names := $(filter-out $(support),$(basename $(notdir $(wildcard *.cu) $(EXTRA))))
 headers := $(addprefix $(out)/source/,$(wildcard *.cuh))
@@ -21,7 +22,7 @@ runtime := cudart
 compile = cd / && $(NVCC) -std=c++17 -O2 -Xcompiler -Wall,-fno-omit-frame-pointer \
 	-gencode arch=$(subst sm_,compute_,$(ARCH)),code=$(ARCH)
 link = $(CXX) -o $@ -Wl,--as-needed,-rpath,'$$ORIGIN:$$ORIGIN/..' $^ \
-	-L$(toolkit)/lib64 -L$(toolkit)/lib64/stubs -l$(runtime) -lcuda -pthread -ldl -lrt
+	-L$(cuda_lib) -L$(cuda_lib)/stubs -l$(runtime) -lcuda -pthread -ldl -lrt
 
 .PHONY: all always
 .SECONDARY:
@@ -73,8 +74,8 @@ $(addprefix $(out)/,$(names)): $(out)/%: $(out)/objects/%.o $(library)
 	$(link)
 
 $(out)/driver_api: $(out)/source/driver_api.c
-	$(CC) -O2 -Wall -I$(toolkit)/include -o $@ $< -L$(toolkit)/lib64/stubs -lcuda
+	$(CC) -O2 -Wall -I$(cuda_include) -o $@ $< -L$(cuda_lib)/stubs -lcuda
 
 # The runtime lies beside the programs, so that the folder runs wherever it is copied.
-$(out)/objects/runtime: $(wildcard $(toolkit)/lib64/libcudart.so.??)
+$(out)/objects/runtime: $(wildcard $(cuda_lib)/libcudart.so.??)
 	mkdir -p $(@D) && cp -L $^ $(out)/ && touch $@

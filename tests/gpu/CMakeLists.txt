@@ -10,8 +10,8 @@ elseif(NOT WARPSPY_SANITIZE)
 endif()
 
 if(NVCC)
-  get_filename_component(toolkit ${NVCC} REALPATH)
-  get_filename_component(toolkit ${toolkit}/../.. ABSOLUTE)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/toolkit-folder include ${NVCC}
+    OUTPUT_VARIABLE cuda_include OUTPUT_STRIP_TRAILING_WHITESPACE)
   add_library(driver_api_example OBJECT ${PROJECT_SOURCE_DIR}/examples/driver_api.c)
-  target_include_directories(driver_api_example SYSTEM PRIVATE ${toolkit}/include)
+  target_include_directories(driver_api_example SYSTEM PRIVATE ${cuda_include})
 endif()

@@ -1,6 +1,6 @@
 # packages.bats needs three more builds, so `make test-packages` runs it.
 find_program(BATS bats)
-foreach(name containers doctor manual)
+foreach(name containers doctor manual toolkit)
   if(NOT BATS)
     warpspy_skip(${name} "needs bats")
   elseif(NOT (WARPSPY_SANITIZE AND name STREQUAL containers))

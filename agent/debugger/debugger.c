@@ -135,15 +135,19 @@ static void hold_first_launch(void)
     stop_begin("start", owner, NULL, NULL);
 }
 
-/* On a GPU that other processes use too, the event for a breakpoint can go missing. */
+/* On a GPU that other processes use too, the event for a breakpoint or a fault can go missing. Any
+ * suspension finds such a stop, so a client that samples anyway pays for no patrol. */
 static void patrol(void)
 {
     int64_t began = clock_now();
-    if (!breakpoints.count || session.state != SESSION_RUNNING || began < next_patrol ||
-        began - history_totals().last < PATROL_INTERVAL)
+    if (!owners_need_attach() || session.state != SESSION_RUNNING || began < next_patrol ||
+        began - MAXIMUM(history_totals().last, session.running_since) < PATROL_INTERVAL)
         return;
     session_suspend(NULL);
-    next_patrol = clock_now() + MAXIMUM(PATROL_INTERVAL, PATROL_SHARE * (clock_now() - began));
+    next_patrol = clock_now() + PATROL_SHARE * (clock_now() - began);
+    examine_suspension();
+    if (session.stopped || faults_pending())
+        log_message("found this stop before any word of it from the driver");
 }
 
 static bool poll_shows_fault(void)

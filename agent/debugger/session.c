@@ -59,6 +59,8 @@ static void publish_state(void)
 static void enter(enum session_state state)
 {
     session.state = state;
+    if (state == SESSION_RUNNING)
+        session.running_since = clock_now();
     publish_state();
 }
 

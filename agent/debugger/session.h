@@ -23,6 +23,7 @@ struct session_context {
 struct session {
     enum session_state state;
     VECTOR(struct session_context) contexts;
+    int64_t running_since;  /* the attach, or the last resume */
     bool halted;            /* the GPU has stopped by itself, and wants a look */
     bool examined;          /* this suspension has had its look for faults and breakpoint hits */
     bool broken;            /* the driver has failed: detach */

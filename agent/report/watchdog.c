@@ -105,7 +105,7 @@ static void take_snapshot(const char *trigger, struct snapshot *snapshot)
 
 static void report(struct snapshot *snapshot)
 {
-    health_read(snapshot);
+    health_finish(health_begin(), snapshot);
     free(report_save(snapshot));
 }
 

@@ -47,6 +47,17 @@ Test(faults, so_does_a_trap)
     check_caught("trap", "trap", STATUS_LAUNCH_FAILED);
 }
 
+/* Until the GPU is suspended, nothing else shows a trap. */
+Test(faults, so_does_one_whose_event_is_lost)
+{
+    begin("WARPSPY_CATCH_FAULTS=1", "STANDIN_FAIL=stopEvent");
+    run("launch doomed grid=2 fault=trap at=0x30");
+    assert_at(call("wait", "{}"), "reason", "fault");
+    call("continue", "{}");
+    assert_contains(job_log(job), "before any word of it from the driver");
+    check_program_fails(STATUS_LAUNCH_FAILED);
+}
+
 Test(faults, so_does_a_stack_overflow)
 {
     check_caught("stack", "out-of-range shared or local address", STATUS_ILLEGAL_ADDRESS);

@@ -34,3 +34,23 @@ def caught(session, program, exception, has_thread):
     job.json("continue")
     job.ends_with(1)
     session.equal(job.fact("result"), bare.fact("result"), "the result beside that with no agent")
+
+
+@test(timeout=90)
+def caught_on_a_shared_gpu(session):
+    """Among other processes' work, the driver now and then sends no event for a fault."""
+    for _ in range(2):
+        session.hang("spin_flag", agent=False)
+    unannounced = 0
+    for _ in range(4):
+        jobs = [
+            session.start(program, run=["--catch-faults"])
+            for program in ("fault_assert", "fault_trap", "fault_load") * 2
+        ]
+        for job in jobs:
+            session.equal(job.json("wait")["reason"], "fault", "the reason")
+            job.json("continue")
+        for job in jobs:
+            job.ends_with(1)
+            unannounced += "before any word of it" in job.output
+    session.note(f"faults without an event: {unannounced}")

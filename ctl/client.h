@@ -62,3 +62,7 @@ bool client_fetch(struct client *client, const char *method, json_object *params
 /* Calls `dump` with `params` and fills an empty snapshot. */
 bool client_snapshot(struct client *client, json_object *params, int64_t deadline,
                      struct snapshot *snapshot, struct error *error);
+
+/* The same, and meanwhile reads the GPUs' health, unless `params` declines the evidence. */
+bool client_snapshot_with_health(struct client *client, json_object *params, int64_t deadline,
+                                 struct snapshot *snapshot, struct error *error);

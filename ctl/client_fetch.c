@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "ctl/client.h"
+#include "ipc/health.h"
 #include "ipc/snapshot_file.h"
 
 /* A capture may use all of its time and still succeed, so each piece gets at least this long. */
@@ -47,4 +48,15 @@ bool client_snapshot(struct client *client, json_object *params, int64_t deadlin
     SCOPED(buffer_deinit) struct buffer bytes = {0};
     return client_fetch(client, "dump", params, deadline, &bytes, error) &&
            snapshot_decode(bytes.data, bytes.size, snapshot, error);
+}
+
+bool client_snapshot_with_health(struct client *client, json_object *params, int64_t deadline,
+                                 struct snapshot *snapshot, struct error *error)
+{
+    if (json_get(params, "evidence") && !json_boolean(params, "evidence"))
+        return client_snapshot(client, params, deadline, snapshot, error);
+    struct health_errand *errand = health_begin();
+    bool fetched = client_snapshot(client, params, deadline, snapshot, error);
+    health_finish(errand, snapshot);
+    return fetched;
 }

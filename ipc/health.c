@@ -17,9 +17,9 @@ enum errand_state {
 };
 
 /* A survey on a thread of its own, which the caller can leave behind. */
-struct errand {
+struct health_errand {
     struct health_sources sources;
-    int64_t since;
+    pthread_t thread;
     struct health_survey survey;
     _Atomic enum errand_state state;
 };
@@ -29,10 +29,8 @@ static atomic_int abandoned_errands;
 
 static void *errand_run(void *argument)
 {
-    struct errand *errand = argument;
+    struct health_errand *errand = argument;
     health_survey_nvml(errand->sources.library, &errand->survey);
-    if (errand->survey.count)
-        health_survey_log(errand->sources.kernel_log, errand->since, &errand->survey);
     if (atomic_exchange(&errand->state, ERRAND_DONE) == ERRAND_ABANDONED) {
         free(errand);
         abandoned_errands--;
@@ -40,24 +38,24 @@ static void *errand_run(void *argument)
     return NULL;
 }
 
-static bool errand_start(struct errand *errand, pthread_t *thread)
+static bool errand_start(struct health_errand *errand)
 {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(thread, NULL, errand_run, errand) == 0;
+    bool started = pthread_create(&errand->thread, NULL, errand_run, errand) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
 }
 
 /* False when the errand was abandoned, and so is no longer the caller's. */
-static bool errand_await(struct errand *errand, pthread_t thread)
+static bool errand_await(struct health_errand *errand)
 {
     struct timespec deadline = clock_timespec(clock_wall() + errand->sources.patience);
-    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
+    if (pthread_timedjoin_np(errand->thread, NULL, &deadline) == 0)
         return true;
-    pthread_detach(thread);
+    pthread_detach(errand->thread);
     if (atomic_exchange(&errand->state, ERRAND_ABANDONED) == ERRAND_DONE)
         return true;
     abandoned_errands++;
@@ -118,36 +116,39 @@ static void describe_host(struct snapshot *snapshot, const struct health_survey 
     }
 }
 
-void health_read_from(struct snapshot *snapshot, const struct health_sources *sources)
+struct health_errand *health_begin_from(const struct health_sources *sources)
 {
-    static const char silent[] = "The GPU's health is unknown: NVML did not answer in time, so the "
-                                 "driver is busy or failing.";
-    if (abandoned_errands > 0) {
-        snapshot_note(snapshot, silent);
-        return;
-    }
-    SCOPED_FREE struct errand *errand = calloc(1, sizeof *errand);
+    struct health_errand *errand = abandoned_errands > 0 ? NULL : calloc(1, sizeof *errand);
     if (!errand)
-        return;
+        return NULL;
     errand->sources = *sources;
-    errand->since = stall_start(snapshot) - XID_LOOKBACK;
-    pthread_t thread;
-    if (!errand_start(errand, &thread))
-        return;
-    if (!errand_await(errand, thread)) {
-        errand = NULL;
-        snapshot_note(snapshot, silent);
-        return;
-    }
-    vector_each (device, &snapshot->devices)
-        describe_device(snapshot, device, &errand->survey);
-    if (snapshot->devices.count == 0)
-        describe_host(snapshot, &errand->survey);
+    if (errand_start(errand))
+        return errand;
+    free(errand);
+    return NULL;
 }
 
-void health_read(struct snapshot *snapshot)
+struct health_errand *health_begin(void)
 {
     static const struct health_sources system = {
         .library = "libnvidia-ml.so.1", .kernel_log = "/dev/kmsg", .patience = 2 * SECOND};
-    health_read_from(snapshot, &system);
+    return health_begin_from(&system);
+}
+
+void health_finish(struct health_errand *errand, struct snapshot *snapshot)
+{
+    if (!errand || !errand_await(errand)) {
+        if (abandoned_errands > 0 || errand)
+            snapshot_note(snapshot, "The GPU's health is unknown: NVML did not answer in time, so "
+                                    "the driver is busy or failing.");
+        return;
+    }
+    struct health_survey *survey = &errand->survey;
+    if (survey->count)
+        health_survey_log(errand->sources.kernel_log, stall_start(snapshot) - XID_LOOKBACK, survey);
+    vector_each (device, &snapshot->devices)
+        describe_device(snapshot, device, survey);
+    if (snapshot->devices.count == 0)
+        describe_host(snapshot, survey);
+    free(errand);
 }

@@ -10,7 +10,6 @@
 #include "ctl/ranks/ranks.h"
 #include "ctl/report/report.h"
 #include "ctl/text.h"
-#include "ipc/health.h"
 #include "ipc/snapshot_file.h"
 
 enum {
@@ -118,12 +117,10 @@ static bool run_dump(struct invocation *invocation, struct error *error)
 
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
     struct client *client = invocation_client(invocation, error);
-    if (!client || !client_snapshot(client, params, invocation->deadline, &snapshot, error))
+    if (!client || !client_snapshot_with_health(client, params, invocation->deadline, &snapshot, error))
         return false;
-    if (!invocation_flag(invocation, "quick")) {
-        health_read(&snapshot);
+    if (!invocation_flag(invocation, "quick"))
         launch_stacks_resolve(&snapshot, client_peer_pid(client));
-    }
     return save_and_present(invocation, &snapshot, error);
 }
 

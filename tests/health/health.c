@@ -36,7 +36,7 @@ static const struct snapshot_health *survey_bus(uint32_t bus)
 {
     snapshot_deinit(&snapshot);
     cr_assert(vector_append(&snapshot.devices, (struct snapshot_device){.pci_bus = bus}));
-    health_read_from(&snapshot, &sources);
+    health_finish(health_begin_from(&sources), &snapshot);
     return &snapshot.devices.items[0].health;
 }
 
@@ -79,7 +79,7 @@ Test(health, a_lost_gpu_is_the_one_that_nvml_cannot_place)
     cr_assert(survey_bus(1)->lost);
     cr_assert_not(survey_bus(2)->lost);
     snapshot_deinit(&snapshot);
-    health_read_from(&snapshot, &sources);
+    health_finish(health_begin_from(&sources), &snapshot);
     cr_assert(noted("fallen off the bus"));
 }
 

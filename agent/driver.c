@@ -3,8 +3,9 @@
 #include <dlfcn.h>
 
 #include "agent/hooks/lookup.h"
+#include "agent/worker.h"
 
-struct driver driver;
+LAUNCH_DATA struct driver driver;
 
 static int unsupported(void)
 {

@@ -8,6 +8,13 @@
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
+/* For the variables that every launch reads, so that they share a page. */
+#define LAUNCH_DATA __attribute__((section(".data.launch")))
+
+enum {
+    CACHE_LINE = 64
+};
+
 /* True in the agent's threads, and in the program's while they are inside a hook: calls made then
  * go straight to the driver. */
 extern THREAD_LOCAL bool inside_agent;

@@ -14,6 +14,9 @@
 /* Keeps a function that is seldom called out of the way of its callers' usual path. */
 #define RARE __attribute__((cold, noinline))
 
+/* The same for a branch. */
+#define SELDOM(condition) __builtin_expect_with_probability(!!(condition), false, 0.999)
+
 /* `function` receives the variable's address. */
 #define SCOPED(function) __attribute__((cleanup(function), unused))
 #define SCOPED_FREE SCOPED(scope_free)

@@ -22,7 +22,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint32_t changes;
 
 /* Changed under the lock; the atomic ones are also read without it. */
-static struct {
+LAUNCH_DATA static struct {
     int bell;
     _Atomic enum gate_state state;
     atomic_bool holds_launches;
@@ -136,15 +136,20 @@ RARE static void hold_launch(void)
     gate.launches_waiting--;
 }
 
+bool gate_admits_launch(void)
+{
+    return !SELDOM(gate.holds_launches) && !SELDOM(gate.fault_pending);
+}
+
 void gate_before_launch(void)
 {
-    if (gate.holds_launches || gate.fault_pending)
+    if (!gate_admits_launch())
         hold_launch();
 }
 
 void gate_after_launch(void)
 {
-    if (gate.state != GATE_STANDBY)
+    if (SELDOM(gate.state != GATE_STANDBY))
         gate.unchecked = true;
 }
 
@@ -177,9 +182,11 @@ bool gate_fault_was_hidden(unsigned delivered)
 int gate_correct_result(int result)
 {
     int fault = gate.fault_result;
+    if (!SELDOM(fault))
+        return result;
     bool is_ours = result == DRIVER_LAUNCH_FAILED || result == DRIVER_ILLEGAL_ADDRESS ||
                    result == DRIVER_MISALIGNED_ADDRESS;
-    return fault && (is_ours || gate.fault_enforced) ? fault : result;
+    return is_ours || gate.fault_enforced ? fault : result;
 }
 
 static void begin_context_call(int64_t patience)

@@ -31,6 +31,7 @@ void gate_close(void);
 
 /* Waits while breakpoints still need an attach, or the first kernel is held. */
 void gate_before_launch(void);
+bool gate_admits_launch(void); /* whether that would return at once */
 void gate_after_launch(void);
 
 /* A fault is hidden from the program while attached. After a call that reported success, this waits

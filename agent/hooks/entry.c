@@ -6,13 +6,11 @@
 
 #include "agent/agent.h"
 #include "agent/debugger/gate.h"
-#include "agent/hooks/hook.h"
+#include "agent/hooks/launch.h"
 #include "agent/hooks/lookup.h"
 #include "agent/host/quiet.h"
 #include "agent/host/sticky.h"
 #include "base/scope.h"
-
-#define INLINED inline __attribute__((always_inline))
 
 #define EACH_0(F) F##_NONE
 #define EACH_1(F) F(0)
@@ -34,11 +32,7 @@
 #define AS_ARGUMENT_NONE 0
 #define AS_ELEMENT_NONE
 
-enum {
-    LAUNCH_ARITY = 11 /* the greatest */
-};
-
-static void *_Atomic reals[HOOK_COUNT][ROUTE_COUNT];
+LAUNCH_DATA static void *_Atomic reals[HOOK_COUNT][ROUTE_COUNT];
 
 typedef int handler(struct call *call);
 
@@ -52,8 +46,6 @@ static int invoke(void *real, unsigned arity, const word *a)
 #define INVOKE(n) \
     case n:       \
         return CALL_WITH(n)
-    if (__builtin_expect(arity == LAUNCH_ARITY, true))
-        return CALL_WITH(11);
     switch (arity) {
         INVOKE(0);
         INVOKE(1);
@@ -66,6 +58,7 @@ static int invoke(void *real, unsigned arity, const word *a)
         INVOKE(8);
         INVOKE(9);
         INVOKE(10);
+        INVOKE(11);
     default:
         return DRIVER_NOT_SUPPORTED;
     }
@@ -114,29 +107,40 @@ void *hook_wrap(const struct hook *hook, enum hook_route route, void *real)
     return real;
 }
 
-RARE static int pass_through(struct call *call)
+RARE static void report_failure(const char *name, int result)
 {
-    return call_forward(call);
+    int saved_errno = errno;
+    if (driver_is_sticky(result))
+        sticky_report(name, result);
+    errno = saved_errno;
 }
 
-static INLINED int observe(handler *handle, struct call *call)
+static int leave(const struct call *call, int result)
 {
-    const struct hook *hook = call->hook;
-    if (handle == handle_init || handle == handle_resolve)
-        return handle(call);
-    call->thread = agent_is_active() ? thread_current() : NULL;
-    if (!call->thread)
-        return pass_through(call);
-    thread_enter(call->thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call));
-    int result = gate_correct_result(handle(call));
+    result = gate_correct_result(result);
     thread_leave(call->thread);
-    if (driver_is_sticky(result))
-        sticky_report(hook->name, result);
+    if (SELDOM(result != DRIVER_SUCCESS))
+        report_failure(call->hook->name, result);
     return result;
 }
 
-static INLINED int dispatch(handler *handle, enum hook_id id, enum hook_route route,
-                            word *arguments)
+static int observe(struct call *call)
+{
+    const struct hook *hook = call->hook;
+    handler *handle = handlers[hook->kind];
+    if (hook->kind == HOOK_INIT || hook->kind == HOOK_RESOLVE)
+        return handle(call);
+    struct thread *thread = agent_is_active() ? thread_current() : NULL;
+    if (!thread)
+        return call_forward(call);
+    call->thread = thread;
+    thread_enter(thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call),
+                 stamp_now(&thread->stamp));
+    return leave(call, handle(call));
+}
+
+__attribute__((noinline)) static int dispatch(enum hook_id id, enum hook_route route,
+                                              word *arguments)
 {
     struct call call = {
         .hook = &hooks[id],
@@ -151,43 +155,49 @@ static INLINED int dispatch(handler *handle, enum hook_id id, enum hook_route ro
         atomic_store(&reals[id][route], call.real);
     }
     if (inside_agent)
-        return pass_through(&call);
+        return call_forward(&call);
     inside_agent = true;
-    int result = observe(handle, &call);
+    int result = observe(&call);
     inside_agent = false;
     errno = call.saved_errno;
     return result;
 }
 
-/* A launch finds the caches full of the driver's code, so its whole path, but for what is RARE, is
- * compiled into one function. That halves its cost. */
-#define STRAIGHT __attribute__((hot, flatten, noinline))
-
-STRAIGHT static int dispatch_launch(enum hook_id id, enum hook_route route, word *arguments)
+/* False, with nothing done, for a launch that is not routine. */
+static bool launch_routinely(enum hook_id id, enum hook_route route, word *arguments, int *result)
 {
-    return dispatch(handle_launch, id, route, arguments);
+    struct call call = {
+        .hook = &hooks[id],
+        .arguments = arguments,
+        .real = atomic_load_explicit(&reals[id][route], memory_order_acquire),
+        .thread = this_thread,
+    };
+    if (SELDOM(!call.real) || SELDOM(!call.thread) || SELDOM(inside_agent))
+        return false;
+    inside_agent = true;
+    struct routine routine;
+    if (SELDOM(!launch_begin_routine(&call, &routine))) {
+        inside_agent = false;
+        return false;
+    }
+    *result = invoke(call.real, call.hook->arity, arguments);
+    launch_end_routine(&call, &routine, *result);
+    *result = leave(&call, *result);
+    inside_agent = false;
+    return true;
 }
 
-STRAIGHT static int dispatch_configured(enum hook_id id, enum hook_route route, word *arguments)
-{
-    return dispatch(handle_launch_configured, id, route, arguments);
-}
-
-__attribute__((noinline)) static int dispatch_any(enum hook_id id, enum hook_route route,
-                                                  word *arguments)
-{
-    return dispatch(handlers[hooks[id].kind], id, route, arguments);
-}
-
-#define DISPATCHER(kind)                                           \
-    (HOOK_##kind == HOOK_LAUNCH              ? dispatch_launch     \
-     : HOOK_##kind == HOOK_LAUNCH_CONFIGURED ? dispatch_configured \
-                                             : dispatch_any)
-
-#define ENTRY(function, symbol, route, arity, kind)                                            \
-    int function(EACH_##arity(AS_PARAMETER))                                                   \
-    {                                                                                          \
-        return DISPATCHER(kind)(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)}); \
+/* A launch finds the caches and the branch predictor full of the program's and the driver's code,
+ * so it pays for each line and each jump. Flattening makes a routine one a straight run of code. */
+#define ENTRY(function, symbol, route, arity, kind)                                        \
+    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))                      \
+    {                                                                                      \
+        int result;                                                                        \
+        if ((HOOK_##kind == HOOK_LAUNCH || HOOK_##kind == HOOK_LAUNCH_CONFIGURED) &&       \
+            launch_routinely(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)}, \
+                             &result))                                                     \
+            return result;                                                                 \
+        return dispatch(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)});     \
     }
 
 #define HOOK(symbol, name, version, arity, kind, ...)                              \

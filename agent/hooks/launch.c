@@ -1,10 +1,13 @@
-/* Kernel and graph launches. */
+#include "agent/hooks/launch.h"
+
+#include "agent/agent.h"
 #include "agent/debugger/gate.h"
-#include "agent/hooks/hook.h"
 #include "agent/host/graphs.h"
 #include "agent/host/history.h"
 #include "agent/host/kernels.h"
 #include "agent/host/pacing.h"
+#include "agent/host/quiet.h"
+#include "base/scope.h"
 
 /* CUlaunchAttribute */
 struct launch_attribute {
@@ -39,6 +42,16 @@ enum {
     ATTRIBUTE_PROGRAMMATIC_SERIALIZATION = 6
 };
 
+static void account(struct thread *thread, struct stream *stream, const struct work *work,
+                    int result)
+{
+    gate_after_launch();
+    if (SELDOM(result != DRIVER_SUCCESS))
+        history_reject_launch(thread);
+    else
+        stream_count(stream, work);
+}
+
 static int submit(struct call *call, struct launch *launch, struct work *work)
 {
     struct stream *stream = pacing_admit(call->thread, launch->stream_handle, work);
@@ -48,11 +61,7 @@ static int submit(struct call *call, struct launch *launch, struct work *work)
     launch->call = call->hook->name;
     history_add_launch(call->thread, launch, stream, work);
     int result = call_forward(call);
-    gate_after_launch();
-    if (result == DRIVER_SUCCESS)
-        stream_count(stream, work);
-    else
-        history_reject_launch(call->thread);
+    account(call->thread, stream, work, result);
     return result;
 }
 
@@ -73,7 +82,7 @@ static struct dim3 dim3_from(const word *arguments)
     return (struct dim3){(uint32_t)arguments[0], (uint32_t)arguments[1], (uint32_t)arguments[2]};
 }
 
-int handle_launch(struct call *call)
+static void read_arguments(const struct call *call, struct launch *launch)
 {
     enum {
         FUNCTION = 0,
@@ -81,13 +90,31 @@ int handle_launch(struct call *call)
         BLOCK = 4,
         SHARED_BYTES = 7
     };
+    launch->handle = call->arguments[FUNCTION];
+    launch->stream_handle = call_stream(call);
+    launch->grid = dim3_from(&call->arguments[GRID]);
+    launch->block = dim3_from(&call->arguments[BLOCK]);
+    launch->shared_bytes = (uint32_t)call->arguments[SHARED_BYTES];
+}
+
+int handle_launch(struct call *call)
+{
     struct launch launch;
-    launch.handle = call->arguments[FUNCTION];
-    launch.stream_handle = call_stream(call);
-    launch.grid = dim3_from(&call->arguments[GRID]);
-    launch.block = dim3_from(&call->arguments[BLOCK]);
-    launch.shared_bytes = (uint32_t)call->arguments[SHARED_BYTES];
+    read_arguments(call, &launch);
     return submit_kernel(call, &launch, false);
+}
+
+static bool read_configuration(const struct call *call, struct launch *launch)
+{
+    const struct launch_configuration *configuration = call_pointer(call, 0);
+    if (SELDOM(!configuration))
+        return false;
+    launch->handle = call->arguments[1];
+    launch->stream_handle = call_stream_named(call, configuration->stream);
+    launch->grid = configuration->grid;
+    launch->block = configuration->block;
+    launch->shared_bytes = configuration->shared_bytes;
+    return true;
 }
 
 static bool overlaps_previous(const struct launch_configuration *configuration)
@@ -101,17 +128,52 @@ static bool overlaps_previous(const struct launch_configuration *configuration)
 
 int handle_launch_configured(struct call *call)
 {
-    const struct launch_configuration *configuration = call_pointer(call, 0);
-    if (!configuration)
-        return call_forward(call);
     struct launch launch;
-    launch.handle = call->arguments[1];
-    launch.stream_handle = call_stream_named(call, configuration->stream);
-    launch.grid = configuration->grid;
-    launch.block = configuration->block;
-    launch.shared_bytes = configuration->shared_bytes;
+    if (!read_configuration(call, &launch))
+        return call_forward(call);
     thread_note(&call->thread->stream, launch.stream_handle);
-    return submit_kernel(call, &launch, overlaps_previous(configuration));
+    return submit_kernel(call, &launch, overlaps_previous(call_pointer(call, 0)));
+}
+
+static bool is_all_calm(void)
+{
+    return !SELDOM(!agent_is_active()) && !SELDOM(streams_captures) && !SELDOM(quiet_until) &&
+           gate_admits_launch();
+}
+
+bool launch_begin_routine(const struct call *call, struct routine *routine)
+{
+    struct thread *thread = call->thread;
+    struct launch launch;
+    if (call->hook->kind == HOOK_LAUNCH)
+        read_arguments(call, &launch);
+    else if (!read_configuration(call, &launch))
+        return false;
+    struct stream *stream =
+        SELDOM(!is_all_calm()) ? NULL : stream_cached(thread, launch.stream_handle);
+    if (SELDOM(!stream))
+        return false;
+    const struct cached_kernel *kernel = kernel_cached(thread, launch.handle);
+    if (SELDOM(!kernel) || SELDOM(!kernel->routine) || SELDOM(!thread->launches.words))
+        return false;
+    *routine = (struct routine){stream, {.weight = kernel->weight, .launches = 1}};
+    int64_t now;
+    if (SELDOM(!pacing_is_clear(stream, &routine->work)) ||
+        SELDOM(!stamp_estimate(&thread->stamp, &now)))
+        return false;
+    thread_enter(thread, call->hook->name, launch.stream_handle, now);
+    launch.call = call->hook->name;
+    launch.kernel = kernel->name;
+    launch.stack = NULL;
+    history_push_launch(thread, &launch, stream, &routine->work);
+    thread_note(&thread->in_driver, true);
+    return true;
+}
+
+void launch_end_routine(const struct call *call, const struct routine *routine, int result)
+{
+    quiet_leave_driver(call->thread);
+    account(call->thread, routine->stream, &routine->work, result);
 }
 
 /* The devices run one kernel in step, so the first stands for them all. */

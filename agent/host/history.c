@@ -33,17 +33,23 @@ static bool has_launch_room(struct ring *ring)
                     sizeof(struct launch));
 }
 
-void history_add_launch(struct thread *thread, struct launch *launch, const struct stream *stream,
-                        const struct work *work)
+void history_push_launch(struct thread *thread, struct launch *launch, const struct stream *stream,
+                         const struct work *work)
 {
     launch->thread = thread->id;
     launch->sequence = ++thread->sequence;
     launch->time = thread->since;
     launch->stream = stream;
     launch->position = (stream ? stream->submitted : 0) + work->weight;
+    ring_push(&thread->launches, launch, sizeof *launch);
+}
+
+void history_add_launch(struct thread *thread, struct launch *launch, const struct stream *stream,
+                        const struct work *work)
+{
     launch->stack = settings.launch_stacks ? stack_capture() : NULL;
     if (has_launch_room(&thread->launches))
-        ring_push(&thread->launches, launch, sizeof *launch);
+        history_push_launch(thread, launch, stream, work);
 }
 
 RARE void history_reject_launch(struct thread *thread)

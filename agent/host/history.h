@@ -49,6 +49,10 @@ void history_add_launch(struct thread *thread, struct launch *launch, const stru
                         const struct work *work);
 void history_reject_launch(struct thread *thread);
 
+/* Adding for a thread whose ring exists, with the stack that `launch` has. Calls nothing. */
+void history_push_launch(struct thread *thread, struct launch *launch, const struct stream *stream,
+                         const struct work *work);
+
 /* After the wait is counted in `stream`. Does nothing for NULL. */
 void history_add_wait(struct thread *thread, const char *call, struct wait *wait,
                       const struct stream *stream);

@@ -15,7 +15,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct kernel *by_name[NAME_BUCKETS];
 static size_t name_bytes;
-static _Atomic uint64_t epoch = 1;
+LAUNCH_DATA static _Atomic uint64_t epoch = 1;
 static struct handle_slot {
     word handle;
     uint64_t epoch;
@@ -123,21 +123,36 @@ RARE static struct kernel *learn(word handle, uint64_t now)
     return kernel;
 }
 
+static struct cached_kernel *pair_of(struct thread *thread, word handle)
+{
+    return thread->kernels[handle_hash(handle) % THREAD_KERNEL_CACHE];
+}
+
+const struct cached_kernel *kernel_cached(struct thread *thread, word handle)
+{
+    const struct cached_kernel *cached = pair_of(thread, handle);
+    cached += cached->handle != handle;
+    return SELDOM(cached->handle != handle) || SELDOM(thread->kernel_epoch != epoch) ? NULL
+                                                                                     : cached;
+}
+
 struct kernel *kernel_find(struct thread *thread, word handle)
 {
+    const struct cached_kernel *cached = kernel_cached(thread, handle);
+    if (cached && cached->kernel)
+        return cached->kernel;
     uint64_t now = epoch;
     if (thread->kernel_epoch != now) {
         memset(thread->kernels, 0, sizeof thread->kernels);
         thread->kernel_epoch = now;
     }
-    __typeof__(&thread->kernels[0]) cached =
-        &thread->kernels[handle_hash(handle) % THREAD_KERNEL_CACHE];
-    if (cached->handle != handle || !cached->kernel) {
-        struct kernel *kernel = recall(handle, now);
-        cached->kernel = kernel ? kernel : learn(handle, now);
-        cached->handle = handle;
-    }
-    return cached->kernel;
+    struct kernel *kernel = recall(handle, now);
+    kernel = kernel ? kernel : learn(handle, now);
+    bool routine = !kernel->ignored && !kernel->collective && !settings.launch_stacks;
+    struct cached_kernel *pair = pair_of(thread, handle);
+    pair[1] = pair[0];
+    pair[0] = (struct cached_kernel){handle, kernel, kernel->name, kernel->weight, routine};
+    return kernel;
 }
 
 void kernels_forget_handles(void)

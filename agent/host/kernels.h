@@ -16,6 +16,9 @@ struct kernel {
 /* For a CUfunction or a CUkernel. Never NULL. */
 struct kernel *kernel_find(struct thread *thread, word handle);
 
+/* What the thread remembers of an earlier kernel_find, or NULL. Calls nothing. */
+const struct cached_kernel *kernel_cached(struct thread *thread, word handle);
+
 /* After an unload, when a handle may come to mean another function. */
 void kernels_forget_handles(void);
 

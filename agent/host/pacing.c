@@ -160,13 +160,16 @@ struct stream *pacing_admit(struct thread *thread, word handle, struct work *wor
     if (stream_is_capturing(handle))
         return PACING_CAPTURED;
     struct stream *stream = stream_find(thread, handle, true);
-    if (!stream || (!settings.pacing && !settings.watchdog))
+    if (!stream)
+        return NULL;
+    if (!settings.pacing && !settings.watchdog) {
+        thread_note(&stream->checkpoint, UINT64_MAX);
         return stream;
+    }
     /* Host functions are dear only between pieces of GPU work. */
     if (work->calls_host && stream->last == STREAM_LAST_HOST_FUNCTION)
         work->weight = QUEUE_ENTRY;
-    if (stream->submitted + work->weight > stream->checkpoint ||
-        (settings.watchdog && work->launches > 1))
+    if (!pacing_is_clear(stream, work) || (settings.watchdog && work->launches > 1))
         admit_slowly(thread, stream, work);
     return stream;
 }

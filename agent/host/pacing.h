@@ -17,5 +17,11 @@ struct pacing_counts {
  * the work. */
 struct stream *pacing_admit(struct thread *thread, word handle, struct work *work);
 
+/* Whether the work fits, and needs no marker before it. */
+static inline bool pacing_is_clear(const struct stream *stream, const struct work *work)
+{
+    return stream->submitted + work->weight <= stream->checkpoint;
+}
+
 /* Any thread. */
 struct pacing_counts pacing_counts(void);

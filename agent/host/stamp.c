@@ -1,23 +1,27 @@
 #include "agent/host/stamp.h"
 
-#include <stdbool.h>
-
 #include "base/scope.h"
 
-/* No estimate reaches further than SPAN, which bounds the error of a counter that jumps. */
-#define SPAN (200 * MICROSECOND)
+/* An estimate reaches twice as far as the baseline that gave the period, which keeps the period's
+ * error small, and no further than this, which bounds the error of a counter that jumps. */
+#define LONGEST_SPAN (10 * MILLISECOND)
+#define SHORTEST_BASELINE (100 * MICROSECOND)
 #define LONGEST_BASELINE (60 * SECOND)
+#define LONGEST_READING (2 * MICROSECOND) /* else the thread was interrupted */
 
-RARE int64_t stamp_renew(struct stamp *stamp)
+int64_t stamp_now(struct stamp *stamp)
 {
-    int64_t time = clock_now();
+    int64_t time;
+    if (stamp_estimate(stamp, &time))
+        return time;
+    time = clock_now();
     uint64_t ticks = stamp_ticks();
     int64_t baseline = time - stamp->time;
     bool is_known = stamp->time && baseline <= LONGEST_BASELINE && ticks > stamp->ticks;
-    if (is_known && baseline < SPAN / 2)
+    if ((is_known && baseline < SHORTEST_BASELINE) || clock_now() - time > LONGEST_READING)
         return time;
     uint64_t period = is_known ? ((uint64_t)baseline << STAMP_SHIFT) / (ticks - stamp->ticks) : 0;
-    uint64_t span = period ? ((uint64_t)SPAN << STAMP_SHIFT) / period : 0;
-    *stamp = (struct stamp){time, ticks, span, period};
+    uint64_t reach = (uint64_t)MINIMUM(2 * baseline, LONGEST_SPAN);
+    *stamp = (struct stamp){time, ticks, period ? (reach << STAMP_SHIFT) / period : 0, period};
     return time;
 }

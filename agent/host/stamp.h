@@ -2,6 +2,8 @@
  * readings a thread goes by the processor's counter. The thread that owns the stamp. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/clock.h"
 
 enum {
@@ -16,23 +18,25 @@ struct stamp {
     uint64_t period; /* of a tick, in nanoseconds shifted left by STAMP_SHIFT */
 };
 
-/* Where the counter has no such advantage, or none is known, it stands still and is not used. */
 static inline uint64_t stamp_ticks(void)
 {
 #if defined(__x86_64__)
     return __builtin_ia32_rdtsc();
 #else
-    return 0;
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
 #endif
 }
 
-int64_t stamp_renew(struct stamp *stamp);
-
-/* clock_now(), to within a microsecond as a rule, and 200 at worst. */
-static inline int64_t stamp_now(struct stamp *stamp)
+/* clock_now(), to within a microsecond as a rule, and 10 ms at worst. False when it is time to ask
+ * the system again. */
+static inline bool stamp_estimate(const struct stamp *stamp, int64_t *now)
 {
     uint64_t passed = stamp_ticks() - stamp->ticks;
-    if (passed >= stamp->span)
-        return stamp_renew(stamp);
-    return stamp->time + (int64_t)(passed * stamp->period >> STAMP_SHIFT);
+    *now = stamp->time + (int64_t)(passed * stamp->period >> STAMP_SHIFT);
+    return passed < stamp->span;
 }
+
+/* The estimate, or else the system's answer. */
+int64_t stamp_now(struct stamp *stamp);

@@ -6,7 +6,7 @@ enum {
     STREAM_LIMIT = 1024
 };
 
-atomic_uint streams_captures;
+LAUNCH_DATA atomic_uint streams_captures;
 atomic_int streams_copying;
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -39,8 +39,10 @@ static void set_copies(struct stream *stream, bool copies)
 
 static bool has_key(const struct stream *stream, struct stream_key key)
 {
-    return stream->life == STREAM_LIVE && stream->handle == key.handle &&
-           (!key.context || (stream->context == key.context && stream->owner == key.owner));
+    /* One branch in place of five. */
+    word other_default = (stream->context ^ key.context) | (stream->owner ^ key.owner);
+    return !((stream->life ^ STREAM_LIVE) | (stream->handle ^ key.handle) |
+             (key.context ? other_default : 0));
 }
 
 /* An abandoned record with nothing pending keeps its spare events, which suit only its context. */
@@ -57,9 +59,10 @@ static struct stream *take_record(word context)
         if (is_reusable(stream, context))
             return stream;
     }
-    struct stream *stream = count < STREAM_LIMIT ? calloc(1, sizeof *stream) : NULL;
+    struct stream *stream = count < STREAM_LIMIT ? aligned_alloc(CACHE_LINE, sizeof *stream) : NULL;
     if (!stream)
         return NULL;
+    memset(stream, 0, sizeof *stream);
     pthread_mutex_init(&stream->lock, NULL);
     stream->next = first;
     first = stream;
@@ -103,17 +106,35 @@ RARE static struct stream *add(struct stream_key key)
     return stream;
 }
 
+/* False for a default stream when the thread has no context. */
+static bool make_key(const struct thread *thread, word handle, struct stream_key *key)
+{
+    *key = (struct stream_key){.handle = handle};
+    if (handle > DRIVER_STREAM_PER_THREAD)
+        return true;
+    key->context = driver_context();
+    key->owner = handle == DRIVER_STREAM_PER_THREAD ? thread->id : 0;
+    return !SELDOM(!key->context);
+}
+
+static struct stream **cache_slot(struct thread *thread, struct stream_key key)
+{
+    return &thread->streams[handle_hash(key.handle ^ key.context) % THREAD_STREAM_CACHE];
+}
+
+struct stream *stream_cached(struct thread *thread, word handle)
+{
+    struct stream_key key;
+    struct stream *stream = make_key(thread, handle, &key) ? *cache_slot(thread, key) : NULL;
+    return SELDOM(!stream) || SELDOM(!has_key(stream, key)) ? NULL : stream;
+}
+
 struct stream *stream_find(struct thread *thread, word handle, bool create)
 {
-    struct stream_key key = {.handle = handle};
-    if (handle <= DRIVER_STREAM_PER_THREAD) {
-        key.context = driver_context();
-        key.owner = handle == DRIVER_STREAM_PER_THREAD ? thread->id : 0;
-        if (!key.context)
-            return NULL;
-    }
-    struct stream **cached =
-        &thread->streams[handle_hash(handle ^ key.context) % THREAD_STREAM_CACHE];
+    struct stream_key key;
+    if (!make_key(thread, handle, &key))
+        return NULL;
+    struct stream **cached = cache_slot(thread, key);
     if (*cached && has_key(*cached, key))
         return *cached;
     *cached = search(key);
@@ -129,7 +150,7 @@ void stream_count(struct stream *stream, const struct work *work)
     /* Racing threads may lose a launch here; the watchdog's look at the GPU makes up for it. */
     thread_note(&stream->launches, stream->launches + work->launches);
     uint64_t before = atomic_fetch_add(&stream->submitted, work->weight);
-    if (before == stream->completed)
+    if (SELDOM(before == stream->completed))
         thread_note(&stream->progress, this_thread->since);
     if (work->ignored)
         stream->ignored_until = before + work->weight;

@@ -53,23 +53,24 @@ enum stream_last {
     STREAM_LAST_HOST_FUNCTION,
 };
 
+/* What every launch touches comes first, and fills one cache line. */
 struct stream {
-    struct stream *next;
-    _Atomic enum stream_life life;
+    _Alignas(CACHE_LINE) _Atomic enum stream_life life;
+    _Atomic uint32_t owner; /* the thread, for a per-thread stream; else 0 */
     _Atomic word handle;
     _Atomic word context;
-    _Atomic uint32_t owner; /* the thread, for a per-thread stream; else 0 */
-    atomic_int device;
-
     _Atomic uint64_t submitted;
     _Atomic uint64_t launches;
-    _Atomic uint64_t completed; /* a lower bound */
-    _Atomic uint64_t completed_launches;
+    _Atomic uint64_t completed;  /* a lower bound */
     _Atomic uint64_t checkpoint; /* work that ends past this takes pacing's slow path */
+    _Atomic enum stream_last last;
+
+    atomic_int device;
+    struct stream *next;
+    _Atomic uint64_t completed_launches;
     _Atomic uint64_t ignored_until;
     _Atomic int64_t progress;  /* when it last moved, at the earliest */
     _Atomic int64_t seen_busy; /* when the driver last said that it had work */
-    _Atomic enum stream_last last;
     atomic_bool copies;
     atomic_bool capturing; /* a capture began here */
     atomic_bool overrun;   /* pacing has given up holding its callers */
@@ -87,6 +88,9 @@ struct stream {
 /* The record for a handle as the calling thread means it, or NULL: when there is none and `create`
  * is false, or with over 1,024 streams. Every function here accepts NULL. */
 struct stream *stream_find(struct thread *thread, word handle, bool create);
+
+/* The same, but NULL too unless the thread has used the stream lately. */
+struct stream *stream_cached(struct thread *thread, word handle);
 
 /* The list of all records, through `next`. */
 struct stream *streams_first(void);

@@ -36,9 +36,10 @@ static struct thread *create(void)
 {
     if (count == THREAD_LIMIT || (count == 0 && pthread_key_create(&ending, retire) != 0))
         return NULL;
-    struct thread *thread = calloc(1, sizeof *thread);
+    struct thread *thread = aligned_alloc(CACHE_LINE, sizeof *thread);
     if (!thread)
         return NULL;
+    memset(thread, 0, sizeof *thread);
     thread->next = first;
     first = thread;
     count++;

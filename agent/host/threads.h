@@ -11,32 +11,38 @@
 
 enum {
     THREAD_STREAM_CACHE = 32,
-    THREAD_KERNEL_CACHE = 128,
+    THREAD_KERNEL_CACHE = 256, /* pairs */
 };
 
-struct thread {
-    struct thread *next;
-    _Atomic uint32_t id; /* 0 while the record is free */
+/* A copy of what a routine launch needs of a `struct kernel`. */
+struct cached_kernel {
+    word handle;
+    struct kernel *kernel;
+    const char *name;
+    uint32_t weight;
+    bool routine;
+};
 
+/* What every launch touches comes first, and fills two cache lines. */
+struct thread {
+    _Atomic uint32_t id; /* 0 while the record is free */
+    atomic_bool held;
+    atomic_bool in_driver;    /* see quiet.h */
     const char *_Atomic call; /* NULL outside the hooks */
     _Atomic int64_t since;
     _Atomic word stream;
-    _Atomic word event;
-    atomic_bool held;
-    atomic_bool in_driver; /* see quiet.h */
-
     struct stamp stamp;
     struct ring launches;
-    struct ring waits;
     uint64_t sequence;
+    uint64_t kernel_epoch;
+
+    struct thread *next;
+    _Atomic word event;
+    struct ring waits;
     uint64_t published; /* launches sent to subscribers; the server thread's */
 
     struct stream *streams[THREAD_STREAM_CACHE];
-    uint64_t kernel_epoch;
-    struct {
-        word handle;
-        struct kernel *kernel;
-    } kernels[THREAD_KERNEL_CACHE];
+    _Alignas(CACHE_LINE) struct cached_kernel kernels[THREAD_KERNEL_CACHE][2];
 };
 
 extern THREAD_LOCAL struct thread *this_thread;
@@ -52,10 +58,9 @@ static inline struct thread *thread_current(void)
 /* A store that costs no more than a plain one. */
 #define thread_note(place, value) atomic_store_explicit((place), (value), memory_order_release)
 
-static inline void thread_enter(struct thread *thread, const char *call, word stream)
+static inline void thread_enter(struct thread *thread, const char *call, word stream, int64_t now)
 {
     int64_t before = atomic_load_explicit(&thread->since, memory_order_relaxed);
-    int64_t now = stamp_now(&thread->stamp);
     thread_note(&thread->since, now > before ? now : before);
     thread_note(&thread->stream, stream);
     thread_note(&thread->call, call);

@@ -11,7 +11,7 @@ enum {
     NEWEST_DESCRIBED = 64,
     /* The launch that runs is among those up to a stream's first pending marker, the last of
      * which may be a heavy graph. */
-    UNFINISHED_WINDOW = QUEUE_MARKER_SPACING + QUEUE_HEAVIEST,
+    UNFINISHED_WINDOW = STREAM_BRISK + QUEUE_HEAVIEST,
     DESCRIBED_LIMIT = 1024,
 };
 

@@ -4,6 +4,8 @@
 #include "agent/settings.h"
 #include "base/scope.h"
 
+#define BRISK_WINDOW (100 * MILLISECOND) /* at most, from one marker to the next */
+
 enum {
     RECYCLE_AT = 16, /* pending markers at which finished ones are looked for */
     PENDING_LIMIT = 1024,
@@ -74,8 +76,8 @@ static bool check_marker(struct stream *stream, const struct marker *marker)
     stream->progress = MAXIMUM(stream->progress, marker->time);
     stream_reached(stream, marker->point);
     /* The GPU keeps up again. */
-    if (marker == stream->newest && stream->pending >= RECYCLE_AT)
-        stream->slow = false;
+    if (marker == stream->newest && stream->pending >= RECYCLE_AT && stream->pace == STREAM_SLOW)
+        stream->pace = STREAM_STEADY;
     retire_reached(stream);
     return true;
 }
@@ -107,11 +109,22 @@ static void check(struct stream *stream, bool may_name_stream)
         stream->seen_busy = now;
 }
 
-static bool has_spare(struct stream *stream)
+/* Comes before the budget is used up, so that a GPU which keeps up costs one query and no hold. */
+static void review(struct stream *stream)
 {
     retire_reached(stream);
-    if (!stream->spare && stream->pending >= RECYCLE_AT)
-        check_markers(stream);
+    bool is_filling = stream_outstanding(stream) + stream->pace > QUEUE_BUDGET;
+    if (!stream->newest || (!is_filling && (stream->spare || stream->pending < RECYCLE_AT)))
+        return;
+    bool is_quick = this_thread->since - stream->newest->time < BRISK_WINDOW;
+    bool was_slow = stream->pace == STREAM_SLOW;
+    check_markers(stream);
+    if (!was_slow)
+        stream->pace = is_quick && !stream->newest ? STREAM_BRISK : STREAM_STEADY;
+}
+
+static bool has_spare(struct stream *stream)
+{
     if (stream->spare || stream->pending == PENDING_LIMIT)
         return stream->spare;
     struct marker *marker = calloc(1, sizeof *marker);
@@ -129,6 +142,7 @@ static void place(struct stream *stream)
     if (end.position <= MAXIMUM(stream->marked, stream->completed))
         return;
     stream->marked = end.position;
+    review(stream);
     if (!has_spare(stream) ||
         driver.event_record(stream->spare->event, stream->handle) != DRIVER_SUCCESS)
         return;

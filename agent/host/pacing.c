@@ -10,7 +10,6 @@
 #include "base/scope.h"
 
 enum {
-    SLOW_MARKER_SPACING = 4 * QUEUE_ENTRY,
     RESERVE = 4 * QUEUE_ENTRY, /* out of the entries beyond the budget: every stream can move */
     COPY_QUEUES = 4,
     CHECK_ALL_EVERY = 64,
@@ -78,11 +77,12 @@ static bool fits(const struct stream *stream, const struct work *work)
  * close after each idle spell and spread out as the stream fills. */
 static uint64_t marker_spacing(const struct stream *stream)
 {
-    uint64_t widest = stream->slow ? SLOW_MARKER_SPACING : QUEUE_MARKER_SPACING;
+    uint64_t widest = stream->pace;
     if (!settings.watchdog)
         return widest;
-    uint64_t behind = stream->marked > stream->completed ? stream->marked - stream->completed : 0;
-    return MINIMUM(MAXIMUM(behind * 3, QUEUE_ENTRY), widest);
+    uint64_t marked = stream->marked;
+    uint64_t spell = marked - MINIMUM(marked, (uint64_t)stream->drained);
+    return MINIMUM(MAXIMUM(spell * 3, QUEUE_ENTRY), widest);
 }
 
 static uint64_t next_marker(const struct stream *stream)
@@ -114,7 +114,7 @@ static void hold(struct thread *thread, struct stream *stream, const struct work
         markers_check_own(stream);
         /* Between sparse markers, a stream of long kernels would look stuck. */
         if (clock_now() - since > settings.pacing_bound / SLOW_FRACTION)
-            stream->slow = true;
+            stream->pace = STREAM_SLOW;
         if (!fits(stream, work) && round % CHECK_ALL_EVERY == 0)
             markers_check_all(stream);
         if (fits(stream, work))
@@ -151,7 +151,7 @@ RARE static void admit_slowly(struct thread *thread, struct stream *stream, cons
         checkpoint = MINIMUM(checkpoint, stream->completed + allowance(stream, work));
     }
     if (!paces && checkpoint <= stream->submitted)
-        checkpoint = stream->submitted + QUEUE_MARKER_SPACING;
+        checkpoint = stream->submitted + STREAM_STEADY;
     thread_note(&stream->checkpoint, checkpoint);
 }
 

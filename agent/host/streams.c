@@ -101,7 +101,7 @@ RARE static struct stream *add(struct stream_key key)
     stream->device = device;
     stream->checkpoint = 0;
     set_copies(stream, false);
-    stream->slow = false;
+    stream->pace = STREAM_STEADY;
     stream->life = STREAM_LIVE;
     return stream;
 }
@@ -176,6 +176,7 @@ void stream_reached(struct stream *stream, struct stream_point point)
         thread_note(&stream->progress, MAXIMUM(stream->progress, stream->seen_busy));
         if (point.position == stream->submitted) {
             set_copies(stream, false);
+            thread_note(&stream->drained, point.position);
             thread_note(&stream->checkpoint, 0);
         }
         return;

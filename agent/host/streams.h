@@ -9,7 +9,6 @@ enum {
     QUEUE_ENTRY = 16,
     QUEUE_BUDGET = 1000 * QUEUE_ENTRY,
     QUEUE_HEAVIEST = QUEUE_BUDGET / 3, /* the driver took three launches of the heaviest graph */
-    QUEUE_MARKER_SPACING = 64 * QUEUE_ENTRY,
     QUEUE_HOST_FUNCTION = 19 * QUEUE_ENTRY,
     QUEUE_LAUNCH_BYTES = 1650, /* besides its arguments */
 };
@@ -47,6 +46,14 @@ enum stream_life {
     STREAM_CLOSING,   /* its context is being destroyed: no driver call may name it */
 };
 
+/* A marker costs as much as a launch, so they are only as close as the work is slow. The values are
+ * their spacing. */
+enum stream_pace {
+    STREAM_SLOW = 4 * QUEUE_ENTRY, /* it would look stuck between markers further apart */
+    STREAM_STEADY = 64 * QUEUE_ENTRY,
+    STREAM_BRISK = 256 * QUEUE_ENTRY, /* the calls come fast, and the GPU keeps up with them */
+};
+
 enum stream_last {
     STREAM_LAST_OTHER,
     STREAM_LAST_KERNEL,
@@ -68,13 +75,14 @@ struct stream {
     atomic_int device;
     struct stream *next;
     _Atomic uint64_t completed_launches;
+    _Atomic uint64_t drained; /* `completed` when it last had nothing queued */
     _Atomic uint64_t ignored_until;
     _Atomic int64_t progress;  /* when it last moved, at the earliest */
     _Atomic int64_t seen_busy; /* when the driver last said that it had work */
     atomic_bool copies;
     atomic_bool capturing; /* a capture began here */
     atomic_bool overrun;   /* pacing has given up holding its callers */
-    atomic_bool slow;      /* its work takes long, and wants more markers */
+    _Atomic enum stream_pace pace;
 
     pthread_mutex_t lock; /* for the rest, and for the agent's driver calls on this stream */
     struct marker *oldest;

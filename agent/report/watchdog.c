@@ -188,7 +188,7 @@ static void acquit(const struct survey *survey, const struct sighting *sighting)
         if (is_idle && suspect->stream->owner)
             stream_reached(suspect->stream, suspect->end);
         if (sighting->moving || (sighting->kernels.count && inquiry.backoff))
-            suspect->stream->slow = true;
+            suspect->stream->pace = STREAM_SLOW;
     }
 }
 

@@ -27,6 +27,36 @@ Test(history, has_wall_clock_times)
     cr_assert_lt(llabs(json_seconds(peer_status(peer), "last_launch") - time), SECOND);
 }
 
+/* The first of its kind takes the handler, and later ones the routine path. */
+Test(history, a_routine_launch_is_recorded_like_the_first)
+{
+    static const char *const forms[] = {"", "extended", "cooperative", "stream=1",
+                                        "extended stream=2"};
+    static const char *const fields[] = {"call",  "kernel",       "stream", "grid",
+                                         "block", "shared_bytes", "thread"};
+    begin();
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        run("load");
+        int64_t before = clock_wall();
+        run("repeat 2000 launch quick grid=2,3,4 block=5,6,7 shared=8 %s", forms[i]);
+        int64_t after = clock_wall();
+        json_object *launches = member_at(call("launches", "{'limit': 2000}"), "launches");
+        json_object *first = json_object_array_get_idx(launches, 0);
+        int64_t previous = before - 20 * MILLISECOND;
+        json_each (launch, launches) {
+            for (size_t field = 0; field < COUNT_OF(fields); field++) {
+                json_object *value = json_get(launch, fields[field]);
+                cr_assert(value && json_object_equal(value, json_get(first, fields[field])),
+                          "%s of %s", fields[field], json_object_to_json_string(launch));
+            }
+            int64_t time = json_seconds(launch, "time");
+            cr_assert(time >= previous - MILLISECOND && time <= after + 20 * MILLISECOND);
+            previous = time;
+        }
+    }
+    end();
+}
+
 Test(history, counts_every_thread_and_outlives_them)
 {
     begin();

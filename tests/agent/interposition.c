@@ -76,6 +76,14 @@ Test(interposition, errors_pass_through)
     end();
 }
 
+Test(interposition, so_does_one_amid_routine_launches)
+{
+    begin("STANDIN_FAIL=cuLaunchKernel@3010*1=801");
+    cr_assert_eq(job_try(job, "repeat 4000 launch quick"), 801);
+    run("launch quick");
+    end();
+}
+
 Test(interposition, a_failed_initialization_leaves_the_agent_inert)
 {
     job = job_start("STANDIN_FAIL=cuInit=100");

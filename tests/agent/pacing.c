@@ -219,3 +219,16 @@ Test(pacing, a_sticky_error_ends_the_hold)
     cr_assert_eq(job_try(job, "join"), STATUS_ILLEGAL_ADDRESS);
     cr_assert_eq(job_finish(job), 0);
 }
+
+Test(pacing, markers_spread_out_while_the_gpu_keeps_up)
+{
+    enum {
+        LAUNCHES = 12800,
+        STEADY_MARKERS = LAUNCHES / 64
+    };
+    begin();
+    run("repeat %d launch quick", LAUNCHES);
+    cr_assert_lt(run("count cuEventRecord"), STEADY_MARKERS * 3 / 4);
+    check_paced("launch quick");
+    end();
+}

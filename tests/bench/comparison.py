@@ -24,6 +24,7 @@ class Comparison:
     baseline: list
     kind: str
     target: float | None = None
+    scatter = ""
 
     @property
     def result(self):
@@ -47,7 +48,7 @@ class Comparison:
             self.work,
             self.spread(self.ours),
             f"{self.baseline_name}: {self.spread(self.baseline)}",
-            form.format(self.result, unit=self.unit),
+            form.format(self.result, unit=self.unit) + self.scatter,
             target,
             {None: "", True: "yes", False: "no"}[self.met],
         ]
@@ -55,3 +56,22 @@ class Comparison:
 
     def json(self):
         return vars(self) | {"result": self.result, "met": self.met}
+
+
+class Paired(Comparison):
+    """From each process's (hooked, bypassed) pairs. The result is the median over all pairs, and
+    beside it are the lowest and the highest of the processes' own medians."""
+
+    def __init__(self, work, unit, groups, target=None):
+        ours, baseline = zip(*(pair for group in groups for pair in group), strict=True)
+        super().__init__(work, unit, ours, "hooks bypassed", baseline, "percent", target)
+        medians = [self.median_cost(group) for group in groups]
+        self.scatter = f" ({min(medians):+.2f} to {max(medians):+.2f} in {len(groups)} processes)"
+
+    @staticmethod
+    def median_cost(pairs):
+        return statistics.median(KINDS["percent"][0](*pair) for pair in pairs)
+
+    @property
+    def result(self):
+        return self.median_cost(zip(self.ours, self.baseline, strict=True))

@@ -29,12 +29,13 @@ def start_subject(session, options, *command):
     return session.start(*command)
 
 
-def measure(session, variants, rounds, command, wanted):
+def measure(session, variants, rounds, command, wanted, gdb_every=1):
     """All subjects start at once and pause, but only one at a time has work on the GPU."""
     jobs = [
         (variant, options, start_subject(session, options, *command))
-        for _ in range(rounds)
+        for turn in range(rounds)
         for variant, options in variants.items()
+        if options is not None or turn % gdb_every == 0
     ]
     samples = {variant: [] for variant in variants}
     for _, _, job in jobs:
@@ -64,5 +65,6 @@ def dump(session):
 
 
 def pytorch(session):
-    samples = measure(session, {"verdict": [], GDB: None}, 3, ["train.py", "stuck"], "spin_flag.cu")
+    variants = {"verdict": [], GDB: None}
+    samples = measure(session, variants, 7, ["train.py", "stuck"], "spin_flag.cu", gdb_every=3)
     return beside_gdb(samples, [("A hung PyTorch job, the full verdict", "verdict", 8)])

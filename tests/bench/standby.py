@@ -1,44 +1,18 @@
 """What the agent costs while nobody is looking, and while a breakpoint is set but not hit."""
 
 import os
-import random
 import time
-from pathlib import Path
 
 from gpu import cuda_gdb
 
-from .comparison import Comparison
+from .comparison import Comparison, Paired
+from .turns import take_pairs, take_turns
 
 WATCHDOG = ["--watchdog", "60s"]
 NO_AGENT = "no agent"
+STEPS_A_BATCH, STEPS_A_SIDE = 20, 2  # as in train.py
 # Two sets of processes without the agent: their difference is the measurement's own noise.
 VARIANTS = {NO_AGENT: {"agent": False}, "control": {"agent": False}, "watchdog": {"run": WATCHDOG}}
-
-
-def pin(job):
-    """Processes take turns on one processor, so that none is luckier than another."""
-    processor = max(os.sched_getaffinity(0))
-    for task in Path(f"/proc/{job.pid}/task").iterdir():
-        os.sched_setaffinity(int(task.name), {processor})
-
-
-def take_turns(jobs, rounds, scale, pinned=True):
-    """Has each job time a batch, in a new order each round, after one round of warming up."""
-    order = [(variant, job) for variant, copies in jobs.items() for job in copies]
-    samples = {variant: [] for variant in jobs}
-    shuffler = random.Random(1)
-    for _, job in order:
-        job.wait_for("ready")
-        if pinned:
-            pin(job)
-    for batch in range(rounds + 1):
-        shuffler.shuffle(order)
-        for variant, job in order:
-            job.send()
-            measured = job.fact(f"batch {batch}") / scale
-            if batch > 0:
-                samples[variant].append(measured)
-    return samples
 
 
 def start_copies(session, variants, copies, *command):
@@ -55,18 +29,23 @@ def over_no_agent(samples, unit, kind, rows):
     ]
 
 
-def launch(session):
-    variants = VARIANTS | {"standby": {}, "disabled": {"env": {"WARPSPY_DISABLE": 1}}}
-    jobs = start_copies(session, variants, 4, "launches", 5000)
-    jobs |= start_copies(session, {"events": {"agent": False}}, 4, "launches", 5000, 64)
+def between_processes(samples, unit):
     rows = [
-        ("Standby, an empty launch", "standby", 3),
-        ("The same with the watchdog", "watchdog", 3),
-        ("The same, preloaded but disabled", "disabled", None),
-        ("The same with no agent, but a `cudaEventRecord` every 64 launches", "events", None),
+        ("The same, against other processes", "watchdog", None),
         ("The same with no agent (noise)", "control", None),
     ]
-    return over_no_agent(take_turns(jobs, 12, 1e3), "µs", "percent", rows)
+    return over_no_agent(samples, unit, "percent", rows)
+
+
+def launch(session):
+    batch = 2000
+    jobs = start_copies(session, VARIANTS | {"standby": {}}, 8, "launches", batch)
+    samples = take_turns(jobs, 10, 1e3)
+    rows = {"standby": "Standby, an empty launch", "watchdog": "The same with the watchdog"}
+    return [
+        Paired(work, "µs", take_pairs(session, jobs[variant], 40, "batch", 1e3, batch), 3)
+        for variant, work in rows.items()
+    ] + between_processes(samples, "µs")
 
 
 def hook(session):
@@ -85,12 +64,17 @@ def hook(session):
 
 
 def training(session):
+    rounds = 10
     jobs = start_copies(session, VARIANTS, 4, "train.py", "timed")
-    rows = [
-        ("Standby with watchdog, a launch-bound PyTorch training step", "watchdog", 0.5),
-        ("The same with no agent (noise)", "control", None),
-    ]
-    return over_no_agent(take_turns(jobs, 25, 1e6), "ms", "percent", rows)
+    watched = jobs["watchdog"]
+    watched[0].wait_for("ready")
+    before = watched[0].json("status")["launches"]
+    samples = take_turns(jobs, rounds, 1e6)
+    a_step = (watched[0].json("status")["launches"] - before) // ((rounds + 1) * STEPS_A_BATCH)
+    session.check(a_step > 0, "the agent saw no launches")
+    pairs = take_pairs(session, watched, 600, "step", 1e6, a_step * STEPS_A_SIDE)
+    work = f"Standby with watchdog, a PyTorch training step of {a_step} small launches"
+    return [Paired(work, "ms", pairs, 0.5), *between_processes(samples, "ms")]
 
 
 def memory(session):
@@ -114,11 +98,11 @@ def start(session):
 
 
 def attached(session):
-    copies, rounds = 3, 10
+    copies, rounds, batch = 8, 12, 250
     jobs = [
-        session.start("launches", 1000, run=["--break", "never_launched"]) for _ in range(copies)
+        session.start("launches", batch, run=["--break", "never_launched"]) for _ in range(copies)
     ]
-    commands, arguments = ["break never_launched", "run"], ["--args", "./launches", 1000]
+    commands, arguments = ["break never_launched", "run"], ["--args", "./launches", batch]
     debuggers = [cuda_gdb.start(session, *commands, arguments=arguments) for _ in range(copies)]
     take_turns({"ours": jobs, "cuda-gdb": debuggers}, rounds, 1, pinned=False)
     session.check(
@@ -128,7 +112,7 @@ def attached(session):
     def compare(work, fact, unit, kind, target):
         scale = {"µs": 1e3, "ms": 1e6}[unit]
         ours, theirs = (
-            [job.fact(f"{fact} {batch + 1}") / scale for job in side for batch in range(rounds)]
+            [job.fact(f"{fact} {turn + 1}") / scale for job in side for turn in range(rounds)]
             for side in (jobs, debuggers)
         )
         return Comparison(work, unit, ours, "cuda-gdb", theirs, kind, target)
@@ -141,7 +125,12 @@ def attached(session):
             "speedup",
             1,
         ),
+        Paired(
+            "The same, against the attached driver alone",
+            "µs",
+            take_pairs(session, jobs[:4], 20, "call", 1e3, batch),
+        ),
         compare(
-            "The same, a synchronization, which looks for faults", "wait", "ms", "difference", None
+            "Attached, a synchronization, which looks for faults", "wait", "ms", "difference", None
         ),
     ]

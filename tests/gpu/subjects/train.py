@@ -5,9 +5,11 @@ stuck    after a line of input, one step waits behind such a kernel
 eager    the same epoch again and again until a line of input; prints the distinct results
 graphs   the same, with the step captured in a CUDA graph
 profile  counts the kernels that torch.profiler sees in a step
-timed    for each line of input, prints the mean time of a batch of steps
+timed    for each line of input, prints the mean time of a batch of steps; for "pairs N", the
+         times of N steps with the agent's hooks and N that bypass them, taken in turn
 """
 
+import ctypes
 import hashlib
 import os
 import sys
@@ -22,6 +24,7 @@ from torch import nn
 EPOCH_STEPS = 100
 WARM_UP_STEPS = 3
 TIMED_STEPS = 20
+PAIRED_STEPS = 2
 STUCK_BLOCKS = 264
 
 
@@ -111,9 +114,31 @@ def count_kernels(training):
     example.expect("kernels", sum(event.device_type == on_gpu for event in profile.events()))
 
 
+def time_pairs(training, pairs):
+    """The step is launch-bound, so its time is that of making the calls. The hooks see a
+    synchronization as often as in a batch."""
+    bypass_agent = ctypes.CDLL("./libbypass.so").bypass_agent
+    times = {"hooked": [], "bypassed": []}
+    for pair in range(pairs):
+        for side in sorted(times, reverse=pair % 2):
+            bypass_agent(side == "bypassed")
+            started = time.perf_counter_ns()
+            for _ in range(PAIRED_STEPS):
+                training.step()
+            times[side].append((time.perf_counter_ns() - started) // PAIRED_STEPS)
+        bypass_agent(False)
+        if (pair + 1) * PAIRED_STEPS % TIMED_STEPS == 0:
+            torch.cuda.synchronize()
+    for side, measured in times.items():
+        example.expect(f"{side} step", " ".join(map(str, measured)))
+
+
 def time_steps(training):
     print("ready")
-    for batch, _ in enumerate(sys.stdin):
+    for batch, line in enumerate(sys.stdin):
+        if line.startswith("pairs"):
+            time_pairs(training, int(line.split()[1]))
+            continue
         started = time.perf_counter_ns()
         for _ in range(TIMED_STEPS):
             training.step()

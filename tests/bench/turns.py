@@ -1,0 +1,49 @@
+"""Ways to time subjects beside a baseline, so that the machine's drift falls on both."""
+
+import os
+import random
+from pathlib import Path
+
+
+def pin(job):
+    """Processes take turns on one processor, so that none is luckier than another."""
+    processor = max(os.sched_getaffinity(0))
+    for task in Path(f"/proc/{job.pid}/task").iterdir():
+        os.sched_setaffinity(int(task.name), {processor})
+
+
+def take_turns(jobs, rounds, scale, pinned=True):
+    """Has each job time a batch, in a new order each round, after one round of warming up."""
+    order = [(variant, job) for variant, copies in jobs.items() for job in copies]
+    samples = {variant: [] for variant in jobs}
+    shuffler = random.Random(1)
+    for _, job in order:
+        job.wait_for("ready")
+        if pinned:
+            pin(job)
+    for batch in range(rounds + 1):
+        shuffler.shuffle(order)
+        for variant, job in order:
+            job.send()
+            measured = job.fact(f"batch {batch}") / scale
+            if batch > 0:
+                samples[variant].append(measured)
+    return samples
+
+
+def take_pairs(session, jobs, pairs, fact, scale, launches):
+    """Has each job, which has taken turns, time its work with the hooks and with them bypassed.
+
+    Returns a list of (hooked, bypassed) for each. One side of a pair makes `launches`.
+    """
+    groups = []
+    for job in jobs:
+        before = job.json("status")["launches"]
+        job.send(f"pairs {pairs}\n".encode())
+        hooked, bypassed = (job.fact(f"{side} {fact}").split() for side in ("hooked", "bypassed"))
+        seen = job.json("status")["launches"] - before
+        session.equal(seen, launches * pairs, "the launches that the agent saw")
+        groups.append(
+            [(int(a) / scale, int(b) / scale) for a, b in zip(hooked, bypassed, strict=True)]
+        )
+    return groups

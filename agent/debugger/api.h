@@ -88,6 +88,10 @@ bool api_describe_device(uint32_t index, struct snapshot_device *device, struct 
 bool api_suspend(uint32_t device, struct error *error);
 bool api_resume(uint32_t device, struct error *error);
 
+/* How many of those calls and of steps took so long that the driver may have given up halfway. It
+ * reports success all the same, with a breakpoint gone or the GPU still halted. */
+unsigned api_late_moves(void);
+
 /* Appends every resident warp, read in one call. */
 bool api_read_warps(uint32_t device, gpu_warps *warps, struct error *error);
 bool api_read_grid(uint32_t device, uint64_t grid_id, struct api_grid *grid, struct error *error);

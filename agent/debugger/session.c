@@ -311,8 +311,10 @@ void session_resume(void)
 {
     if (session.state != SESSION_SUSPENDED)
         return;
+    traps_restore();
     enter(SESSION_RUNNING);
     resume_devices();
+    session.halted = traps_are_doubtful();
     traps_forget_unset(false);
 }
 

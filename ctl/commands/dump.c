@@ -117,7 +117,8 @@ static bool run_dump(struct invocation *invocation, struct error *error)
 
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
     struct client *client = invocation_client(invocation, error);
-    if (!client || !client_snapshot_with_health(client, params, invocation->deadline, &snapshot, error))
+    if (!client ||
+        !client_snapshot_with_health(client, params, invocation->deadline, &snapshot, error))
         return false;
     if (!invocation_flag(invocation, "quick"))
         launch_stacks_resolve(&snapshot, client_peer_pid(client));

@@ -53,7 +53,8 @@ static json_object *dump_agent(const struct capture *capture, const struct agent
     SCOPED_JSON json_object *params = json_tokener_parse(capture->params);
     SCOPED_CLIENT struct client *client = client_connect(agent->path, error);
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    if (!client || !client_snapshot_with_health(client, params, capture->deadline, &snapshot, error))
+    if (!client ||
+        !client_snapshot_with_health(client, params, capture->deadline, &snapshot, error))
         return NULL;
     if (capture->gathering->directory && !snapshot_encode(&snapshot, file, error))
         return NULL;

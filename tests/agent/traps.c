@@ -191,3 +191,17 @@ Test(traps, a_breakpoint_stops_although_its_event_is_lost)
     assert_at(stop_at("quick", "quick"), "reason", "breakpoint");
     cr_assert_eq(run("count stopEvent"), 1);
 }
+
+Test(traps, a_breakpoint_outlasts_a_resume_that_times_out)
+{
+    begin("STANDIN_FAIL=stepOver*1", "STANDIN_STALL=stepOver*1");
+    call("break", "{'location': 'quick', 'after': 1}");
+    run("launch quick");
+    job_await_count(job, "stalled", 1);
+    clock_sleep(2100 * MILLISECOND);
+    run("stall");
+    run("sync");
+    run("launch quick");
+    assert_at(call("wait", "{'timeout': 10}"), "reason", "breakpoint");
+    assert_contains(job_log(job), "setting the breakpoints again");
+}

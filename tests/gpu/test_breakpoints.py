@@ -136,3 +136,23 @@ def triton_line(session):
     job.json("delete", "--all")
     job.json("continue")
     job.release()
+
+
+@test(alone=True, timeout=120)
+def none_is_lost_among_other_debugged_processes(session):
+    """When several step over breakpoints at once, the driver now and then times out on one."""
+    ticks = 12
+    session.hang("spin_flag", agent=False)
+    jobs = [session.puppet() for _ in range(3)]
+    for job in jobs:
+        job.json("break", "tick", "--after", 1_000_000)
+    for job in jobs:
+        for _ in range(ticks):
+            job.begin("tick")
+    for job in jobs:
+        job.settle()
+        hits = job.json("breakpoints")["breakpoints"][0]["hits"]
+        timeouts = job.output.count("setting the breakpoints again")
+        session.note(f"{hits} hits in {ticks} launches, with {timeouts} timeouts")
+        session.check(ticks <= hits <= ticks + timeouts, f"{hits} hits in {ticks} launches")
+        job.exits_cleanly()

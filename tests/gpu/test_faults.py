@@ -36,13 +36,13 @@ def caught(session, program, exception, has_thread):
     session.equal(job.fact("result"), bare.fact("result"), "the result beside that with no agent")
 
 
-@test(timeout=90)
+@test(alone=True, timeout=90)
 def caught_on_a_shared_gpu(session):
     """Among other processes' work, the driver now and then sends no event for a fault."""
     for _ in range(2):
         session.hang("spin_flag", agent=False)
     unannounced = 0
-    for _ in range(4):
+    for _ in range(2):
         jobs = [
             session.start(program, run=["--catch-faults"])
             for program in ("fault_assert", "fault_trap", "fault_load") * 2

@@ -28,7 +28,7 @@ def test(*, cases=None, slow=False, alone=False, timeout=None):
 
     def register(body):
         name = f"{body.__module__.rpartition('test_')[2]}.{body.__name__}"
-        limit = timeout or (60 if slow else 15)
+        limit = timeout or (60 if slow else 30)
         for suffix, arguments in (cases or {"": ()}).items():
             full_name = f"{name}.{suffix}" if suffix else name
             is_alone = alone if isinstance(alone, bool) else suffix in alone

@@ -326,12 +326,27 @@ void session_stop(const struct device *device, bool faulted)
         events_post(event);
 }
 
+/* Taking a warp past its breakpoint can time out, which loses the breakpoint. */
+static bool fails_to_step_over(struct device *device)
+{
+    vector_each (grid, &device->grids) {
+        vector_each (warp, &(*grid)->warps) {
+            uint64_t pc = warp->pc;
+            if (warp->broken && grid_breakpoint_at(device, pc))
+                return inject("stepOver", 1) &&
+                       api_unset_breakpoint((uint32_t)(device - model.devices), pc) ==
+                           CUDBG_SUCCESS;
+        }
+    }
+    return false;
+}
+
 CUDBGResult api_resume(uint32_t index)
 {
     struct device *device = &model.devices[index];
     if (!device->suspended)
         return count_contexts(index) > 0 ? CUDBG_ERROR_RUNNING_DEVICE : CUDBG_SUCCESS;
-    device->suspended = false;
+    device->suspended = fails_to_step_over(device);
     device->batch_spent = false;
     vector_each (grid, &device->grids)
         grid_resume(*grid);

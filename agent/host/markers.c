@@ -118,6 +118,7 @@ static void review(struct stream *stream)
         return;
     bool is_quick = this_thread->since - stream->newest->time < BRISK_WINDOW;
     bool was_slow = stream->pace == STREAM_SLOW;
+    DRIVER_RELAXED;
     check_markers(stream);
     if (!was_slow)
         stream->pace = is_quick && !stream->newest ? STREAM_BRISK : STREAM_STEADY;
@@ -128,6 +129,7 @@ static bool has_spare(struct stream *stream)
     if (stream->spare || stream->pending == PENDING_LIMIT)
         return stream->spare;
     struct marker *marker = calloc(1, sizeof *marker);
+    DRIVER_RELAXED;
     IN_CONTEXT_OF(stream);
     if (marker && driver.event_create(&marker->event, DRIVER_EVENT_NO_TIMING) == DRIVER_SUCCESS)
         stream->spare = marker;
@@ -177,7 +179,6 @@ void markers_place(struct stream *stream)
     quiet_await_end();
     if (!try_lock(stream))
         return;
-    DRIVER_RELAXED;
     place(stream);
     pthread_mutex_unlock(&stream->lock);
 }
@@ -217,12 +218,10 @@ void markers_abandon(struct stream *stream)
                  stream_outstanding(stream) < QUEUE_BUDGET;
     stream_set_capturing(stream, false);
     LOCKED(&stream->lock);
-    if (watch) {
-        DRIVER_RELAXED;
+    if (watch)
         place(stream);
-    } else {
+    else
         stream_reached(stream, stream_end(stream));
-    }
     stream->life = STREAM_ABANDONED;
 }
 

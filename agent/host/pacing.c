@@ -15,6 +15,8 @@ enum {
     CHECK_ALL_EVERY = 64,
     SHARER_LIMIT = 32,
     SLOW_FRACTION = 8,
+    GROWTH = 3, /* of the spacing, against the work since the stream was idle */
+    BRISK_GROWTH = 15,
 };
 
 #define SHORTEST_NAP (20 * MICROSECOND)
@@ -82,7 +84,8 @@ static uint64_t marker_spacing(const struct stream *stream)
         return widest;
     uint64_t marked = stream->marked;
     uint64_t spell = marked - MINIMUM(marked, (uint64_t)stream->drained);
-    return MINIMUM(MAXIMUM(spell * 3, QUEUE_ENTRY), widest);
+    uint64_t growth = widest == STREAM_BRISK ? BRISK_GROWTH : GROWTH;
+    return MINIMUM(MAXIMUM(spell * growth, QUEUE_ENTRY), widest);
 }
 
 static uint64_t next_marker(const struct stream *stream)

@@ -4,7 +4,7 @@
 
 /* An estimate reaches twice as far as the baseline that gave the period, which keeps the period's
  * error small, and no further than this, which bounds the error of a counter that jumps. */
-#define LONGEST_SPAN (10 * MILLISECOND)
+#define LONGEST_SPAN (100 * MILLISECOND)
 #define SHORTEST_BASELINE (100 * MICROSECOND)
 #define LONGEST_BASELINE (60 * SECOND)
 #define LONGEST_READING (2 * MICROSECOND) /* else the thread was interrupted */

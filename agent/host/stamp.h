@@ -29,7 +29,7 @@ static inline uint64_t stamp_ticks(void)
 #endif
 }
 
-/* clock_now(), to within a microsecond as a rule, and 10 ms at worst. False when it is time to ask
+/* clock_now(), to within microseconds as a rule, and 100 ms at worst. False when it is time to ask
  * the system again. */
 static inline bool stamp_estimate(const struct stamp *stamp, int64_t *now)
 {

@@ -42,7 +42,7 @@ Test(history, a_routine_launch_is_recorded_like_the_first)
         int64_t after = clock_wall();
         json_object *launches = member_at(call("launches", "{'limit': 2000}"), "launches");
         json_object *first = json_object_array_get_idx(launches, 0);
-        int64_t previous = before - 20 * MILLISECOND;
+        int64_t previous = before - 100 * MILLISECOND;
         json_each (launch, launches) {
             for (size_t field = 0; field < COUNT_OF(fields); field++) {
                 json_object *value = json_get(launch, fields[field]);
@@ -50,7 +50,7 @@ Test(history, a_routine_launch_is_recorded_like_the_first)
                           "%s of %s", fields[field], json_object_to_json_string(launch));
             }
             int64_t time = json_seconds(launch, "time");
-            cr_assert(time >= previous - MILLISECOND && time <= after + 20 * MILLISECOND);
+            cr_assert(time >= previous - MILLISECOND && time <= after + 100 * MILLISECOND);
             previous = time;
         }
     }

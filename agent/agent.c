@@ -5,6 +5,7 @@
 
 #include "agent/debugger/debugger.h"
 #include "agent/debugger/gate.h"
+#include "agent/debugger/move.h"
 #include "agent/debugger/readiness.h"
 #include "agent/driver.h"
 #include "agent/host/markers.h"
@@ -74,6 +75,7 @@ static void forget_parent(void)
 {
     agent_active = false;
     server_disown();
+    move_disown();
 }
 
 /* These use the GPU's debugging hardware themselves, and would report our calls as the program's.

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/debugger/move.h"
 #include "agent/debugger/residue.h"
 #include "agent/driver.h"
 #include "agent/worker.h"
@@ -26,7 +27,6 @@
 
 #define DEBUGGER_LIBRARY "libcudadebugger.so.1"
 #define ATTACH_PATIENCE (10 * SECOND)
-#define LONGEST_MOVE (2 * SECOND) /* the driver gives up after 5 */
 
 enum {
     OLDEST_VERSION = VERSION(12, 5),
@@ -69,7 +69,6 @@ static struct {
 static CUDBGAPI api;
 static uint64_t spent_batches; /* bit n: device n was read or stepped since its last resume */
 static atomic_int event_bell = -1;
-static unsigned late_moves;
 
 static bool succeeded(CUDBGResult result, const char *name, struct error *error)
 {
@@ -82,19 +81,6 @@ static bool succeeded(CUDBGResult result, const char *name, struct error *error)
 #define CALL_ON_LANE(name, ...) \
     CALL(name, thread.device, thread.sm, thread.slot, thread.lane, __VA_ARGS__)
 #define CALL_ON_WARP(name, ...) CALL(name, thread.device, thread.sm, thread.slot, __VA_ARGS__)
-
-static void end_move(const int64_t *began)
-{
-    late_moves += clock_now() - *began > LONGEST_MOVE;
-}
-
-/* For a scope that stops or moves warps. */
-#define TIMED_MOVE __attribute__((unused)) SCOPED(end_move) const int64_t began_ = clock_now()
-
-unsigned api_late_moves(void)
-{
-    return late_moves;
-}
 
 static bool driver_has(uint32_t major, uint32_t minor)
 {
@@ -353,16 +339,26 @@ bool api_describe_device(uint32_t index, struct snapshot_device *device, struct 
     return true;
 }
 
+static void await_turn(uint32_t device)
+{
+    uint32_t bus = 0;
+    uint32_t slot = 0;
+    api->getDevicePCIBusInfo(device, &bus, &slot);
+    move_await_turn(bus, slot);
+}
+
 bool api_suspend(uint32_t device, struct error *error)
 {
-    TIMED_MOVE;
+    MOVE;
     CUDBGResult result = api->suspendDevice(device);
     return result == CUDBG_ERROR_SUSPENDED_DEVICE || succeeded(result, "suspendDevice", error);
 }
 
-bool api_resume(uint32_t device, struct error *error)
+bool api_resume(uint32_t device, bool has_breakpoints, struct error *error)
 {
-    TIMED_MOVE;
+    if (has_breakpoints)
+        await_turn(device);
+    MOVE;
     spent_batches &= ~(UINT64_C(1) << device);
     CUDBGResult result = api->resumeDevice(device);
     return result == CUDBG_ERROR_RUNNING_DEVICE || succeeded(result, "resumeDevice", error);
@@ -680,7 +676,8 @@ bool gpu_write_memory(struct gpu_thread thread, enum gpu_space space, uint64_t a
  * ever. */
 bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error)
 {
-    TIMED_MOVE;
+    await_turn(thread.device);
+    MOVE;
     uint64_t stepped = 0;
     spent_batches |= UINT64_C(1) << thread.device;
     return CALL_ON_LANE(singleStepWarp, count, CUDBG_SINGLE_STEP_FLAGS_NO_STEP_OVER_WARP_BARRIERS,
@@ -689,7 +686,8 @@ bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error)
 
 bool gpu_run_until(struct gpu_thread thread, uint64_t slots, uint64_t pc, struct error *error)
 {
-    TIMED_MOVE;
+    await_turn(thread.device);
+    MOVE;
     spent_batches |= UINT64_C(1) << thread.device;
     return CALL(resumeWarpsUntilPC, thread.device, thread.sm, slots, pc);
 }

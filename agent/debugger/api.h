@@ -84,13 +84,10 @@ bool api_acknowledge(struct error *error);
 bool api_device_count(uint32_t *count, struct error *error);
 bool api_describe_device(uint32_t index, struct snapshot_device *device, struct error *error);
 
-/* These succeed when the device is in that state already. */
+/* These succeed when the device is in that state already. A resume steps the warps that are at a
+ * breakpoint past it. */
 bool api_suspend(uint32_t device, struct error *error);
-bool api_resume(uint32_t device, struct error *error);
-
-/* How many of those calls and of steps took so long that the driver may have given up halfway. It
- * reports success all the same, with a breakpoint gone or the GPU still halted. */
-unsigned api_late_moves(void);
+bool api_resume(uint32_t device, bool has_breakpoints, struct error *error);
 
 /* Appends every resident warp, read in one call. */
 bool api_read_warps(uint32_t device, gpu_warps *warps, struct error *error);

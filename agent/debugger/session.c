@@ -289,7 +289,7 @@ bool session_suspend(struct error *error)
 static bool resume_device(uint32_t device, struct error *error)
 {
     for (int attempt = 0; attempt < RESUME_ATTEMPTS; attempt++) {
-        if (api_resume(device, error) || !(session_devices() >> device & 1))
+        if (api_resume(device, traps_exist(), error) || !(session_devices() >> device & 1))
             return true;
         clock_sleep(RESUME_INTERVAL);
     }
@@ -311,10 +311,8 @@ void session_resume(void)
 {
     if (session.state != SESSION_SUSPENDED)
         return;
-    traps_restore();
     enter(SESSION_RUNNING);
     resume_devices();
-    session.halted = traps_are_doubtful();
     traps_forget_unset(false);
 }
 

@@ -1,7 +1,7 @@
 #include "agent/debugger/traps.h"
 
 #include "agent/debugger/api.h"
-#include "agent/log.h"
+#include "agent/debugger/move.h"
 #include "base/clock.h"
 
 #define REMOVAL_PATIENCE (10 * SECOND)
@@ -14,7 +14,7 @@ struct trap {
 };
 
 static VECTOR(struct trap) traps;
-static unsigned late_moves_seen;
+static unsigned timeouts_cured;
 
 static struct trap *find(uint32_t device, uint64_t address)
 {
@@ -57,26 +57,14 @@ bool trap_was_set(uint32_t device, uint64_t address)
     return find(device, address);
 }
 
-bool traps_are_doubtful(void)
+bool traps_exist(void)
 {
-    return traps.count && late_moves_seen != api_late_moves();
+    return traps.count;
 }
 
-void traps_restore(void)
+bool traps_are_doubtful(void)
 {
-    bool is_doubtful = traps_are_doubtful();
-    late_moves_seen = api_late_moves();
-    if (!is_doubtful)
-        return;
-    log_message("the driver was slow to stop or move the GPU: setting the breakpoints again");
-    vector_each (trap, &traps) {
-        if (!trap->users)
-            continue;
-        struct error error;
-        api_unset_breakpoint(trap->device, trap->address, NULL);
-        if (!api_set_breakpoint(trap->device, trap->address, &error))
-            log_message("a breakpoint is lost: %s", error.message);
-    }
+    return traps_exist() && timeouts_cured != moves_timed_out();
 }
 
 bool traps_retry_removal(void)
@@ -99,4 +87,6 @@ void traps_forget_unset(bool detached)
             traps.items[kept++] = *trap;
     }
     traps.count = kept;
+    if (detached)
+        timeouts_cured = moves_timed_out();
 }

@@ -14,9 +14,11 @@ bool trap_is_set(uint32_t device, uint64_t address);
 bool trap_was_set(uint32_t device, uint64_t address);
 void traps_forget_unset(bool detached);
 
-/* Whether the driver may have lost some; and setting them all anew if so, while suspended. */
+/* Whether there are any, in the same sense. */
+bool traps_exist(void);
+
+/* Whether the driver may have stopped honouring them, which only a detach cures (see move.h). */
 bool traps_are_doubtful(void);
-void traps_restore(void);
 
 /* Tries again, for a few seconds, those that the driver refused to unset. Returns whether any is
  * left, so that detaching should wait. */

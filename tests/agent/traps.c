@@ -198,10 +198,31 @@ Test(traps, a_breakpoint_outlasts_a_resume_that_times_out)
     call("break", "{'location': 'quick', 'after': 1}");
     run("launch quick");
     job_await_count(job, "stalled", 1);
-    clock_sleep(2100 * MILLISECOND);
+    clock_sleep(4600 * MILLISECOND);
     run("stall");
     run("sync");
+    job_await_log(job, "Attaching afresh");
     run("launch quick");
     assert_at(call("wait", "{'timeout': 10}"), "reason", "breakpoint");
-    assert_contains(job_log(job), "setting the breakpoints again");
+}
+
+Test(traps, agents_on_one_gpu_take_turns_at_stepping)
+{
+    char same_gpu[sizeof "STANDIN_PCI_DEVICE=2147483647"];
+    snprintf(same_gpu, sizeof same_gpu, "STANDIN_PCI_DEVICE=%d", getpid());
+    begin(same_gpu, "STANDIN_STALL=stepOver");
+    struct job *other = job_start(same_gpu, "WARPSPY_BREAK=quick");
+    struct peer *client = (job_do(other, "start"), peer_connect(other));
+    job_do(other, "launch quick");
+    peer_call(client, "wait", "{}");
+    call("break", "{'location': 'quick', 'after': 1}");
+    run("launch quick");
+    job_await_count(job, "stalled", 1);
+
+    int64_t began = clock_now();
+    peer_call(client, "continue", "{}");
+    cr_assert_geq(clock_now() - began, SECOND, "it stepped while the first one did");
+    job_do(other, "sync");
+    run("stall");
+    end();
 }

@@ -99,9 +99,9 @@ def start(session):
 
 def attached(session):
     copies, rounds, batch = 8, 12, 250
-    jobs = [
-        session.start("launches", batch, run=["--break", "never_launched"]) for _ in range(copies)
-    ]
+    # cuda-gdb cannot run under the filter, which slows each of these launches' system calls.
+    options = {"run": ["--break", "never_launched"], "confine": ["--no-filter"]}
+    jobs = [session.start("launches", batch, **options) for _ in range(copies)]
     commands, arguments = ["break never_launched", "run"], ["--args", "./launches", batch]
     debuggers = [cuda_gdb.start(session, *commands, arguments=arguments) for _ in range(copies)]
     take_turns({"ours": jobs, "cuda-gdb": debuggers}, rounds, 1, pinned=False)

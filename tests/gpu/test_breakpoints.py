@@ -140,8 +140,8 @@ def triton_line(session):
 
 @test(alone=True, timeout=120)
 def none_is_lost_among_other_debugged_processes(session):
-    """When several step over breakpoints at once, the driver now and then times out on one."""
-    ticks = 12
+    """If they stepped over breakpoints at once, the driver would soon time out on one."""
+    ticks = 40
     session.hang("spin_flag", agent=False)
     jobs = [session.puppet() for _ in range(3)]
     for job in jobs:
@@ -152,7 +152,7 @@ def none_is_lost_among_other_debugged_processes(session):
     for job in jobs:
         job.settle()
         hits = job.json("breakpoints")["breakpoints"][0]["hits"]
-        timeouts = job.output.count("setting the breakpoints again")
+        timeouts = job.output.count("Attaching afresh")
         session.note(f"{hits} hits in {ticks} launches, with {timeouts} timeouts")
         session.check(ticks <= hits <= ticks + timeouts, f"{hits} hits in {ticks} launches")
         job.exits_cleanly()

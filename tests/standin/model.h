@@ -74,6 +74,7 @@ struct device {
     struct context *primary;
     uint32_t primary_users;
     bool suspended;
+    bool deaf;        /* to breakpoints */
     bool batch_spent; /* it was listed or stepped since it last ran */
     uint64_t grids_started;
     VECTOR(struct grid *) grids;
@@ -90,6 +91,7 @@ struct model {
     bool exiting;
     bool forked;
     uint32_t device_count;
+    uint32_t pci_device;
     struct device devices[DEVICE_LIMIT];
     VECTOR(void *) objects[OBJECT_KIND_COUNT];
     uint64_t operations_queued;

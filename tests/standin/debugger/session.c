@@ -292,6 +292,8 @@ CUDBGResult api_finalize(void)
         misuse("the debugger API is finalized without a detach");
     phase = DETACHED;
     initialized = false;
+    for (uint32_t index = 0; index < model.device_count; index++)
+        model.devices[index].deaf = false;
     events_reset();
     return CUDBG_SUCCESS;
 }
@@ -326,19 +328,17 @@ void session_stop(const struct device *device, bool faulted)
         events_post(event);
 }
 
-/* Taking a warp past its breakpoint can time out, which loses the breakpoint. */
+/* Taking a warp past its breakpoint can time out. The GPU then stays halted, and no breakpoint
+ * holds until the next attach. */
 static bool fails_to_step_over(struct device *device)
 {
-    vector_each (grid, &device->grids) {
-        vector_each (warp, &(*grid)->warps) {
-            uint64_t pc = warp->pc;
-            if (warp->broken && grid_breakpoint_at(device, pc))
-                return inject("stepOver", 1) &&
-                       api_unset_breakpoint((uint32_t)(device - model.devices), pc) ==
-                           CUDBG_SUCCESS;
-        }
-    }
-    return false;
+    bool steps = false;
+    vector_each (grid, &device->grids)
+        vector_each (warp, &(*grid)->warps)
+            steps |= warp->broken && grid_breakpoint_at(device, warp->pc);
+    bool fails = steps && inject("stepOver", 1);
+    device->deaf |= fails;
+    return fails;
 }
 
 CUDBGResult api_resume(uint32_t index)

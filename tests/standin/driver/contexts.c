@@ -7,6 +7,7 @@
 enum {
     CONTEXT_STACK_LIMIT = 16,
     ATTRIBUTE_PCI_BUS = 33,
+    ATTRIBUTE_PCI_DEVICE = 34,
     ATTRIBUTE_MPS_ENABLED = 133,
 };
 
@@ -33,6 +34,8 @@ enum status driver_initialize(void)
         return STATUS_SUCCESS;
     const char *devices = getenv("STANDIN_DEVICES");
     model.device_count = devices ? (uint32_t)MINIMUM(strtoul(devices, NULL, 0), DEVICE_LIMIT) : 1;
+    const char *slot = getenv("STANDIN_PCI_DEVICE");
+    model.pci_device = slot ? (uint32_t)strtoul(slot, NULL, 0) : (uint32_t)getpid();
     model.initialized = true;
     pthread_atfork(NULL, NULL, mark_forked);
     atexit(shut_down);
@@ -89,6 +92,8 @@ enum status device_attribute(int *value, int attribute, int device)
     *value = (size_t)attribute < COUNT_OF(values) ? values[attribute] : 0;
     if (attribute == ATTRIBUTE_PCI_BUS)
         *value = device + 1;
+    if (attribute == ATTRIBUTE_PCI_DEVICE)
+        *value = (int)model.pci_device;
     if (attribute == ATTRIBUTE_MPS_ENABLED)
         *value = getenv("STANDIN_MPS") != NULL;
     return STATUS_SUCCESS;

@@ -155,6 +155,7 @@ static bool run_warp(struct warp *warp, uint64_t until)
     for (;;) {
         bool stepping_over = warp->broken && can_move(warp);
         warp->broken = !stepping_over && warp->valid_lanes && !grid_waits_at_barrier(warp) &&
+                       !warp->grid->device->deaf &&
                        grid_breakpoint_at(warp->grid->device, warp->pc);
         if (warp->broken || !can_move(warp) || (moved && warp->pc == until))
             return moved;

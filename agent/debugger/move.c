@@ -1,0 +1,50 @@
+/* The turn is a name in the abstract namespace of Unix sockets. Nothing listens there; the name is
+ * only held, and the kernel frees it with its holder. */
+#include "agent/debugger/move.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define TIMED_OUT (4500 * MILLISECOND)
+#define TURN_PATIENCE (2 * SECOND)
+#define SULK (30 * SECOND) /* without waiting, after a holder has not let go */
+
+static atomic_int turn = -1;
+static int64_t impatient_until;
+static unsigned timed_out;
+
+void move_await_turn(uint32_t bus, uint32_t device)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    (void)snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "warpspy-gpu-%02x:%02x", bus,
+                   device);
+    turn = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int64_t began = clock_now();
+    while (bind(turn, (const struct sockaddr *)&name, sizeof name) != 0 && errno == EADDRINUSE &&
+           began >= impatient_until) {
+        if (clock_now() - began > TURN_PATIENCE)
+            impatient_until = clock_now() + SULK;
+        clock_sleep(MILLISECOND);
+    }
+}
+
+void move_disown(void)
+{
+    int held = atomic_exchange(&turn, -1);
+    if (held >= 0)
+        close(held);
+}
+
+void move_end(const int64_t *began)
+{
+    timed_out += clock_now() - *began > TIMED_OUT;
+    move_disown();
+}
+
+unsigned moves_timed_out(void)
+{
+    return timed_out;
+}

@@ -339,26 +339,28 @@ bool api_describe_device(uint32_t index, struct snapshot_device *device, struct 
     return true;
 }
 
-static void await_turn(uint32_t device)
+static int64_t begin_move(uint32_t device, bool has_context)
 {
     uint32_t bus = 0;
     uint32_t slot = 0;
-    api->getDevicePCIBusInfo(device, &bus, &slot);
-    move_await_turn(bus, slot);
+    if (has_context && api->getDevicePCIBusInfo(device, &bus, &slot) == CUDBG_SUCCESS)
+        move_await_turn(bus, slot);
+    return clock_now();
 }
 
-bool api_suspend(uint32_t device, struct error *error)
+#define MOVE(...) \
+    __attribute__((unused)) SCOPED(move_end) const int64_t began_ = begin_move(__VA_ARGS__)
+
+bool api_suspend(uint32_t device, bool has_context, struct error *error)
 {
-    MOVE;
+    MOVE(device, has_context);
     CUDBGResult result = api->suspendDevice(device);
     return result == CUDBG_ERROR_SUSPENDED_DEVICE || succeeded(result, "suspendDevice", error);
 }
 
-bool api_resume(uint32_t device, bool has_breakpoints, struct error *error)
+bool api_resume(uint32_t device, bool has_context, struct error *error)
 {
-    if (has_breakpoints)
-        await_turn(device);
-    MOVE;
+    MOVE(device, has_context);
     spent_batches &= ~(UINT64_C(1) << device);
     CUDBGResult result = api->resumeDevice(device);
     return result == CUDBG_ERROR_RUNNING_DEVICE || succeeded(result, "resumeDevice", error);
@@ -676,8 +678,7 @@ bool gpu_write_memory(struct gpu_thread thread, enum gpu_space space, uint64_t a
  * ever. */
 bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error)
 {
-    await_turn(thread.device);
-    MOVE;
+    MOVE(thread.device, true);
     uint64_t stepped = 0;
     spent_batches |= UINT64_C(1) << thread.device;
     return CALL_ON_LANE(singleStepWarp, count, CUDBG_SINGLE_STEP_FLAGS_NO_STEP_OVER_WARP_BARRIERS,
@@ -686,8 +687,7 @@ bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error)
 
 bool gpu_run_until(struct gpu_thread thread, uint64_t slots, uint64_t pc, struct error *error)
 {
-    await_turn(thread.device);
-    MOVE;
+    MOVE(thread.device, true);
     spent_batches |= UINT64_C(1) << thread.device;
     return CALL(resumeWarpsUntilPC, thread.device, thread.sm, slots, pc);
 }

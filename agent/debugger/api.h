@@ -86,8 +86,8 @@ bool api_describe_device(uint32_t index, struct snapshot_device *device, struct 
 
 /* These succeed when the device is in that state already. A resume steps the warps that are at a
  * breakpoint past it. */
-bool api_suspend(uint32_t device, struct error *error);
-bool api_resume(uint32_t device, bool has_breakpoints, struct error *error);
+bool api_suspend(uint32_t device, bool has_context, struct error *error);
+bool api_resume(uint32_t device, bool has_context, struct error *error);
 
 /* Appends every resident warp, read in one call. */
 bool api_read_warps(uint32_t device, gpu_warps *warps, struct error *error);

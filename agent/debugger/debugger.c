@@ -179,23 +179,11 @@ static bool is_attach_wanted(void)
            (traps_retry_removal() || demands.attach || owners_need_attach());
 }
 
-/* Whether to detach only to attach again, for which new launches then wait. */
-static bool begin_renewal(void)
-{
-    if (session.stopped || !traps_are_doubtful() || !owners_need_attach())
-        return false;
-    gate_hold_launches(true);
-    log_message("the driver has timed out, as it can when several processes are debugged on one "
-                "GPU. Attaching afresh; kernels that run meanwhile pass their breakpoints");
-    return true;
-}
-
 /* A context that ends during a detach would crash the driver, so that waits for `calm`. */
 static void carry_on(bool calm)
 {
-    bool renews = calm && begin_renewal();
     /* Asked once, so that no detach comes without its look for faults. */
-    bool leaves = renews || (calm && !is_attach_wanted());
+    bool leaves = calm && !is_attach_wanted();
     if (!session.stopped && (leaves || (calm && faults_pending()))) {
         session_await_quiet();
         session_suspend(NULL);
@@ -213,7 +201,7 @@ static void carry_on(bool calm)
         else if (calm)
             faults_deliver();
     }
-    if (renews || (leaves && !is_attach_wanted()))
+    if (leaves && !is_attach_wanted())
         session_detach();
     else
         session_resume();

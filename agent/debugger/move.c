@@ -7,14 +7,17 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
-#define TIMED_OUT (4500 * MILLISECOND)
+#include "base/clock.h"
+
+#define DRIVER_PATIENCE (5 * SECOND)
 #define TURN_PATIENCE (2 * SECOND)
 #define SULK (30 * SECOND) /* without waiting, after a holder has not let go */
 
 static atomic_int turn = -1;
 static int64_t impatient_until;
-static unsigned timed_out;
+static bool timed_out;
 
 void move_await_turn(uint32_t bus, uint32_t device)
 {
@@ -40,11 +43,12 @@ void move_disown(void)
 
 void move_end(const int64_t *began)
 {
-    timed_out += clock_now() - *began > TIMED_OUT;
+    int64_t overtime = clock_now() - *began - DRIVER_PATIENCE;
+    timed_out = overtime >= 0 && overtime < SECOND;
     move_disown();
 }
 
-unsigned moves_timed_out(void)
+bool move_timed_out(void)
 {
     return timed_out;
 }

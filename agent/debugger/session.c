@@ -7,6 +7,7 @@
 #include "agent/debugger/faults.h"
 #include "agent/debugger/gate.h"
 #include "agent/debugger/modules.h"
+#include "agent/debugger/move.h"
 #include "agent/debugger/readiness.h"
 #include "agent/debugger/traps.h"
 #include "agent/events.h"
@@ -267,6 +268,20 @@ bool session_attach(bool urgent, struct error *error)
     return fail(error, failure.code, "%s", failure.message);
 }
 
+static bool has_context(uint32_t device)
+{
+    return session_devices() >> device & 1;
+}
+
+/* Breakpoints that stayed would be passed in silence, or cost the job 5 s at each launch. */
+static void check_move(void)
+{
+    if (traps_exist() && move_timed_out())
+        break_down(
+            "it timed out, as it can when another debugger uses the same GPU. The breakpoints "
+            "are dropped, since they would no longer hold");
+}
+
 bool session_suspend(struct error *error)
 {
     if (session.state != SESSION_RUNNING)
@@ -277,10 +292,11 @@ bool session_suspend(struct error *error)
     enter(SESSION_SUSPENDED);
     struct error failure;
     for (uint32_t device = 0; device < device_count; device++) {
-        if (!api_suspend(device, &failure) && session_devices() >> device & 1) {
+        if (!api_suspend(device, has_context(device), &failure) && has_context(device)) {
             break_down(failure.message);
             return fail(error, failure.code, "%s", failure.message);
         }
+        check_move();
     }
     return true;
 }
@@ -289,7 +305,7 @@ bool session_suspend(struct error *error)
 static bool resume_device(uint32_t device, struct error *error)
 {
     for (int attempt = 0; attempt < RESUME_ATTEMPTS; attempt++) {
-        if (api_resume(device, traps_exist(), error) || !(session_devices() >> device & 1))
+        if (api_resume(device, has_context(device), error) || !has_context(device))
             return true;
         clock_sleep(RESUME_INTERVAL);
     }
@@ -302,6 +318,7 @@ static void resume_devices(void)
     for (uint32_t device = 0; device < device_count; device++) {
         if (!resume_device(device, &error))
             break_down(error.message);
+        check_move();
     }
     time_suspended += clock_now() - suspended_since;
     session_warps_moved();
@@ -350,7 +367,7 @@ void session_detach(void)
 const gpu_warps *session_warps(struct error *error)
 {
     for (uint32_t device = 0; !warps_read && device < device_count; device++) {
-        if (session_devices() >> device & 1 && !api_read_warps(device, &warps, error)) {
+        if (has_context(device) && !api_read_warps(device, &warps, error)) {
             session_warps_moved();
             return NULL;
         }

@@ -1,7 +1,6 @@
 #include "agent/debugger/traps.h"
 
 #include "agent/debugger/api.h"
-#include "agent/debugger/move.h"
 #include "base/clock.h"
 
 #define REMOVAL_PATIENCE (10 * SECOND)
@@ -14,7 +13,6 @@ struct trap {
 };
 
 static VECTOR(struct trap) traps;
-static unsigned timeouts_cured;
 
 static struct trap *find(uint32_t device, uint64_t address)
 {
@@ -62,11 +60,6 @@ bool traps_exist(void)
     return traps.count;
 }
 
-bool traps_are_doubtful(void)
-{
-    return traps_exist() && timeouts_cured != moves_timed_out();
-}
-
 bool traps_retry_removal(void)
 {
     bool any_left = false;
@@ -87,6 +80,4 @@ void traps_forget_unset(bool detached)
             traps.items[kept++] = *trap;
     }
     traps.count = kept;
-    if (detached)
-        timeouts_cured = moves_timed_out();
 }

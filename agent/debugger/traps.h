@@ -12,13 +12,8 @@ bool trap_is_set(uint32_t device, uint64_t address);
 
 /* Also true for one that was unset since the last resume: a warp may still show that it hit it. */
 bool trap_was_set(uint32_t device, uint64_t address);
-void traps_forget_unset(bool detached);
-
-/* Whether there are any, in the same sense. */
 bool traps_exist(void);
-
-/* Whether the driver may have stopped honouring them, which only a detach cures (see move.h). */
-bool traps_are_doubtful(void);
+void traps_forget_unset(bool detached);
 
 /* Tries again, for a few seconds, those that the driver refused to unset. Returns whether any is
  * left, so that detaching should wait. */

@@ -192,18 +192,17 @@ Test(traps, a_breakpoint_stops_although_its_event_is_lost)
     cr_assert_eq(run("count stopEvent"), 1);
 }
 
-Test(traps, a_breakpoint_outlasts_a_resume_that_times_out)
+Test(traps, breakpoints_that_would_no_longer_hold_are_dropped_aloud)
 {
-    begin("STANDIN_FAIL=stepOver*1", "STANDIN_STALL=stepOver*1");
+    begin("STANDIN_FAIL=stepOver");
     call("break", "{'location': 'quick', 'after': 1}");
     run("launch quick");
-    job_await_count(job, "stalled", 1);
-    clock_sleep(4600 * MILLISECOND);
-    run("stall");
     run("sync");
-    job_await_log(job, "Attaching afresh");
+    job_await_log(job, "The breakpoints are dropped");
+    await_detached();
+    cr_assert_eq(json_length(json_get(call("breakpoints", "{}"), "breakpoints")), 0);
     run("launch quick");
-    assert_at(call("wait", "{'timeout': 10}"), "reason", "breakpoint");
+    end();
 }
 
 Test(traps, agents_on_one_gpu_take_turns_at_stepping)

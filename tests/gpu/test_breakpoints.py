@@ -152,7 +152,21 @@ def none_is_lost_among_other_debugged_processes(session):
     for job in jobs:
         job.settle()
         hits = job.json("breakpoints")["breakpoints"][0]["hits"]
-        timeouts = job.output.count("Attaching afresh")
-        session.note(f"{hits} hits in {ticks} launches, with {timeouts} timeouts")
-        session.check(ticks <= hits <= ticks + timeouts, f"{hits} hits in {ticks} launches")
+        session.equal(hits, ticks, "the hits")
         job.exits_cleanly()
+
+
+@test(alone=True, timeout=40)
+def outlasts_a_full_gpu_stepping_past_it(session):
+    job = session.start("fill_gpu", "--pause")
+    job.wait_for("paused")
+    job.json("break", "fill")
+    job.send()
+    session.equal(job.json("wait")["reason"], "breakpoint", "the reason")
+    session.check(job.json("breakpoints")["breakpoints"][0]["hits"] > 100, "few warps are at it")
+    job.json("continue")
+    session.equal(len(job.json("breakpoints")["breakpoints"]), 1, "the breakpoints left")
+    job.json("delete", 1)
+    job.text("continue", status=None)
+    job.wait_for("ready")
+    job.release()

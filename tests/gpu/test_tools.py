@@ -68,8 +68,12 @@ def cuda_gdb_attaches(session, dump_first):
 
 @test()
 def source_compiles_with_this_toolkit(session):
-    toolkit = Path(session.tool("nvcc")).resolve().parents[1]
-    headers = [*toolkit.glob("include/cudadebugger.h"), *toolkit.glob("extras/*/*/cudadebugger.h")]
+    script = [ROOT / "bin" / "toolkit-folder", "include", session.tool("nvcc")]
+    asked = session.spawn("toolkit-folder", ["bash", *script], confine=None)
+    asked.ends_with(0)
+    include = Path(asked.output.strip())
+    toolkit = include.parents[2 if include.parents[1].name == "targets" else 0]
+    headers = [*include.glob("cudadebugger.h"), *toolkit.glob("extras/*/*/cudadebugger.h")]
     if not headers:
         raise Skip(f"needs cudadebugger.h under {toolkit}")
     source = ROOT / "source"

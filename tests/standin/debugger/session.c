@@ -292,8 +292,6 @@ CUDBGResult api_finalize(void)
         misuse("the debugger API is finalized without a detach");
     phase = DETACHED;
     initialized = false;
-    for (uint32_t index = 0; index < model.device_count; index++)
-        model.devices[index].deaf = false;
     events_reset();
     return CUDBG_SUCCESS;
 }
@@ -329,7 +327,7 @@ void session_stop(const struct device *device, bool faulted)
 }
 
 /* Taking a warp past its breakpoint can time out. The GPU then stays halted, and no breakpoint
- * holds until the next attach. */
+ * holds again. */
 static bool fails_to_step_over(struct device *device)
 {
     bool steps = false;
@@ -338,6 +336,8 @@ static bool fails_to_step_over(struct device *device)
             steps |= warp->broken && grid_breakpoint_at(device, warp->pc);
     bool fails = steps && inject("stepOver", 1);
     device->deaf |= fails;
+    if (fails)
+        clock_sleep(5 * SECOND);
     return fails;
 }
 

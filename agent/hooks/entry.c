@@ -164,7 +164,8 @@ __attribute__((noinline)) static int dispatch(enum hook_id id, enum hook_route r
 }
 
 /* False, with nothing done, for a launch that is not routine. */
-static bool launch_routinely(enum hook_id id, enum hook_route route, word *arguments, int *result)
+static bool launch_routinely(enum hook_id id, enum hook_route route, unsigned arity,
+                             word *arguments, int *result)
 {
     struct call call = {
         .hook = &hooks[id],
@@ -180,7 +181,7 @@ static bool launch_routinely(enum hook_id id, enum hook_route route, word *argum
         inside_agent = false;
         return false;
     }
-    *result = invoke(call.real, call.hook->arity, arguments);
+    *result = invoke(call.real, arity, arguments);
     launch_end_routine(&call, &routine, *result);
     *result = leave(&call, *result);
     inside_agent = false;
@@ -189,15 +190,15 @@ static bool launch_routinely(enum hook_id id, enum hook_route route, word *argum
 
 /* A launch finds the caches and the branch predictor full of the program's and the driver's code,
  * so it pays for each line and each jump. Flattening makes a routine one a straight run of code. */
-#define ENTRY(function, symbol, route, arity, kind)                                        \
-    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))                      \
-    {                                                                                      \
-        int result;                                                                        \
-        if ((HOOK_##kind == HOOK_LAUNCH || HOOK_##kind == HOOK_LAUNCH_CONFIGURED) &&       \
-            launch_routinely(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)}, \
-                             &result))                                                     \
-            return result;                                                                 \
-        return dispatch(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)});     \
+#define ENTRY(function, symbol, route, arity, kind)                                               \
+    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))                             \
+    {                                                                                             \
+        int result;                                                                               \
+        if ((HOOK_##kind == HOOK_LAUNCH || HOOK_##kind == HOOK_LAUNCH_CONFIGURED) &&              \
+            launch_routinely(HOOK_ID_##symbol, route, arity, (word[]){EACH_##arity(AS_ARGUMENT)}, \
+                             &result))                                                            \
+            return result;                                                                        \
+        return dispatch(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)});            \
     }
 
 #define HOOK(symbol, name, version, arity, kind, ...)                              \

@@ -23,7 +23,7 @@ WITH_GPU = [
     dumps.pytorch,
 ]
 ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU}
-ROW_SECONDS = 150
+ROW_SECONDS = 200
 
 
 def describe_gpu():

@@ -65,16 +65,24 @@ def hook(session):
 
 def training(session):
     rounds = 10
-    jobs = start_copies(session, VARIANTS, 4, "train.py", "timed")
+    variants = VARIANTS | {"unmarked": {"run": ["--no-pacing"]}}
+    jobs = start_copies(session, variants, 4, "train.py", "timed")
     watched = jobs["watchdog"]
     watched[0].wait_for("ready")
     before = watched[0].json("status")["launches"]
     samples = take_turns(jobs, rounds, 1e6)
     a_step = (watched[0].json("status")["launches"] - before) // ((rounds + 1) * STEPS_A_BATCH)
     session.check(a_step > 0, "the agent saw no launches")
-    pairs = take_pairs(session, watched, 600, "step", 1e6, a_step * STEPS_A_SIDE)
+    pairs, unmarked = (
+        take_pairs(session, side, 1000, "step", 1e6, a_step * STEPS_A_SIDE)
+        for side in (watched, jobs["unmarked"])
+    )
     work = f"Standby with watchdog, a PyTorch training step of {a_step} small launches"
-    return [Paired(work, "ms", pairs, 0.5), *between_processes(samples, "ms")]
+    return [
+        Paired(work, "ms", pairs, 0.5),
+        *between_processes(samples, "ms"),
+        Paired("The same step with no markers: neither watchdog nor pacing", "ms", unmarked),
+    ]
 
 
 def memory(session):

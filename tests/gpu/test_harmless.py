@@ -8,6 +8,7 @@ from .expectations import check_kernel
 from .harness import test
 
 TRAINING_DUMPS = 200
+JAX_DUMPS = 150
 GROWTH_DUMPS = 10
 # Measured with no agent involved: the driver never closes these.
 DRIVER_DESCRIPTORS_PER_ATTACH = 4
@@ -29,6 +30,25 @@ def training_is_bit_identical(session):
             )
     job.release()
     session.equal(job.fact("digests"), bare.fact("digests"), "the losses' and weights' digest")
+
+
+@test(slow=True, alone=True, timeout=180)
+def jax_keeps_training(session):
+    """JAX launches from threads of its own, with which an attach can deadlock in the driver."""
+    job = session.start("train_jax.py")
+    job.wait_for("paused")
+    session.equal(job.fact("platform"), "gpu", "JAX's platform")
+    session.wait_for_turn()
+    job.send()
+    job.wait_for("ready")
+    for index in range(JAX_DUMPS):
+        report = job.json("dump", "--samples", 1, quiet=index > 0)
+        session.check(not report.get("unavailable"), f"dump {index}: {report.get('unavailable')}")
+        if index % 10 == 0:
+            session.note(f"{index}: {job.json('status', quiet=True)['launches']} launches")
+    job.release()
+    session.check(job.fact("epochs") > 2, "it did not train meanwhile")
+    session.equal(job.fact("results"), 1, "the distinct results")
 
 
 @test(timeout=30)

@@ -29,23 +29,19 @@ def over_no_agent(samples, unit, kind, rows):
     ]
 
 
-def between_processes(samples, unit):
-    rows = [
-        ("The same, against other processes", "watchdog", None),
-        ("The same with no agent (noise)", "control", None),
-    ]
-    return over_no_agent(samples, unit, "percent", rows)
-
-
 def launch(session):
     batch = 2000
     jobs = start_copies(session, VARIANTS | {"standby": {}}, 8, "launches", batch)
     samples = take_turns(jobs, 10, 1e3)
     rows = {"standby": "Standby, an empty launch", "watchdog": "The same with the watchdog"}
+    between_processes = [
+        ("The same, against other processes", "watchdog", None),
+        ("The same with no agent (noise)", "control", None),
+    ]
     return [
         Paired(work, "µs", take_pairs(session, jobs[variant], 40, "batch", 1e3, batch), 3)
         for variant, work in rows.items()
-    ] + between_processes(samples, "µs")
+    ] + over_no_agent(samples, "µs", "percent", between_processes)
 
 
 def hook(session):
@@ -64,24 +60,35 @@ def hook(session):
 
 
 def training(session):
-    rounds = 10
-    variants = VARIANTS | {"unmarked": {"run": ["--no-pacing"]}}
-    jobs = start_copies(session, variants, 4, "train.py", "timed")
-    watched = jobs["watchdog"]
+    """Early steps also pay for the first touch of each page of the threads' launch histories."""
+    copies, paired_copies, rounds, window = 12, 4, 18, 8
+    jobs = start_copies(session, VARIANTS, copies, "train.py", "timed")
+    unmarked = {"unmarked": {"run": ["--no-pacing"]}}
+    jobs |= start_copies(session, unmarked, paired_copies, "train.py", "timed")
+    watched = jobs["watchdog"][:paired_copies]
     watched[0].wait_for("ready")
     before = watched[0].json("status")["launches"]
     samples = take_turns(jobs, rounds, 1e6)
     a_step = (watched[0].json("status")["launches"] - before) // ((rounds + 1) * STEPS_A_BATCH)
     session.check(a_step > 0, "the agent saw no launches")
-    pairs, unmarked = (
-        take_pairs(session, side, 1000, "step", 1e6, a_step * STEPS_A_SIDE)
-        for side in (watched, jobs["unmarked"])
-    )
+
+    def steps_after(skipped, work, variant, target):
+        part = {name: samples[name][skipped * copies :][: window * copies] for name in VARIANTS}
+        first, last = (skipped + 1) * STEPS_A_BATCH + 1, (skipped + 1 + window) * STEPS_A_BATCH
+        row = (f"{work}, steps {first} to {last}", variant, target)
+        return over_no_agent(part, "ms", "percent", [row])
+
+    def paired(work, side):
+        pairs = take_pairs(session, side, 1000, "step", 1e6, a_step * STEPS_A_SIDE)
+        return Paired(work, "ms", pairs)
+
     work = f"Standby with watchdog, a PyTorch training step of {a_step} small launches"
     return [
-        Paired(work, "ms", pairs, 0.5),
-        *between_processes(samples, "ms"),
-        Paired("The same step with no markers: neither watchdog nor pacing", "ms", unmarked),
+        *steps_after(0, work, "watchdog", 0.5),
+        *steps_after(rounds - window, "The same", "watchdog", 0.5),
+        *steps_after(rounds - window, "The same with no agent (noise)", "control", None),
+        paired("The hooks' share of a later step", watched),
+        paired("The same with no markers: neither watchdog nor pacing", jobs["unmarked"]),
     ]
 
 

@@ -63,6 +63,9 @@ bool client_fetch(struct client *client, const char *method, json_object *params
 bool client_snapshot(struct client *client, json_object *params, int64_t deadline,
                      struct snapshot *snapshot, struct error *error);
 
-/* The same, and meanwhile reads the GPUs' health, unless `params` declines the evidence. */
+/* Whether a dump's `params` decline the evidence. */
+bool client_dump_is_quick(json_object *params);
+
+/* client_snapshot, which meanwhile reads the GPUs' health unless the dump is quick. */
 bool client_snapshot_with_health(struct client *client, json_object *params, int64_t deadline,
                                  struct snapshot *snapshot, struct error *error);

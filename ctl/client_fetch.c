@@ -50,10 +50,15 @@ bool client_snapshot(struct client *client, json_object *params, int64_t deadlin
            snapshot_decode(bytes.data, bytes.size, snapshot, error);
 }
 
+bool client_dump_is_quick(json_object *params)
+{
+    return json_get(params, "evidence") && !json_boolean(params, "evidence");
+}
+
 bool client_snapshot_with_health(struct client *client, json_object *params, int64_t deadline,
                                  struct snapshot *snapshot, struct error *error)
 {
-    if (json_get(params, "evidence") && !json_boolean(params, "evidence"))
+    if (client_dump_is_quick(params))
         return client_snapshot(client, params, deadline, snapshot, error);
     struct health_errand *errand = health_begin();
     bool fetched = client_snapshot(client, params, deadline, snapshot, error);

@@ -348,8 +348,7 @@ static int64_t begin_move(uint32_t device, bool has_context)
     return clock_now();
 }
 
-#define MOVE(...) \
-    __attribute__((unused)) SCOPED(move_end) const int64_t began_ = begin_move(__VA_ARGS__)
+#define MOVE(...) SCOPED(move_end) const int64_t began_ = begin_move(__VA_ARGS__)
 
 bool api_suspend(uint32_t device, bool has_context, struct error *error)
 {

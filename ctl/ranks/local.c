@@ -127,7 +127,7 @@ bool gather_agents(struct gathering *gathering, json_object *params, int64_t dea
 {
     struct capture capture = {.gathering = gathering,
                               .params = json_object_to_json_string(params),
-                              .quick = json_get(params, "evidence") != NULL,
+                              .quick = client_dump_is_quick(params),
                               .deadline = deadline};
     gethostname(capture.host, sizeof capture.host - 1);
     int64_t now = clock_now();

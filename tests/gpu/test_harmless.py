@@ -16,18 +16,22 @@ ATTACH_SECONDS = 0.15
 INTERRUPTIONS = 3
 
 
+def dump_repeatedly(session, job, dumps):
+    for index in range(dumps):
+        report = job.json("dump", "--samples", 1, quiet=index > 0)
+        session.check(not report.get("unavailable"), f"dump {index}: {report.get('unavailable')}")
+        if index % 20 == 0 or index == dumps - 1:
+            launches = job.json("status", quiet=True)["launches"]
+            size = f"{job.descriptors()} descriptors, {job.resident_mebibytes()} MiB"
+            session.note(f"{index}: {launches} launches, {size}")
+
+
 @test(slow=True, timeout=290)
 def training_is_bit_identical(session):
     bare = session.start("train.py", "eager", agent=False)
     job = session.hang("train.py", "eager")
     bare.release()
-    for index in range(TRAINING_DUMPS):
-        report = job.json("dump", "--samples", 1, quiet=index > 0)
-        session.check(not report.get("unavailable"), f"dump {index}: {report.get('unavailable')}")
-        if index % 20 == 0 or index == TRAINING_DUMPS - 1:
-            session.note(
-                f"{index}: {job.descriptors()} descriptors, {job.resident_mebibytes()} MiB"
-            )
+    dump_repeatedly(session, job, TRAINING_DUMPS)
     job.release()
     session.equal(job.fact("digests"), bare.fact("digests"), "the losses' and weights' digest")
 
@@ -41,11 +45,7 @@ def jax_keeps_training(session):
     session.wait_for_turn()
     job.send()
     job.wait_for("ready")
-    for index in range(JAX_DUMPS):
-        report = job.json("dump", "--samples", 1, quiet=index > 0)
-        session.check(not report.get("unavailable"), f"dump {index}: {report.get('unavailable')}")
-        if index % 10 == 0:
-            session.note(f"{index}: {job.json('status', quiet=True)['launches']} launches")
+    dump_repeatedly(session, job, JAX_DUMPS)
     job.release()
     session.check(job.fact("epochs") > 2, "it did not train meanwhile")
     session.equal(job.fact("results"), 1, "the distinct results")

@@ -6,8 +6,8 @@
 
 #include "agent/agent.h"
 #include "agent/debugger/gate.h"
-#include "agent/hooks/launch.h"
 #include "agent/hooks/lookup.h"
+#include "agent/hooks/routine.h"
 #include "agent/host/quiet.h"
 #include "agent/host/sticky.h"
 #include "base/scope.h"
@@ -115,12 +115,13 @@ RARE static void report_failure(const char *name, int result)
     errno = saved_errno;
 }
 
-static int leave(const struct call *call, int result)
+int hook_leave(struct thread *thread, int result)
 {
+    const char *name = thread->call;
     result = gate_correct_result(result);
-    thread_leave(call->thread);
+    thread_leave(thread);
     if (SELDOM(result != DRIVER_SUCCESS))
-        report_failure(call->hook->name, result);
+        report_failure(name, result);
     return result;
 }
 
@@ -136,11 +137,10 @@ static int observe(struct call *call)
     call->thread = thread;
     thread_enter(thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call),
                  stamp_now(&thread->stamp));
-    return leave(call, handle(call));
+    return hook_leave(thread, handle(call));
 }
 
-__attribute__((noinline)) static int dispatch(enum hook_id id, enum hook_route route,
-                                              word *arguments)
+BUSY_PATH static int dispatch(enum hook_id id, enum hook_route route, word *arguments)
 {
     struct call call = {
         .hook = &hooks[id],
@@ -163,49 +163,37 @@ __attribute__((noinline)) static int dispatch(enum hook_id id, enum hook_route r
     return result;
 }
 
-/* False, with nothing done, for a launch that is not routine. */
-static bool launch_routinely(enum hook_id id, enum hook_route route, unsigned arity,
-                             word *arguments, int *result)
+/* False, with nothing done, for a call that is not routine. */
+static bool forward_routinely(enum hook_id id, enum hook_route route, unsigned arity,
+                              word *arguments, int *result)
 {
-    struct call call = {
-        .hook = &hooks[id],
-        .arguments = arguments,
-        .real = atomic_load_explicit(&reals[id][route], memory_order_acquire),
-        .thread = this_thread,
-    };
-    if (SELDOM(!call.real) || SELDOM(!call.thread) || SELDOM(inside_agent))
-        return false;
-    inside_agent = true;
+    struct call call = {.hook = &hooks[id], .arguments = arguments};
     struct routine routine;
-    if (SELDOM(!launch_begin_routine(&call, &routine))) {
-        inside_agent = false;
+    if (!routine_read(&call, &routine))
         return false;
-    }
-    *result = invoke(call.real, arity, arguments);
-    launch_end_routine(&call, &routine, *result);
-    *result = leave(&call, *result);
-    inside_agent = false;
+    void *real = atomic_load_explicit(&reals[id][route], memory_order_acquire);
+    if (SELDOM(!real) || SELDOM(!routine_begin(&routine)))
+        return false;
+    *result = routine_end(&routine, invoke(real, arity, arguments));
     return true;
 }
 
-/* A launch finds the caches and the branch predictor full of the program's and the driver's code,
- * so it pays for each line and each jump. Flattening makes a routine one a straight run of code. */
-#define ENTRY(function, symbol, route, arity, kind)                                               \
-    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))                             \
-    {                                                                                             \
-        int result;                                                                               \
-        if ((HOOK_##kind == HOOK_LAUNCH || HOOK_##kind == HOOK_LAUNCH_CONFIGURED) &&              \
-            launch_routinely(HOOK_ID_##symbol, route, arity, (word[]){EACH_##arity(AS_ARGUMENT)}, \
-                             &result))                                                            \
-            return result;                                                                        \
-        return dispatch(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)});            \
+/* Flattened, so that all which the table says about the function is settled when it is compiled. */
+#define ENTRY(function, symbol, route, arity)                                                      \
+    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))                              \
+    {                                                                                              \
+        int result;                                                                                \
+        if (forward_routinely(HOOK_ID_##symbol, route, arity, (word[]){EACH_##arity(AS_ARGUMENT)}, \
+                              &result))                                                            \
+            return result;                                                                         \
+        return dispatch(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)});             \
     }
 
-#define HOOK(symbol, name, version, arity, kind, ...)                              \
+#define HOOK(symbol, name, version, arity, ...)                                    \
     __attribute__((visibility("default"))) int symbol(EACH_##arity(AS_PARAMETER)); \
-    ENTRY(symbol, symbol, ROUTE_LINKED, arity, kind)                               \
-    static ENTRY(found_##symbol, symbol, ROUTE_DLSYM, arity,                       \
-                 kind) static ENTRY(resolved_##symbol, symbol, ROUTE_RESOLVER, arity, kind)
+    ENTRY(symbol, symbol, ROUTE_LINKED, arity)                                     \
+    static ENTRY(found_##symbol, symbol, ROUTE_DLSYM,                              \
+                 arity) static ENTRY(resolved_##symbol, symbol, ROUTE_RESOLVER, arity)
 #include "agent/hooks/table.h"
 
 const struct hook hooks[HOOK_COUNT] = {

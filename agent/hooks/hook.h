@@ -86,6 +86,10 @@ void *hook_wrap(const struct hook *hook, enum hook_route route, void *real);
 /* What a hook would forward to if the program were linked to it, or NULL. */
 void *hook_next(const struct hook *hook);
 
+/* A hook finds the caches and the branch predictor full of the program's and the driver's code, so
+ * it pays for each page, line and jump. This makes a function a straight run, beside the others. */
+#define BUSY_PATH __attribute__((flatten, noinline, hot))
+
 struct call {
     const struct hook *hook;
     word *arguments; /* a 32-bit one has rubbish in its upper half */
@@ -99,6 +103,9 @@ int call_forward(struct call *call);
 
 /* The same for a call whose success tells the program that GPU work went well. */
 int call_forward_observing(struct call *call);
+
+/* Ends the thread's call. Returns the result that the program is to see. */
+int hook_leave(struct thread *thread, int result);
 
 /* The stream that `handle` means in this call: never 0. */
 static inline word call_stream_named(const struct call *call, word handle)

@@ -1,12 +1,9 @@
 #include "agent/hooks/launch.h"
 
-#include "agent/agent.h"
 #include "agent/debugger/gate.h"
 #include "agent/host/graphs.h"
-#include "agent/host/history.h"
 #include "agent/host/kernels.h"
 #include "agent/host/pacing.h"
-#include "agent/host/quiet.h"
 #include "base/scope.h"
 
 /* CUlaunchAttribute */
@@ -42,7 +39,7 @@ enum {
     ATTRIBUTE_PROGRAMMATIC_SERIALIZATION = 6
 };
 
-static void account(struct thread *thread, struct stream *stream, const struct work *work,
+void launch_account(struct thread *thread, struct stream *stream, const struct work *work,
                     int result)
 {
     gate_after_launch();
@@ -61,7 +58,7 @@ static int submit(struct call *call, struct launch *launch, struct work *work)
     launch->call = call->hook->name;
     history_add_launch(call->thread, launch, stream, work);
     int result = call_forward(call);
-    account(call->thread, stream, work, result);
+    launch_account(call->thread, stream, work, result);
     return result;
 }
 
@@ -135,45 +132,12 @@ int handle_launch_configured(struct call *call)
     return submit_kernel(call, &launch, overlaps_previous(call_pointer(call, 0)));
 }
 
-static bool is_all_calm(void)
+bool launch_read(const struct call *call, struct launch *launch)
 {
-    return !SELDOM(!agent_is_active()) && !SELDOM(streams_captures) && !SELDOM(quiet_until) &&
-           gate_admits_launch();
-}
-
-bool launch_begin_routine(const struct call *call, struct routine *routine)
-{
-    struct thread *thread = call->thread;
-    struct launch launch;
-    if (call->hook->kind == HOOK_LAUNCH)
-        read_arguments(call, &launch);
-    else if (!read_configuration(call, &launch))
-        return false;
-    struct stream *stream =
-        SELDOM(!is_all_calm()) ? NULL : stream_cached(thread, launch.stream_handle);
-    if (SELDOM(!stream))
-        return false;
-    const struct cached_kernel *kernel = kernel_cached(thread, launch.handle);
-    if (SELDOM(!kernel) || SELDOM(!kernel->routine) || SELDOM(!thread->launches.words))
-        return false;
-    *routine = (struct routine){stream, {.weight = kernel->weight, .launches = 1}};
-    int64_t now;
-    if (SELDOM(!pacing_is_clear(stream, &routine->work)) ||
-        SELDOM(!stamp_estimate(&thread->stamp, &now)))
-        return false;
-    thread_enter(thread, call->hook->name, launch.stream_handle, now);
-    launch.call = call->hook->name;
-    launch.kernel = kernel->name;
-    launch.stack = NULL;
-    history_push_launch(thread, &launch, stream, &routine->work);
-    thread_note(&thread->in_driver, true);
+    if (call->hook->kind == HOOK_LAUNCH_CONFIGURED)
+        return read_configuration(call, launch);
+    read_arguments(call, launch);
     return true;
-}
-
-void launch_end_routine(const struct call *call, const struct routine *routine, int result)
-{
-    quiet_leave_driver(call->thread);
-    account(call->thread, routine->stream, &routine->work, result);
 }
 
 /* The devices run one kernel in step, so the first stands for them all. */

@@ -1,19 +1,12 @@
-/* Kernel and graph launches. Any thread.
- *
- * Most launches are routine: the thread knows the kernel and the stream, the queue has room, and
- * nobody is capturing, attaching or holding launches. These two functions do for such a launch what
- * its handler would, around the driver's call, with no call that could block or change errno. */
+/* What the routine path shares with the handlers of launches. The program's threads. */
 #pragma once
 
 #include "agent/hooks/hook.h"
-#include "agent/host/streams.h"
+#include "agent/host/history.h"
 
-struct routine {
-    struct stream *stream;
-    struct work work;
-};
+/* Reads the handles and sizes of a LAUNCH or LAUNCH_CONFIGURED call. False when it has none. */
+bool launch_read(const struct call *call, struct launch *launch);
 
-/* For a LAUNCH or LAUNCH_CONFIGURED hook. False, with nothing changed, when it takes the handler.
- */
-bool launch_begin_routine(const struct call *call, struct routine *routine);
-void launch_end_routine(const struct call *call, const struct routine *routine, int result);
+/* After the driver has answered the thread's newest launch. */
+void launch_account(struct thread *thread, struct stream *stream, const struct work *work,
+                    int result);

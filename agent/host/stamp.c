@@ -12,7 +12,7 @@
 int64_t stamp_now(struct stamp *stamp)
 {
     int64_t time;
-    if (stamp_estimate(stamp, &time))
+    if (stamp_estimate(stamp, stamp_ticks(), &time))
         return time;
     time = clock_now();
     uint64_t ticks = stamp_ticks();

@@ -29,11 +29,11 @@ static inline uint64_t stamp_ticks(void)
 #endif
 }
 
-/* clock_now(), to within microseconds as a rule, and 100 ms at worst. False when it is time to ask
- * the system again. */
-static inline bool stamp_estimate(const struct stamp *stamp, int64_t *now)
+/* clock_now() at `ticks`, to within microseconds as a rule, and 100 ms at worst. False when it is
+ * time to ask the system again. */
+static inline bool stamp_estimate(const struct stamp *stamp, uint64_t ticks, int64_t *now)
 {
-    uint64_t passed = stamp_ticks() - stamp->ticks;
+    uint64_t passed = ticks - stamp->ticks;
     *now = stamp->time + (int64_t)(passed * stamp->period >> STAMP_SHIFT);
     return passed < stamp->span;
 }

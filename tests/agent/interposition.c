@@ -84,6 +84,15 @@ Test(interposition, so_does_one_amid_routine_launches)
     end();
 }
 
+Test(interposition, or_amid_routine_memsets)
+{
+    begin("STANDIN_FAIL=cuMemsetD8Async@3010*1=700");
+    cr_assert_eq(job_try(job, "repeat 4000 enqueue cuMemsetD8Async"), 700);
+    job_await_log(job, "cuMemsetD8Async failed with");
+    assert_at(peer_status(peer), "launches", "0");
+    end();
+}
+
 Test(interposition, a_failed_initialization_leaves_the_agent_inert)
 {
     job = job_start("STANDIN_FAIL=cuInit=100");

@@ -28,9 +28,16 @@ RARE static bool has_room(struct ring *ring, uint32_t capacity, size_t size)
 static bool has_launch_room(struct ring *ring)
 {
     static atomic_uint histories;
-    return ring->words ||
-           has_room(ring, histories++ < LONG_HISTORIES ? HISTORY_LAUNCHES : SHORT_HISTORY,
-                    sizeof(struct launch));
+    if (ring->words)
+        return true;
+    bool is_long = histories++ < LONG_HISTORIES;
+    if (!has_room(ring, is_long ? HISTORY_LAUNCHES : SHORT_HISTORY, sizeof(struct launch)))
+        return false;
+    /* In a virtual machine, the first touch of a page costs twice as much as the hooks of the
+     * launches that fill it. The thread's first launch is slow anyway. */
+    if (is_long)
+        explicit_bzero((void *)ring->words, HISTORY_LAUNCHES * sizeof(struct launch));
+    return true;
 }
 
 void history_push_launch(struct thread *thread, struct launch *launch, const struct stream *stream,

@@ -175,13 +175,14 @@ int handle_host_function(struct call *call)
     return result;
 }
 
-int handle_stream_done(struct call *call)
+/* Many jobs come here once in each step, and find none of it in the cache. */
+BUSY_PATH int handle_stream_done(struct call *call)
 {
     struct stream *stream = stream_find(call->thread, call_stream(call), false);
     struct stream_point point = stream_end(stream);
     int result = call_forward_observing(call);
     if (result == DRIVER_SUCCESS)
-        stream_reached(stream, point);
+        pacing_awaited(stream, point);
     return result;
 }
 
@@ -205,7 +206,7 @@ int handle_context_done(struct call *call)
     }
     int result = call_forward_observing(call);
     for (size_t i = 0; result == DRIVER_SUCCESS && i < count; i++)
-        stream_reached(busy[i].stream, busy[i].point);
+        pacing_awaited(busy[i].stream, busy[i].point);
     return result;
 }
 

@@ -4,8 +4,6 @@
 #include "agent/settings.h"
 #include "base/scope.h"
 
-#define BRISK_WINDOW (100 * MILLISECOND) /* at most, from one marker to the next */
-
 enum {
     RECYCLE_AT = 16, /* pending markers at which finished ones are looked for */
     PENDING_LIMIT = 1024,
@@ -41,9 +39,8 @@ static void return_context(const struct borrowed_context *borrowed)
         driver.context_set(borrowed->before);
 }
 
-#define IN_CONTEXT_OF(stream)                                                         \
-    __attribute__((unused)) SCOPED(return_context) struct borrowed_context context_ = \
-        borrow_context(stream)
+#define IN_CONTEXT_OF(stream) \
+    SCOPED(return_context) struct borrowed_context context_ = borrow_context(stream)
 
 /* After a sticky error nothing more will run, so every error counts as the end of the work. */
 static bool is_finished(int result)
@@ -116,7 +113,7 @@ static void review(struct stream *stream)
     bool is_filling = stream_outstanding(stream) + stream->pace > QUEUE_BUDGET;
     if (!stream->newest || (!is_filling && (stream->spare || stream->pending < RECYCLE_AT)))
         return;
-    bool is_quick = this_thread->since - stream->newest->time < BRISK_WINDOW;
+    bool is_quick = this_thread->since - stream->newest->time < STREAM_QUICK;
     bool was_slow = stream->pace == STREAM_SLOW;
     DRIVER_RELAXED;
     check_markers(stream);

@@ -15,8 +15,8 @@ enum {
     CHECK_ALL_EVERY = 64,
     SHARER_LIMIT = 32,
     SLOW_FRACTION = 8,
-    GROWTH = 3, /* of the spacing, against the work since the stream was idle */
-    BRISK_GROWTH = 15,
+    GROWTH = 3,      /* of the spacing, against the work since the stream was idle */
+    QUICK_HABIT = 8, /* waits in a row */
 };
 
 #define SHORTEST_NAP (20 * MICROSECOND)
@@ -42,12 +42,17 @@ static void keep_if_large(uint64_t largest[SHARER_LIMIT], uint64_t value)
     }
 }
 
-/* Busy streams get a hardware queue each until those run out. Which ones then share is not known,
- * so a stream is taken to share with the fullest others. */
+/* Busy streams get a hardware queue each until those run out. */
+static bool may_share_queues(void)
+{
+    return streams_count() > settings.connections || streams_copying >= COPY_QUEUES;
+}
+
+/* Which streams share is not known, so one is taken to share with the fullest others. */
 static uint64_t allowance(const struct stream *stream, const struct work *work)
 {
     /* Reading other threads' streams would slow them down too. */
-    if (streams_count() <= settings.connections && streams_copying < COPY_QUEUES)
+    if (!may_share_queues())
         return QUEUE_BUDGET;
     uint64_t largest[SHARER_LIMIT] = {0};
     uint32_t busy = 1;
@@ -76,16 +81,16 @@ static bool fits(const struct stream *stream, const struct work *work)
 }
 
 /* The watchdog can tell which launch is stuck only between close markers, so for it they start
- * close after each idle spell and spread out as the stream fills. */
+ * close after each idle spell and spread out as the stream fills. A job that waits after every
+ * short step would pay for that each time, and is spared. */
 static uint64_t marker_spacing(const struct stream *stream)
 {
     uint64_t widest = stream->pace;
-    if (!settings.watchdog)
+    if (!settings.watchdog || stream->quick_waits >= QUICK_HABIT)
         return widest;
     uint64_t marked = stream->marked;
     uint64_t spell = marked - MINIMUM(marked, (uint64_t)stream->drained);
-    uint64_t growth = widest == STREAM_BRISK ? BRISK_GROWTH : GROWTH;
-    return MINIMUM(MAXIMUM(spell * growth, QUEUE_ENTRY), widest);
+    return MINIMUM(MAXIMUM(spell * GROWTH, QUEUE_ENTRY), widest);
 }
 
 static uint64_t next_marker(const struct stream *stream)
@@ -175,4 +180,20 @@ struct stream *pacing_admit(struct thread *thread, word handle, struct work *wor
     if (!pacing_is_clear(stream, work) || (settings.watchdog && work->launches > 1))
         admit_slowly(thread, stream, work);
     return stream;
+}
+
+void pacing_awaited(struct stream *stream, struct stream_point point)
+{
+    if (!stream || point.position <= stream->completed)
+        return;
+    bool is_quick = clock_now() - stream->progress < STREAM_QUICK;
+    uint64_t quick_waits = is_quick ? stream->quick_waits + 1 : 0;
+    thread_note(&stream->quick_waits, quick_waits);
+    bool was_long = point.position - stream->completed >= STREAM_STEADY;
+    if (stream->pace != STREAM_SLOW && (!is_quick || (was_long && quick_waits >= QUICK_HABIT)))
+        stream->pace = is_quick ? STREAM_BRISK : STREAM_STEADY;
+    stream_reached(stream, point);
+    /* The slow path would find nothing to do for the next step's first call. */
+    if (quick_waits >= QUICK_HABIT && !stream_outstanding(stream) && !may_share_queues())
+        thread_note(&stream->checkpoint, point.position + stream->pace);
 }

@@ -23,5 +23,8 @@ static inline bool pacing_is_clear(const struct stream *stream, const struct wor
     return stream->submitted + work->weight <= stream->checkpoint;
 }
 
+/* The program itself has found that the stream, which may be NULL, has reached `point`. */
+void pacing_awaited(struct stream *stream, struct stream_point point);
+
 /* Any thread. */
 struct pacing_counts pacing_counts(void);

@@ -102,6 +102,7 @@ RARE static struct stream *add(struct stream_key key)
     stream->checkpoint = 0;
     set_copies(stream, false);
     stream->pace = STREAM_STEADY;
+    stream->quick_waits = 0;
     stream->life = STREAM_LIVE;
     return stream;
 }

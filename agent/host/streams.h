@@ -51,8 +51,11 @@ enum stream_life {
 enum stream_pace {
     STREAM_SLOW = 4 * QUEUE_ENTRY, /* it would look stuck between markers further apart */
     STREAM_STEADY = 64 * QUEUE_ENTRY,
-    STREAM_BRISK = 256 * QUEUE_ENTRY, /* the calls come fast, and the GPU keeps up with them */
+    STREAM_BRISK = 320 * QUEUE_ENTRY, /* the calls come fast, and the GPU keeps up with them */
 };
+
+/* Work is quick when less than this passes from one marker or synchronization to the next. */
+#define STREAM_QUICK (100 * MILLISECOND)
 
 enum stream_last {
     STREAM_LAST_OTHER,
@@ -83,6 +86,7 @@ struct stream {
     atomic_bool capturing; /* a capture began here */
     atomic_bool overrun;   /* pacing has given up holding its callers */
     _Atomic enum stream_pace pace;
+    _Atomic uint64_t quick_waits; /* how many of the program's, in a row, found the work quick */
 
     pthread_mutex_t lock; /* for the rest, and for the agent's driver calls on this stream */
     struct marker *oldest;

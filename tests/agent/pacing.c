@@ -220,6 +220,14 @@ Test(pacing, a_sticky_error_ends_the_hold)
     cr_assert_eq(job_finish(job), 0);
 }
 
+Test(pacing, holds_after_many_short_steps)
+{
+    begin();
+    run("repeat 100 launch quick + launch quick + sync");
+    check_paced("launch quick");
+    end();
+}
+
 Test(pacing, markers_spread_out_while_the_gpu_keeps_up)
 {
     enum {

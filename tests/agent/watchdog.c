@@ -87,6 +87,40 @@ Test(watchdog, sees_one_stuck_stream_among_busy_ones)
     end();
 }
 
+static uint64_t markers_in(const char *work)
+{
+    uint64_t before = run("count cuEventRecord");
+    run("repeat 1 %s", work);
+    return run("count cuEventRecord") - before;
+}
+
+Test(watchdog, spares_short_steps_their_markers_until_one_is_slow)
+{
+    const char *const step = "launch quick + launch quick + launch quick + sync";
+    begin("WARPSPY_WATCHDOG=60s");
+    cr_assert_gt(markers_in(step), 0);
+    job_await(job, markers_in(step) == 0);
+    run("repeat 1 launch spin ms=150 + sync");
+    cr_assert_gt(markers_in(step), 0);
+    end();
+}
+
+Test(watchdog, spares_longer_steps_too)
+{
+    begin("WARPSPY_WATCHDOG=60s");
+    job_await(job, markers_in("repeat 100 launch quick") + markers_in("sync") == 0);
+    end();
+}
+
+Test(watchdog, sees_a_stall_among_short_steps)
+{
+    begin(WATCHDOG);
+    job_await(job, markers_in("launch quick + launch quick + sync") == 0);
+    cr_assert_eq(markers_in(HANG " + launch quick + launch quick"), 0);
+    cr_assert_eq(await_report()->samples.items[0].warps.count, HUNG_WARPS);
+    end();
+}
+
 Test(watchdog, an_idle_gpu_never_trips_it)
 {
     begin(WATCHDOG);

@@ -9,6 +9,7 @@
 #include "agent/debugger/readiness.h"
 #include "agent/driver.h"
 #include "agent/host/markers.h"
+#include "agent/host/stamp.h"
 #include "agent/log.h"
 #include "agent/process.h"
 #include "agent/report/announce.h"
@@ -103,6 +104,7 @@ static bool start(struct error *error)
     if (!driver_load(error))
         return false;
     process_identify();
+    stamp_prepare();
     announce_prepare();
     readiness_establish();
     if (!debugger_start(error))

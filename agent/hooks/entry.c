@@ -136,7 +136,7 @@ static int observe(struct call *call)
         return call_forward(call);
     call->thread = thread;
     thread_enter(thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call),
-                 stamp_now(&thread->stamp));
+                 clock_now());
     return hook_leave(thread, handle(call));
 }
 

@@ -46,7 +46,15 @@ static struct work work_of(const struct routine *routine)
         .weight = routine->weight, .launches = routine->launches, .copies = routine->copies};
 }
 
-static bool admit(struct thread *thread, struct routine *routine, uint64_t ticks)
+/* Times put different threads' launches in order, so one that follows another's needs its own. */
+static int64_t time_of(struct thread *thread, const struct stream *stream)
+{
+    if (SELDOM(stream->caller != thread->id) || SELDOM(!stamp_holds(&thread->stamp)))
+        return stamp_renew(&thread->stamp);
+    return thread->since;
+}
+
+static bool admit(struct thread *thread, struct routine *routine)
 {
     struct launch *launch = &routine->launch;
     struct stream *stream =
@@ -54,30 +62,30 @@ static bool admit(struct thread *thread, struct routine *routine, uint64_t ticks
     if (SELDOM(!stream) || SELDOM(!weigh(thread, routine)))
         return false;
     struct work work = work_of(routine);
-    int64_t now;
-    if (SELDOM(!pacing_is_clear(stream, &work)) ||
-        SELDOM(!stamp_estimate(&thread->stamp, ticks, &now)))
+    if (SELDOM(!pacing_is_clear(stream, &work)))
         return false;
     routine->thread = thread;
     routine->stream = stream;
-    thread_enter(thread, launch->call, launch->stream_handle, now);
+    thread_enter(thread, launch->call, launch->stream_handle, time_of(thread, stream));
     if (!SELDOM(!work.launches))
         history_push_launch(thread, launch, stream, &work);
     thread_note(&thread->in_driver, true);
     return true;
 }
 
+RARE static bool decline(void)
+{
+    inside_agent = false;
+    return false;
+}
+
 BUSY_PATH bool routine_begin(struct routine *routine)
 {
-    /* First, because it takes longer behind loads that miss the cache. */
-    uint64_t ticks = stamp_ticks();
     struct thread *thread = this_thread;
     if (SELDOM(!thread) || SELDOM(inside_agent))
         return false;
     inside_agent = true;
-    if (SELDOM(!admit(thread, routine, ticks)))
-        inside_agent = false;
-    return inside_agent;
+    return admit(thread, routine) || decline();
 }
 
 BUSY_PATH int routine_end(const struct routine *routine, int result)

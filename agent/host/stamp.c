@@ -1,27 +1,69 @@
 #include "agent/host/stamp.h"
 
+#include <dlfcn.h>
+
+#include "agent/worker.h"
 #include "base/scope.h"
 
-/* An estimate reaches twice as far as the baseline that gave the period, which keeps the period's
- * error small, and no further than this, which bounds the error of a counter that jumps. */
-#define LONGEST_SPAN (100 * MILLISECOND)
-#define SHORTEST_BASELINE (100 * MICROSECOND)
-#define LONGEST_BASELINE (60 * SECOND)
-#define LONGEST_READING (2 * MICROSECOND) /* else the thread was interrupted */
+#define PRICE MILLISECOND
+#define SAVINGS_LIMIT (64 * PRICE)
 
-int64_t stamp_now(struct stamp *stamp)
+#if defined(__x86_64__)
+#define KERNEL_CLOCK "__vdso_clock_gettime", "LINUX_2.6"
+#else
+#define KERNEL_CLOCK "__kernel_clock_gettime", "LINUX_2.6.39"
+#endif
+
+enum {
+    TRIES = 4
+};
+
+typedef int clock_function(clockid_t clock, struct timespec *time);
+
+/* The kernel's own function, since the way through libc touches two more pages. NULL where the
+ * coarse clock is no cheaper than the fine one. */
+LAUNCH_DATA static clock_function *read_clock;
+
+static bool is_current(clock_function *read, const struct timespec *tick)
 {
-    int64_t time;
-    if (stamp_estimate(stamp, stamp_ticks(), &time))
-        return time;
-    time = clock_now();
-    uint64_t ticks = stamp_ticks();
-    int64_t baseline = time - stamp->time;
-    bool is_known = stamp->time && baseline <= LONGEST_BASELINE && ticks > stamp->ticks;
-    if ((is_known && baseline < SHORTEST_BASELINE) || clock_now() - time > LONGEST_READING)
-        return time;
-    uint64_t period = is_known ? ((uint64_t)baseline << STAMP_SHIFT) / (ticks - stamp->ticks) : 0;
-    uint64_t reach = (uint64_t)MINIMUM(2 * baseline, LONGEST_SPAN);
-    *stamp = (struct stamp){time, ticks, period ? (reach << STAMP_SHIFT) / period : 0, period};
-    return time;
+    struct timespec now;
+    read(CLOCK_MONOTONIC_COARSE, &now);
+    return !((now.tv_sec ^ tick->tv_sec) | (now.tv_nsec ^ tick->tv_nsec));
+}
+
+/* A sandbox may answer with the fine clock. */
+static bool is_coarse(clock_function *read)
+{
+    for (int i = 0; i < TRIES; i++) {
+        struct timespec tick;
+        if (read(CLOCK_MONOTONIC_COARSE, &tick) == 0 && is_current(read, &tick))
+            return true;
+    }
+    return false;
+}
+
+void stamp_prepare(void)
+{
+    void *kernel = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    clock_function *read = kernel ? (clock_function *)dlvsym(kernel, KERNEL_CLOCK) : NULL;
+    if (read && is_coarse(read))
+        read_clock = read;
+}
+
+bool stamp_holds(const struct stamp *stamp)
+{
+    return !SELDOM(!stamp->tick.tv_sec) && !SELDOM(!is_current(read_clock, &stamp->tick));
+}
+
+__attribute__((noinline, hot)) int64_t stamp_renew(struct stamp *stamp)
+{
+    if (!read_clock)
+        return clock_now();
+    /* In this order, so that the reading is no older than the tick. */
+    read_clock(CLOCK_MONOTONIC_COARSE, &stamp->tick);
+    int64_t now = clock_now();
+    stamp->paid_until = MINIMUM(MAXIMUM(stamp->paid_until, now - SAVINGS_LIMIT), now) + PRICE;
+    if (stamp->paid_until <= now)
+        stamp->tick.tv_sec = 0;
+    return now;
 }

@@ -157,6 +157,7 @@ void stream_count(struct stream *stream, const struct work *work)
         stream->ignored_until = before + work->weight;
     if (work->copies)
         set_copies(stream, true);
+    thread_note(&stream->caller, this_thread->id);
     enum stream_last last = work->launches == 1 ? STREAM_LAST_KERNEL : STREAM_LAST_OTHER;
     thread_note(&stream->last, work->calls_host ? STREAM_LAST_HOST_FUNCTION : last);
 }

@@ -60,8 +60,7 @@ static inline struct thread *thread_current(void)
 
 static inline void thread_enter(struct thread *thread, const char *call, word stream, int64_t now)
 {
-    int64_t before = atomic_load_explicit(&thread->since, memory_order_relaxed);
-    thread_note(&thread->since, now > before ? now : before);
+    thread_note(&thread->since, now);
     thread_note(&thread->stream, stream);
     thread_note(&thread->call, call);
 }

@@ -57,6 +57,41 @@ Test(history, a_routine_launch_is_recorded_like_the_first)
     end();
 }
 
+static int64_t time_at(json_object *launches, size_t index)
+{
+    return json_seconds(json_object_array_get_idx(launches, index), "time");
+}
+
+Test(history, a_launch_after_a_burst_and_a_pause_has_a_new_time)
+{
+    begin();
+    run("repeat 1000 launch quick");
+    clock_sleep(300 * MILLISECOND);
+    run("launch quick");
+    json_object *launches = member_at(call("launches", "{'limit': 2}"), "launches");
+    cr_assert_gt(time_at(launches, 1) - time_at(launches, 0), 200 * MILLISECOND);
+    end();
+}
+
+Test(history, threads_that_take_turns_on_a_stream_stay_in_order)
+{
+    enum {
+        LAUNCHES = 4000,
+        TURN = 10
+    };
+    begin();
+    for (int round = 0; round < LAUNCHES / TURN / 2; round++) {
+        run("thread repeat %d launch caller", TURN);
+        run("join");
+        run("repeat %d launch quick", TURN);
+    }
+    json_object *launches = member_at(call("launches", "{'limit': %d}", LAUNCHES), "launches");
+    for (size_t i = 0; i < LAUNCHES; i++)
+        assert_at(json_object_array_get_idx(launches, i), "kernel",
+                  i / TURN % 2 ? "quick" : "caller");
+    end();
+}
+
 Test(history, counts_every_thread_and_outlives_them)
 {
     begin();

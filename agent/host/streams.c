@@ -42,7 +42,7 @@ static bool has_key(const struct stream *stream, struct stream_key key)
     /* One branch in place of five. */
     word other_default = (stream->context ^ key.context) | (stream->owner ^ key.owner);
     return !((stream->life ^ STREAM_LIVE) | (stream->handle ^ key.handle) |
-             (key.context ? other_default : 0));
+             (other_default & -(word)(key.context != 0)));
 }
 
 /* An abandoned record with nothing pending keeps its spare events, which suit only its context. */
@@ -111,7 +111,7 @@ RARE static struct stream *add(struct stream_key key)
 static bool make_key(const struct thread *thread, word handle, struct stream_key *key)
 {
     *key = (struct stream_key){.handle = handle};
-    if (handle > DRIVER_STREAM_PER_THREAD)
+    if (!SELDOM(handle <= DRIVER_STREAM_PER_THREAD))
         return true;
     key->context = driver_context();
     key->owner = handle == DRIVER_STREAM_PER_THREAD ? thread->id : 0;

@@ -11,7 +11,7 @@ from pathlib import Path
 from gpu.harness import Session, Skip, archive, bundle
 from gpu.harness.runner import run_limited
 
-from . import comparison, dumps, standby
+from . import comparison, dumps, standby, training
 
 WITHOUT_GPU = [standby.start, standby.hook]
 WITH_GPU = [
@@ -19,11 +19,12 @@ WITH_GPU = [
     standby.memory,
     dumps.dump,
     standby.attached,
-    standby.training,
+    training.training,
+    training.training_hooks,
     dumps.pytorch,
 ]
 ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU}
-ROW_SECONDS = 200
+ROW_SECONDS = 300
 
 
 def describe_gpu():
@@ -39,7 +40,7 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="run bench", description=__doc__)
     add = parser.add_argument
     add("rows", nargs="*", help=f"any of {', '.join(ROWS)} (default: all that can run here)")
-    add("--budget", type=float, default=600, metavar="SECONDS", help="stop after this long")
+    add("--budget", type=float, default=900, metavar="SECONDS", help="stop after this long")
     add("--out", type=Path, default=bundle.ROOT / "results", metavar="FOLDER")
     options = parser.parse_intermixed_args()
     if unknown := set(options.rows) - set(ROWS):

@@ -1,5 +1,6 @@
 """One row of the results: samples beside a baseline's, and whether they meet the target."""
 
+import random
 import statistics
 from dataclasses import dataclass
 
@@ -56,6 +57,23 @@ class Comparison:
 
     def json(self):
         return vars(self) | {"result": self.result, "met": self.met}
+
+
+class Resampled(Comparison):
+    """Beside the result is its 90% interval, from drawing both sides' samples again."""
+
+    DRAWS = 2000
+
+    def __init__(self, work, unit, ours, baseline_name, baseline, target):
+        super().__init__(work, unit, ours, baseline_name, baseline, "percent", target)
+        drawer = random.Random(1)
+
+        def draw(samples):
+            return statistics.median(drawer.choices(samples, k=len(samples)))
+
+        costs = [KINDS["percent"][0](draw(ours), draw(baseline)) for _ in range(self.DRAWS)]
+        low, *_, high = statistics.quantiles(costs, n=20)
+        self.scatter = f" (90% interval {low:+.2f} to {high:+.2f})"
 
 
 class Paired(Comparison):

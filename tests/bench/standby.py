@@ -10,7 +10,6 @@ from .turns import take_pairs, take_turns
 
 WATCHDOG = ["--watchdog", "60s"]
 NO_AGENT = "no agent"
-STEPS_A_BATCH, STEPS_A_SIDE = 20, 2  # as in train.py
 # Two sets of processes without the agent: their difference is the measurement's own noise.
 VARIANTS = {NO_AGENT: {"agent": False}, "control": {"agent": False}, "watchdog": {"run": WATCHDOG}}
 
@@ -57,39 +56,6 @@ def hook(session):
         work = f"The hook alone, on a null driver, {threads} thread{'s' * (threads > 1)}"
         comparisons += over_no_agent(samples, "ns", "difference", [(work, "standby", 100)])
     return comparisons
-
-
-def training(session):
-    """Early steps also pay for the first touch of each page of the threads' launch histories."""
-    copies, paired_copies, rounds, window = 12, 4, 18, 8
-    jobs = start_copies(session, VARIANTS, copies, "train.py", "timed")
-    unmarked = {"unmarked": {"run": ["--no-pacing"]}}
-    jobs |= start_copies(session, unmarked, paired_copies, "train.py", "timed")
-    watched = jobs["watchdog"][:paired_copies]
-    watched[0].wait_for("ready")
-    before = watched[0].json("status")["launches"]
-    samples = take_turns(jobs, rounds, 1e6)
-    a_step = (watched[0].json("status")["launches"] - before) // ((rounds + 1) * STEPS_A_BATCH)
-    session.check(a_step > 0, "the agent saw no launches")
-
-    def steps_after(skipped, work, variant, target):
-        part = {name: samples[name][skipped * copies :][: window * copies] for name in VARIANTS}
-        first, last = (skipped + 1) * STEPS_A_BATCH + 1, (skipped + 1 + window) * STEPS_A_BATCH
-        row = (f"{work}, steps {first} to {last}", variant, target)
-        return over_no_agent(part, "ms", "percent", [row])
-
-    def paired(work, side):
-        pairs = take_pairs(session, side, 1000, "step", 1e6, a_step * STEPS_A_SIDE)
-        return Paired(work, "ms", pairs)
-
-    work = f"Standby with watchdog, a PyTorch training step of {a_step} small launches"
-    return [
-        *steps_after(0, work, "watchdog", 0.5),
-        *steps_after(rounds - window, "The same", "watchdog", 0.5),
-        *steps_after(rounds - window, "The same with no agent (noise)", "control", None),
-        paired("The hooks' share of a later step", watched),
-        paired("The same with no markers: neither watchdog nor pacing", jobs["unmarked"]),
-    ]
 
 
 def memory(session):

@@ -5,8 +5,9 @@ stuck    after a line of input, one step waits behind such a kernel
 eager    the same epoch again and again until a line of input; prints the distinct results
 graphs   the same, with the step captured in a CUDA graph
 profile  counts the kernels that torch.profiler sees in a step
-timed    for each line of input, prints the mean time of a batch of steps; for "pairs N", the
-         times of N steps with the agent's hooks and N that bypass them, taken in turn
+timed    for each line of input, prints the mean time of a batch of steps; for "pairs N step",
+         the times of N steps with the agent's hooks and N that bypass them, taken in turn; for
+         "pairs N read", the same of steps that read their loss
 """
 
 import ctypes
@@ -23,8 +24,9 @@ from torch import nn
 
 EPOCH_STEPS = 100
 WARM_UP_STEPS = 3
-TIMED_STEPS = 20
-PAIRED_STEPS = 2
+BATCH_STEPS = 20
+PAIRED_STEPS = 4
+TIMED_WARM_UP_STEPS = 10
 STUCK_BLOCKS = 264
 
 
@@ -55,6 +57,10 @@ class Training:
             for weight, gradient in zip(weights, gradients, strict=True):
                 weight.sub_(gradient, alpha=0.1)
             self.loss.copy_(loss)
+
+    def step_and_read(self):
+        self.step()
+        return self.loss.item()
 
     def capture_step(self):
         graph = torch.cuda.CUDAGraph()
@@ -114,36 +120,44 @@ def count_kernels(training):
     example.expect("kernels", sum(event.device_type == on_gpu for event in profile.events()))
 
 
-def time_pairs(training, pairs):
-    """The step is launch-bound, so its time is that of making the calls. The hooks see a
-    synchronization as often as in a batch."""
+def time_calls(step, steps):
+    """The mean of all but the first, for which the caches hold another process or other hooks. The
+    step is launch-bound, so its time is that of making the calls."""
+    step()
+    started = time.perf_counter_ns()
+    for _ in range(steps - 1):
+        step()
+    return (time.perf_counter_ns() - started) // (steps - 1)
+
+
+def time_pairs(training, pairs, work):
+    """The hooks see a synchronization as often as in a batch."""
     bypass_agent = ctypes.CDLL("./libbypass.so").bypass_agent
+    step = {"step": training.step, "read": training.step_and_read}[work]
     times = {"hooked": [], "bypassed": []}
     for pair in range(pairs):
         for side in sorted(times, reverse=pair % 2):
             bypass_agent(side == "bypassed")
-            started = time.perf_counter_ns()
-            for _ in range(PAIRED_STEPS):
-                training.step()
-            times[side].append((time.perf_counter_ns() - started) // PAIRED_STEPS)
+            times[side].append(time_calls(step, PAIRED_STEPS))
         bypass_agent(False)
-        if (pair + 1) * PAIRED_STEPS % TIMED_STEPS == 0:
+        if (pair + 1) * PAIRED_STEPS % BATCH_STEPS == 0:
             torch.cuda.synchronize()
     for side, measured in times.items():
-        example.expect(f"{side} step", " ".join(map(str, measured)))
+        example.expect(f"{side} {work}", " ".join(map(str, measured)))
 
 
 def time_steps(training):
+    for _ in range(TIMED_WARM_UP_STEPS):
+        training.step_and_read()
     print("ready")
     for batch, line in enumerate(sys.stdin):
         if line.startswith("pairs"):
-            time_pairs(training, int(line.split()[1]))
+            _, pairs, work = line.split()
+            time_pairs(training, int(pairs), work)
             continue
-        started = time.perf_counter_ns()
-        for _ in range(TIMED_STEPS):
-            training.step()
+        mean = time_calls(training.step, BATCH_STEPS)
         torch.cuda.synchronize()
-        example.expect(f"batch {batch}", (time.perf_counter_ns() - started) // TIMED_STEPS)
+        example.expect(f"batch {batch}", mean)
 
 
 MODES = {

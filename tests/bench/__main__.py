@@ -19,9 +19,9 @@ WITH_GPU = [
     standby.memory,
     dumps.dump,
     standby.attached,
-    training.training,
-    training.training_hooks,
     dumps.pytorch,
+    training.training_hooks,
+    training.training,
 ]
 ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU}
 ROW_SECONDS = 300

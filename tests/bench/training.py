@@ -11,7 +11,8 @@ from .turns import take_pairs, take_turns, take_turns_in_lanes
 STEPS_A_BATCH, STEPS_A_SIDE = 20, 4  # as in train.py
 VARIANTS = {NO_AGENT: {"agent": False}, "watchdog": {"run": WATCHDOG}}
 # Processes differ by more than the target, each for all its life, so it takes many brief ones.
-COPIES_A_LANE, ROUNDS, SECONDS = 6, 12, 100
+# Waves of them follow each other for as long as the row may take.
+COPIES_A_LANE, ROUNDS, WAVE_MARGIN = 6, 12, 1.15
 LANES = max(1, min(4, len(os.sched_getaffinity(0)) // 4))
 
 
@@ -46,9 +47,11 @@ def training(session):
     compiles_bytecode = start(session, agent=False)
     compiles_bytecode.wait_for("ready")
     end([compiles_bytecode])
-    processes, deadline = [], time.monotonic() + SECONDS
-    while not processes or time.monotonic() < deadline:
+    processes, longest = [], 0
+    while time.monotonic() + WAVE_MARGIN * longest < session.deadline or not processes:
+        started = time.monotonic()
         processes += time_wave(session)
+        longest = max(longest, time.monotonic() - started)
     usual = statistics.median(measured for _, measured, _ in processes)
     ours, baseline = (
         [usual * multiple for variant, _, multiple in processes if variant == wanted]

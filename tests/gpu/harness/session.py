@@ -1,6 +1,7 @@
 """One test's processes, files and checks. Its own thread calls everything but abort()."""
 
 import json
+import math
 import os
 import shlex
 import subprocess
@@ -36,6 +37,7 @@ class Session:
         self._aborted = False
         self._take_turn = take_turn
         self._timer = None
+        self.deadline = math.inf  # by time.monotonic()
         self.timed_out = False
         self._lock = threading.Lock()
 
@@ -93,6 +95,7 @@ class Session:
 
         if self._timer:
             self._timer.cancel()
+        self.deadline = math.inf if seconds is None else time.monotonic() + seconds
         if seconds is not None:
             self._timer = threading.Timer(seconds, expire)
             self._timer.daemon = True

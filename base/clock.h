@@ -30,10 +30,7 @@ static inline int64_t clock_wall(void)
 }
 
 /* The wall time at which clock_now() read `instant`. */
-static inline int64_t clock_to_wall(int64_t instant)
-{
-    return instant + (clock_wall() - clock_now());
-}
+int64_t clock_to_wall(int64_t instant);
 
 static inline struct timespec clock_timespec(int64_t nanoseconds)
 {

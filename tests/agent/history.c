@@ -50,7 +50,7 @@ Test(history, a_routine_launch_is_recorded_like_the_first)
                           "%s of %s", fields[field], json_object_to_json_string(launch));
             }
             int64_t time = json_seconds(launch, "time");
-            cr_assert(time >= previous - MILLISECOND && time <= after + 100 * MILLISECOND);
+            cr_assert(time >= previous && time <= after + 100 * MILLISECOND);
             previous = time;
         }
     }

@@ -104,7 +104,8 @@ static bool start(struct error *error)
     if (!driver_load(error))
         return false;
     process_identify();
-    stamp_prepare();
+    if (!settings.exact_times)
+        stamp_prepare();
     announce_prepare();
     readiness_establish();
     if (!debugger_start(error))

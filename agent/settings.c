@@ -180,5 +180,6 @@ void settings_read(void)
     settings.report_limit =
         read_number("WARPSPY_REPORT_LIMIT", UINT32_MAX, DEFAULT_REPORT_MEBIBYTES) * MEBIBYTE;
     settings.on_report = read_text("WARPSPY_ON_REPORT");
+    settings.exact_times = read_switch("WARPSPY_EXACT_TIMES", false);
     settings.launch_stacks = read_switch("WARPSPY_LAUNCH_STACKS", false);
 }

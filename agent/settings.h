@@ -36,6 +36,7 @@ struct settings {
     uint64_t report_limit;        /* bytes */
     const char *on_report;
     bool launch_stacks;
+    bool exact_times;
 };
 
 extern struct settings settings;

@@ -15,7 +15,7 @@ struct stamp {
     int64_t paid_until;   /* each reading takes a millisecond of this */
 };
 
-/* Before any other call. */
+/* Before any other call. Without it, no reading is kept. */
 void stamp_prepare(void);
 
 /* Whether the last reading will do. */

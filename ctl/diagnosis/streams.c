@@ -16,6 +16,7 @@ enum {
 };
 
 #define RECENTLY SECOND
+#define LONGEST_TICK (10 * MILLISECOND) /* for which launches in a burst share one time */
 
 /* CUstreamWaitValue_flags */
 enum condition {
@@ -62,6 +63,8 @@ static bool is_still_launching(const struct snapshot *snapshot)
     if (count == 0 || snapshot->samples.count < 2)
         return false;
     int64_t pause = elapsed(launches[count - 1].time, snapshot->time);
+    if (count > 1 && launches[count - 1].time == launches[count - 2].time)
+        pause -= LONGEST_TICK;
     size_t as_long = 0;
     for (size_t i = count - 1; i > 0 && count - i <= RHYTHM_LAUNCHES; i--)
         as_long += elapsed(launches[i - 1].time, launches[i].time) >= pause / 2;

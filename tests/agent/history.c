@@ -73,6 +73,17 @@ Test(history, a_launch_after_a_burst_and_a_pause_has_a_new_time)
     end();
 }
 
+Test(history, every_launch_has_its_own_time_when_asked)
+{
+    begin("WARPSPY_EXACT_TIMES=on");
+    run("repeat 2000 launch quick");
+    json_object *launches = member_at(call("launches", "{'limit': 2000}"), "launches");
+    /* Not each with the next: a double tells times apart to a quarter of a microsecond. */
+    for (size_t i = 10; i < 2000; i++)
+        cr_assert_gt(time_at(launches, i), time_at(launches, i - 10), "launch %zu", i);
+    end();
+}
+
 Test(history, threads_that_take_turns_on_a_stream_stay_in_order)
 {
     enum {

@@ -105,6 +105,18 @@ Test(idle, is_not_claimed_between_the_steps_of_a_loop)
     assert_at(stage_findings(&stage), "0.kind", "idle");
 }
 
+Test(idle, is_not_claimed_amid_a_burst_whose_launches_share_a_time)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    vector_push(&stage.snapshot.launches)->time = stage.snapshot.time - 8 * MILLISECOND;
+    assert_at(stage_findings(&stage), "0.kind", "idle");
+    vector_push(&stage.snapshot.launches)->time = stage.snapshot.time - 8 * MILLISECOND;
+    assert_at(stage_findings(&stage), "0.evidence", "launches");
+    stage.snapshot.time += 10 * MILLISECOND;
+    assert_at(stage_findings(&stage), "0.kind", "idle");
+}
+
 Test(idle, is_not_claimed_of_a_gpu_that_could_not_be_read)
 {
     SCOPED_STAGE struct stage stage = {.snapshot.unavailable = strdup("no debugger library")};

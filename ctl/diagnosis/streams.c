@@ -71,10 +71,21 @@ static bool is_still_launching(const struct snapshot *snapshot)
     return pause < MILLISECOND || (pause < RECENTLY && as_long >= RHYTHM_PAUSES);
 }
 
+/* Whether the last launch is still queued, and its thread had gone on to a call that may wait. */
+static bool is_launcher_held_up(const struct snapshot *snapshot)
+{
+    const struct snapshot_launch *last = &snapshot->launches.items[snapshot->launches.count - 1];
+    vector_each (call, &snapshot->calls)
+        if (call->thread == last->thread && call->since > last->time)
+            return !last->finished && is_busy(snapshot, last->stream);
+    return false;
+}
+
 /* A recorded wait may have ended long ago, so the stream must be shown to be held. */
 static bool holds_stream(const struct snapshot *snapshot, const struct snapshot_wait *wait)
 {
-    if (elapsed(wait->time, snapshot->time) < RECENTLY && is_still_launching(snapshot))
+    if (elapsed(wait->time, snapshot->time) < RECENTLY && is_still_launching(snapshot) &&
+        !is_launcher_held_up(snapshot))
         return false;
     if (wait->kind == SNAPSHOT_WAIT_CALLBACK)
         return wait->running_thread != 0;

@@ -40,6 +40,16 @@ Test(pacing, switched_off_a_full_queue_defeats_attach)
     end();
 }
 
+Test(pacing, a_stream_wait_is_named_as_soon_as_a_thread_is_held_behind_it)
+{
+    begin();
+    run("wait-value");
+    run("thread repeat 1500 launch quick");
+    await_held("a launch");
+    assert_at(job_cli(job, "dump", "--json").json, "findings.0.kind", "stream-wait");
+    end();
+}
+
 Test(pacing, launches_of_every_form_and_size)
 {
     begin();

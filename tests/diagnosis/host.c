@@ -70,6 +70,28 @@ Test(stream, blames_a_host_function_only_once_it_runs)
     assert_at(stage_findings(&stage), "0.function", "report");
 }
 
+Test(stream, blames_a_wait_behind_which_a_burst_has_just_come_to_a_halt)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    int64_t burst = stage.snapshot.time - 5 * MILLISECOND;
+    add_wait(&stage, (struct snapshot_wait){.time = burst, .stream = 0x10});
+    for (int i = 0; i < 2; i++)
+        *vector_push(&stage.snapshot.launches) =
+            (struct snapshot_launch){.time = burst, .thread = 42, .stream = 0x10};
+    struct snapshot_call *call = vector_push(&stage.snapshot.calls);
+    *call = (struct snapshot_call){.thread = 42, .call = strdup("cuLaunchKernel"), .since = burst};
+    assert_at(stage_findings(&stage), "0.kind", "progressing");
+    call->since += MILLISECOND;
+    assert_at(stage_findings(&stage), "0.kind", "stream-wait");
+    call->thread++;
+    assert_at(stage_findings(&stage), "0.kind", "progressing");
+    call->thread--;
+    *vector_push(&stage.snapshot.launches) = (struct snapshot_launch){
+        .time = stage.snapshot.time + MILLISECOND, .thread = 42, .stream = 0x10, .finished = true};
+    assert_at(stage_findings(&stage), "0.kind", "progressing");
+}
+
 Test(idle, lists_the_last_launches)
 {
     SCOPED_STAGE struct stage stage = {0};

@@ -67,8 +67,10 @@ static int invoke(void *real, unsigned arity, const word *a)
 static int forward(struct call *call, bool waits)
 {
     struct thread *thread = call->thread;
-    if (thread)
-        quiet_enter_driver(thread, waits);
+    if (thread && waits)
+        quiet_await_end();
+    else if (thread)
+        quiet_enter_driver(thread);
     errno = call->saved_errno;
     int result = invoke(call->real, call->hook->arity, call->arguments);
     call->saved_errno = errno;
@@ -137,6 +139,8 @@ static int observe(struct call *call)
     call->thread = thread;
     thread_enter(thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call),
                  clock_now());
+    /* A handler asks the driver things of its own. */
+    quiet_await_end();
     return hook_leave(thread, handle(call));
 }
 

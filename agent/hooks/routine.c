@@ -22,8 +22,7 @@ bool routine_read(const struct call *call, struct routine *routine)
 
 static bool is_all_calm(void)
 {
-    return !SELDOM(!agent_is_active()) && !SELDOM(streams_captures) && !SELDOM(quiet_until) &&
-           gate_admits_launch();
+    return !SELDOM(!agent_is_active()) && !SELDOM(streams_captures) && gate_admits_launch();
 }
 
 static bool weigh(struct thread *thread, struct routine *routine)
@@ -67,14 +66,17 @@ static bool admit(struct thread *thread, struct routine *routine)
     routine->thread = thread;
     routine->stream = stream;
     thread_enter(thread, launch->call, launch->stream_handle, time_of(thread, stream));
+    if (SELDOM(!quiet_try_enter_driver(thread)))
+        return false;
     if (!SELDOM(!work.launches))
         history_push_launch(thread, launch, stream, &work);
-    thread_note(&thread->in_driver, true);
     return true;
 }
 
-RARE static bool decline(void)
+RARE static bool decline(struct thread *thread)
 {
+    quiet_leave_driver(thread);
+    thread_leave(thread);
     inside_agent = false;
     return false;
 }
@@ -85,7 +87,7 @@ BUSY_PATH bool routine_begin(struct routine *routine)
     if (SELDOM(!thread) || SELDOM(inside_agent))
         return false;
     inside_agent = true;
-    return admit(thread, routine) || decline();
+    return admit(thread, routine) || decline(thread);
 }
 
 BUSY_PATH int routine_end(const struct routine *routine, int result)

@@ -24,7 +24,7 @@ struct routine {
 /* Fills in the first part. False for a call of another kind. */
 bool routine_read(const struct call *call, struct routine *routine);
 
-/* False, with nothing changed, when the call needs its handler. */
+/* False, with nothing recorded, when the call needs its handler. */
 bool routine_begin(struct routine *routine);
 
 /* After the driver's call. Returns the result that the program is to see. */

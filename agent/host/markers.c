@@ -163,12 +163,19 @@ static void place(struct stream *stream)
 /* A thread that finds the lock taken leaves the job to its holder, and never waits for it. */
 static bool try_lock(struct stream *stream)
 {
-    if (quiet_is_on() || pthread_mutex_trylock(&stream->lock) != 0)
+    if (pthread_mutex_trylock(&stream->lock) != 0)
         return false;
-    if (!stopped && (stream->life == STREAM_LIVE || stream->life == STREAM_ABANDONED))
+    if (!stopped && (stream->life == STREAM_LIVE || stream->life == STREAM_ABANDONED) &&
+        quiet_begin_errand(stream))
         return true;
     pthread_mutex_unlock(&stream->lock);
     return false;
+}
+
+static void unlock(struct stream *stream)
+{
+    quiet_end_errand(stream);
+    pthread_mutex_unlock(&stream->lock);
 }
 
 void markers_place(struct stream *stream)
@@ -177,7 +184,7 @@ void markers_place(struct stream *stream)
     if (!try_lock(stream))
         return;
     place(stream);
-    pthread_mutex_unlock(&stream->lock);
+    unlock(stream);
 }
 
 void markers_check_own(struct stream *stream)
@@ -186,7 +193,7 @@ void markers_check_own(struct stream *stream)
         return;
     DRIVER_RELAXED;
     check(stream, true);
-    pthread_mutex_unlock(&stream->lock);
+    unlock(stream);
 }
 
 static void check_other(struct stream *stream)
@@ -203,7 +210,7 @@ void markers_check_all(const struct stream *except)
             continue;
         if (try_lock(stream)) {
             check_other(stream);
-            pthread_mutex_unlock(&stream->lock);
+            unlock(stream);
         }
         streams_allow_capture();
     }
@@ -215,10 +222,11 @@ void markers_abandon(struct stream *stream)
                  stream_outstanding(stream) < QUEUE_BUDGET;
     stream_set_capturing(stream, false);
     LOCKED(&stream->lock);
-    if (watch)
+    if (watch && quiet_begin_errand(stream))
         place(stream);
     else
         stream_reached(stream, stream_end(stream));
+    quiet_end_errand(stream);
     stream->life = STREAM_ABANDONED;
 }
 

@@ -12,16 +12,46 @@
 
 LAUNCH_DATA _Atomic int64_t quiet_until;
 
-bool quiet_is_on(void)
+static bool is_on(void)
 {
     int64_t until = quiet_until;
     return until && clock_now() < until;
 }
 
-RARE void quiet_await_end(void)
+RARE static void nap(void)
 {
-    while (quiet_is_on())
-        clock_sleep(NAP);
+    clock_sleep(NAP);
+}
+
+void quiet_await_end(void)
+{
+    while (is_on())
+        nap();
+}
+
+void quiet_enter_driver(struct thread *thread)
+{
+    for (;;) {
+        thread_note(&thread->admitted, clock_now());
+        if (quiet_try_enter_driver(thread) || !is_on())
+            return;
+        quiet_leave_driver(thread);
+        quiet_await_end();
+    }
+}
+
+bool quiet_begin_errand(struct stream *stream)
+{
+    stream->errand_began = clock_now();
+    if (!is_on())
+        return true;
+    quiet_end_errand(stream);
+    return false;
+}
+
+void quiet_end_errand(struct stream *stream)
+{
+    thread_note(&stream->errand_began, 0);
 }
 
 void quiet_begin(void)
@@ -39,7 +69,11 @@ bool quiet_is_reached(void)
 {
     int64_t oldest = clock_now() - LONGEST_CALL;
     for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
-        if (thread->in_driver && thread->since > oldest)
+        if (thread->in_driver && (thread->since > oldest || thread->admitted > oldest))
+            return false;
+    }
+    for (const struct stream *stream = streams_first(); stream; stream = stream->next) {
+        if (stream->errand_began > oldest)
             return false;
     }
     return true;

@@ -1,30 +1,39 @@
 /* Keeps the program's threads out of the driver during an attach or a detach. The driver expects a
- * debugger to have stopped them, and can deadlock with one that is launching. */
+ * debugger to have stopped them, and can deadlock with one that is launching.
+ *
+ * A caller says that it is going in before it looks whether it may, so that however long it is
+ * interrupted between the two, one side sees the other. */
 #pragma once
 
-#include "agent/host/threads.h"
+#include "agent/host/streams.h"
 
 /* The time at which the quiet ends at the latest; 0 when there is none. */
 extern _Atomic int64_t quiet_until;
 
 /* ---- Any thread ---- */
 
-bool quiet_is_on(void);
+/* Enough for a call that only waits for the GPU, which is no obstacle once it has started. */
 void quiet_await_end(void);
 
-/* Around a thread's call of the driver. A call that only `waits` for the GPU is kept from starting,
- * but is no obstacle once it has. */
-static inline void quiet_enter_driver(struct thread *thread, bool waits)
-{
-    if (atomic_load_explicit(&quiet_until, memory_order_relaxed))
-        quiet_await_end();
-    thread_note(&thread->in_driver, !waits);
-}
+/* Around any other call of the driver. */
+void quiet_enter_driver(struct thread *thread);
 
 static inline void quiet_leave_driver(struct thread *thread)
 {
     thread_note(&thread->in_driver, false);
 }
+
+/* For a thread that has only just entered its hook. After false it must still leave. */
+static inline bool quiet_try_enter_driver(struct thread *thread)
+{
+    thread_note(&thread->in_driver, true);
+    atomic_signal_fence(memory_order_seq_cst);
+    return !quiet_until;
+}
+
+/* Around the agent's own calls about a stream, under its lock. False when they must not be made. */
+bool quiet_begin_errand(struct stream *stream);
+void quiet_end_errand(struct stream *stream);
 
 /* ---- The debugger thread ---- */
 

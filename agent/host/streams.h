@@ -90,6 +90,7 @@ struct stream {
     _Atomic uint64_t quick_waits; /* how many of the program's, in a row, found the work quick */
 
     pthread_mutex_t lock; /* for the rest, and for the agent's driver calls on this stream */
+    _Atomic int64_t errand_began; /* see quiet.h */
     struct marker *oldest;
     struct marker *newest;
     struct marker *spare;

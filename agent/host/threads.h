@@ -38,6 +38,7 @@ struct thread {
 
     struct thread *next;
     _Atomic word event;
+    _Atomic int64_t admitted; /* to the driver, by the last hook that may have waited first */
     struct ring waits;
     uint64_t published; /* launches sent to subscribers; the server thread's */
 

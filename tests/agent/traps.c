@@ -151,40 +151,6 @@ Test(traps, with_core_dumps_enabled_a_user_can_still_attach)
     end();
 }
 
-/* The real driver has deadlocked with a thread that launched meanwhile. */
-static void check_launch_waits_out(const char *step)
-{
-    begin();
-    run("stall %s", step);
-    int64_t request = peer_send(peer, "dump", "{}");
-    job_await_count(job, "stalled", 1);
-    run("thread launch quick");
-    clock_sleep(50 * MILLISECOND);
-    cr_assert_eq(run("count cuLaunchKernel"), 0, "a launch reached the driver during %s", step);
-    run("stall");
-    cr_assert_not_null(json_get(peer_reply(peer, request), "result"));
-    job_await_count(job, "kernels", 1);
-    end();
-}
-
-Test(traps, no_launch_overlaps_an_attach_or_a_detach)
-{
-    check_launch_waits_out("attachComplete");
-    check_launch_waits_out("cudbgApiDetach");
-}
-
-Test(traps, an_attach_that_is_stuck_lets_launches_through)
-{
-    begin();
-    run("stall attachComplete");
-    peer_send(peer, "dump", "{}");
-    job_await_count(job, "stalled", 1);
-    run("launch quick");
-    job_await_count(job, "kernels", 1);
-    run("stall");
-    end();
-}
-
 Test(traps, a_breakpoint_stops_although_its_event_is_lost)
 {
     begin("STANDIN_FAIL=stopEvent");

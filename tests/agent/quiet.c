@@ -1,0 +1,90 @@
+/* The real driver can deadlock with a thread that calls it during an attach or a detach. */
+#include "tests/agent/fixture.h"
+
+#define LONGEST_CALL (500 * MILLISECOND) /* one that lasts longer is taken to be stuck */
+
+static void check_waits_out(const char *step, const char *work, const char *driver_call)
+{
+    begin();
+    run("stall %s", step);
+    int64_t request = peer_send(peer, "dump", "{}");
+    job_await_count(job, "stalled", 1);
+    run("thread %s", work);
+    clock_sleep(50 * MILLISECOND);
+    cr_assert_eq(run("count %s", driver_call), 0, "%s was called during %s", driver_call, step);
+    run("stall");
+    cr_assert_not_null(json_get(peer_reply(peer, request), "result"));
+    run("join");
+    cr_assert_gt(run("count %s", driver_call), 0);
+    end();
+}
+
+Test(quiet, no_launch_overlaps_an_attach_or_a_detach)
+{
+    check_waits_out("attachComplete", "launch quick", "cuLaunchKernel");
+    check_waits_out("cudbgApiDetach", "launch quick", "cuLaunchKernel");
+}
+
+Test(quiet, nor_does_what_a_hook_asks_about_the_call)
+{
+    check_waits_out("attachComplete", "launch quick", "cuFuncGetName");
+    check_waits_out("attachComplete", "copy pageable=16384", "cuPointerGetAttributes");
+}
+
+Test(quiet, an_attach_that_is_stuck_lets_launches_through)
+{
+    begin();
+    run("stall attachComplete");
+    peer_send(peer, "dump", "{}");
+    job_await_count(job, "stalled", 1);
+    run("launch quick");
+    job_await_count(job, "kernels", 1);
+    run("stall");
+    end();
+}
+
+/* One call that began after `start` is stalled, and `method` must wait until it seems stuck. */
+static void check_awaited(int64_t start, const char *method, const char *step)
+{
+    job_await_count(job, "stalled", 1);
+    peer_send(peer, method, "{}");
+    job_await(job, run("count %s", step) > 0);
+    cr_assert_geq(clock_now() - start, LONGEST_CALL, "%s overlapped a call", step);
+    run("stall");
+    run("join");
+    end();
+}
+
+static void check_attach_awaits(const char *driver_call)
+{
+    begin();
+    run("repeat 3 launch quick");
+    int64_t start = clock_now();
+    run("stall %s", driver_call);
+    run("thread repeat 100 launch quick");
+    check_awaited(start, "attach", "cudbgApiAttach");
+}
+
+Test(quiet, an_attach_awaits_a_launch)
+{
+    check_attach_awaits("cuLaunchKernel");
+}
+
+Test(quiet, an_attach_awaits_a_marker)
+{
+    check_attach_awaits("cuEventRecord");
+}
+
+Test(quiet, a_detach_awaits_a_launch_that_a_long_attach_held_back)
+{
+    begin();
+    run("stall attachComplete");
+    int64_t request = peer_send(peer, "attach", "{}");
+    job_await_count(job, "stalled", 1);
+    run("thread launch quick");
+    clock_sleep(LONGEST_CALL);
+    int64_t start = clock_now();
+    run("stall cuLaunchKernel");
+    peer_reply(peer, request);
+    check_awaited(start, "detach", "cudbgApiDetach");
+}

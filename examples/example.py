@@ -19,11 +19,16 @@ def expect(name: str, value: object) -> None:
     print(f"{name}: {value}", flush=True)
 
 
-def pause(prompt: str) -> None:
-    """Wait for a line of input, the end of a piped input, or the time limit."""
+def pause(prompt: str, hangs: bool = True) -> None:
+    """Wait for a line of input, the end of a piped input, or the time limit.
+
+    While nothing `hangs`, a pipe may take as long as it likes.
+    """
     print(prompt, flush=True)
-    ours = stat.S_ISFIFO(os.fstat(0).st_mode) or (os.isatty(0) and os.tcgetpgrp(0) == os.getpgrp())
-    while select.select([sys.stdin] if ours else [], [], [], LIMIT_SECONDS)[0]:
+    piped = stat.S_ISFIFO(os.fstat(0).st_mode)
+    ours = piped or (os.isatty(0) and os.tcgetpgrp(0) == os.getpgrp())
+    limit = None if piped and not hangs else LIMIT_SECONDS
+    while select.select([sys.stdin] if ours else [], [], [], limit)[0]:
         if os.read(0, 1) in (b"", b"\n"):
             return
 

@@ -26,7 +26,7 @@ def main() -> None:
     iterate(matrix, 0).block_until_ready()
     example.expect("platform", jax.default_backend())
     if "--pause" in sys.argv:
-        example.pause("paused")
+        example.pause("paused", hangs=False)
     example.release_on_input()
     iterate(matrix, ROUNDS).block_until_ready()
 

@@ -19,7 +19,7 @@ distributed.all_reduce(gradients)
 distributed.reduce(gradients, 0)
 distributed.broadcast(gradients, 0)
 torch.cuda.synchronize()
-example.pause("paused")
+example.pause("paused", hangs=False)
 
 if bug == "mismatch":
     # Each of these only receives on its rank, so neither can finish with the other's data.

@@ -87,7 +87,7 @@ def run_behind(training, steps, blocks=1, pause=False):
     before = training.digest()
     gate = Gate()
     if pause:
-        example.pause("paused")
+        example.pause("paused", hangs=False)
     gate.close(blocks)
     example.expect("address", hex(gate.flag.data_ptr()))
     example.expect("value", 0)

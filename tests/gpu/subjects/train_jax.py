@@ -37,7 +37,7 @@ def main():
     inputs = jax.random.normal(jax.random.key(2), (16, WIDTH))
     digests = [epoch(weights, inputs)]
     example.expect("platform", jax.default_backend())
-    example.pause("paused")
+    example.pause("paused", hangs=False)
     enough = threading.Event()
     example.release_on_input(enough.set)
     while not enough.is_set():

@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 POLL_SECONDS = 0.005
-PROC_FIELDS = ("comm", "wchan", "syscall")
 
 
 class Failure(Exception):
@@ -104,15 +103,6 @@ class Process:
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.pid}/fd"))
-
-    def describe_threads(self):
-        lines = [f"threads of {self.label} (id, state, {', '.join(PROC_FIELDS)}):"]
-        for task in sorted(Path(f"/proc/{self.pid}/task").glob("*")):
-            with contextlib.suppress(OSError, IndexError):
-                lines.append(f"  {task.name} {(task / 'stat').read_text().split(') ')[1][0]}")
-                for field in PROC_FIELDS:
-                    lines[-1] += f" {(task / field).read_text().strip()}"
-        return "\n".join(lines)
 
 
 class Job(Process):

@@ -3,11 +3,15 @@
 import contextlib
 import io
 import os
+import re
 import shutil
+import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
+from . import threads
 from .registry import Test
 from .runner import Runner
 
@@ -59,6 +63,19 @@ class HarnessTest(unittest.TestCase):
         self.assertFalse(passed)
         self.assertIn("waiting for 'ready' from sleep", printed)
         self.assertFalse(subjects[0].running)
+
+    def test_a_blocked_thread_shows_the_code_on_its_stack(self):
+        sleeper = subprocess.Popen(["sleep", "600"])
+        self.addCleanup(sleeper.wait)
+        self.addCleanup(sleeper.kill)
+        try:
+            Path(f"/proc/{sleeper.pid}/syscall").read_text()
+        except OSError as refusal:
+            self.skipTest(str(refusal))
+        deadline = time.monotonic() + 60
+        while not re.search(r"libc\S*\+0x.* sleep\+0x", threads.describe(sleeper.pid)):
+            self.assertLess(time.monotonic(), deadline, threads.describe(sleeper.pid))
+            time.sleep(0.01)
 
     def test_tests_that_need_the_gpu_alone_come_last(self):
         order = []

@@ -10,6 +10,7 @@ import threading
 import time
 from pathlib import Path
 
+from . import threads
 from .bundle import find_tool, make_folder
 from .process import Failure, Job, Process, Puppet
 
@@ -204,7 +205,7 @@ class Session:
 
     def describe_survivors(self):
         for process in [process for process in self._processes if process.running]:
-            self.note(process.describe_threads())
+            self.note(f"threads of {process.label} {threads.describe(process.pid)}")
             if isinstance(process, Job):
                 status = subprocess.run(
                     [self.stage / "bin" / "confine", self.warpspy, "status", "--json"]

@@ -33,7 +33,7 @@ enum setting_kind {
     ROW("report-limit", "MIB", "REPORT_LIMIT", NUMBER, "how much of them to keep (default 256)")   \
     ROW("on-report", "COMMAND", "ON_REPORT", TEXT, "run this after each report; the file is $1")   \
     ROW("launch-stacks", NULL, "LAUNCH_STACKS", ON, "record the call stack of each launch")        \
-    ROW("exact-times", NULL, "EXACT_TIMES", ON, "read the clock for every launch") \
+    ROW("exact-times", NULL, "EXACT_TIMES", ON, "read the clock for every launch")                 \
     ROW("allow", "LEVEL", "ALLOW", ACCESS, "inspect, control (default) or write")                  \
     ROW("lease", "TIME", "LEASE", DURATION, "how long a stop outlives a command (default 5m)")     \
     ROW("no-pacing", NULL, "PACING", OFF, "let threads fill the driver's queue")                   \

@@ -4,6 +4,7 @@ A debugger would try to attach to CUDA too, which hangs on a job that is stuck i
 blocked thread's stack is searched for addresses of code. Some of those are left from earlier calls.
 """
 
+import bisect
 import contextlib
 import os
 import struct
@@ -26,26 +27,33 @@ def code_ranges(process):
                 yield start, end, Path(path[0]).name, base
 
 
-def code_on_stack(process, syscall):
+def name_code(ranges, address):
+    """FILE+OFFSET, or None for an address that is no code. The ranges are in order."""
+    index = bisect.bisect(ranges, (address + 1,))
+    if index == 0:
+        return None
+    _, end, name, base = ranges[index - 1]
+    return f"{name}+{address - base:#x}" if address < end else None
+
+
+def code_on_stack(process, ranges, syscall):
     stack, instruction = (int(word, 16) for word in syscall.split()[-2:])
     with (process / "mem").open("rb", buffering=0) as memory:
         words = os.pread(memory.fileno(), STACK_BYTES, stack)
-    ranges = list(code_ranges(process))
-    return [
-        f"{name}+{address - base:#x}"
-        for (address,) in [(instruction,), *struct.iter_unpack("Q", words)]
-        for start, end, name, base in ranges
-        if start <= address < end
-    ][:ADDRESS_LIMIT]
+    addresses = [instruction, *(word for (word,) in struct.iter_unpack("Q", words))]
+    return [name for address in addresses if (name := name_code(ranges, address))][:ADDRESS_LIMIT]
 
 
 def describe(pid):
     process = Path(f"/proc/{pid}")
-    lines = []
+    lines, ranges = [], []
+    with contextlib.suppress(OSError, ValueError):
+        ranges = list(code_ranges(process))
     for task in sorted((process / "task").glob("*")):
         with contextlib.suppress(OSError, IndexError, ValueError, struct.error):
             lines.append(f"  {task.name} {(task / 'stat').read_text().split(') ')[1][0]}")
             for field in FIELDS:
                 lines[-1] += f" {(task / field).read_text().strip()}"
-            lines.append("    " + " ".join(code_on_stack(process, (task / "syscall").read_text())))
+            code = code_on_stack(process, ranges, (task / "syscall").read_text())
+            lines.append("    " + " ".join(code))
     return f"(id, state, {', '.join(FIELDS)}; code on the stack)\n" + "\n".join(lines)

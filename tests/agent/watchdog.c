@@ -87,36 +87,62 @@ Test(watchdog, sees_one_stuck_stream_among_busy_ones)
     end();
 }
 
-static uint64_t markers_in(const char *work)
+#define SHORT_STEP "launch quick + launch quick + launch quick + sync"
+
+/* One step shows nothing: any marker is left out while the poller has its stream. */
+enum {
+    STEPS = 20
+};
+
+static uint64_t markers_in(int times, const char *work)
 {
     uint64_t before = run("count cuEventRecord");
-    run("repeat 1 %s", work);
+    run("repeat %d %s", times, work);
     return run("count cuEventRecord") - before;
 }
 
 Test(watchdog, spares_short_steps_their_markers_until_one_is_slow)
 {
-    const char *const step = "launch quick + launch quick + launch quick + sync";
     begin("WARPSPY_WATCHDOG=60s");
-    cr_assert_gt(markers_in(step), 0);
-    job_await(job, markers_in(step) == 0);
+    cr_assert_gt(markers_in(STEPS, SHORT_STEP), 0);
+    job_await(job, markers_in(STEPS, SHORT_STEP) == 0);
     run("repeat 1 launch spin ms=150 + sync");
-    cr_assert_gt(markers_in(step), 0);
+    cr_assert_gt(markers_in(STEPS, SHORT_STEP), 0);
     end();
+}
+
+static uint64_t markers_in_longer_steps(void)
+{
+    uint64_t markers = 0;
+    for (int i = 0; i < STEPS; i++) {
+        markers += markers_in(100, "launch quick");
+        run("sync");
+    }
+    return markers;
 }
 
 Test(watchdog, spares_longer_steps_too)
 {
     begin("WARPSPY_WATCHDOG=60s");
-    job_await(job, markers_in("repeat 100 launch quick") + markers_in("sync") == 0);
+    job_await(job, markers_in_longer_steps() == 0);
     end();
+}
+
+/* A busy machine can make any step slow, which brings the markers back. */
+static bool try_to_hang_without_markers(void)
+{
+    run("repeat %d " SHORT_STEP, STEPS);
+    if (markers_in(1, HANG " + launch quick + launch quick") == 0)
+        return true;
+    run("release");
+    run("sync");
+    return false;
 }
 
 Test(watchdog, sees_a_stall_among_short_steps)
 {
     begin(WATCHDOG);
-    job_await(job, markers_in("launch quick + launch quick + sync") == 0);
-    cr_assert_eq(markers_in(HANG " + launch quick + launch quick"), 0);
+    job_await(job, try_to_hang_without_markers());
     cr_assert_eq(await_report()->samples.items[0].warps.count, HUNG_WARPS);
     end();
 }

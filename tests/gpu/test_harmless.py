@@ -9,6 +9,7 @@ from .harness import test
 
 TRAINING_DUMPS = 200
 JAX_DUMPS = 150
+OVERLAP_DUMPS = 30
 GROWTH_DUMPS = 10
 # Measured with no agent involved: the driver never closes these.
 DRIVER_DESCRIPTORS_PER_ATTACH = 4
@@ -49,6 +50,23 @@ def jax_keeps_training(session):
     job.release()
     session.check(job.fact("epochs") > 2, "it did not train meanwhile")
     session.equal(job.fact("results"), 1, "the distinct results")
+
+
+OVERLAPS = {
+    "host_functions": ("call-host",),
+    "host_functions_with_a_lock": ("call-host-locked",),
+    "event_creation": ("churn-events",),
+    "graph_updates": ("update-graph",),
+}
+
+
+@test(slow=True, alone=True, timeout=45, cases=OVERLAPS)
+def attach_overlaps(session, command):
+    """Each loop does one kind of work that the agent cannot hold back during an attach."""
+    job = session.puppet("tick", command)
+    dump_repeatedly(session, job, OVERLAP_DUMPS)
+    job.do("join", "tick")
+    job.exits_cleanly()
 
 
 @test(timeout=30)

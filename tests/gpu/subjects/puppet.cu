@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <thread>
 
 #include "example.cuh"
@@ -15,6 +16,7 @@
 constexpr int limit_seconds = 300;
 constexpr int page_bytes = 4096;
 constexpr int captured_launches = 3000;
+constexpr int burst = 20;
 
 alignas(page_bytes) static unsigned page[page_bytes / sizeof(unsigned)];
 static volatile unsigned *const flag = page;
@@ -76,6 +78,46 @@ static void chatter_once()
 {
     chatter<<<1, 64>>>();
     CHECK(cudaDeviceSynchronize());
+}
+
+static void take_lock(void *lock)
+{
+    std::lock_guard<std::mutex> held(*static_cast<std::mutex *>(lock));
+}
+
+// With `contended`, a launch that the agent holds back also keeps a host function from returning.
+template <bool contended> static void call_host()
+{
+    static std::mutex launching, other;
+    for (int call = 0; call < burst; call++) {
+        CHECK(cudaLaunchHostFunc(nullptr, take_lock, contended ? &launching : &other));
+        std::lock_guard<std::mutex> held(launching);
+        tick<<<1, 1>>>(ticks);
+    }
+    CHECK(cudaDeviceSynchronize());
+}
+
+// This and the next make only calls that the agent does not hook, and so cannot hold back.
+static void churn_event()
+{
+    cudaEvent_t event;
+    CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    CHECK(cudaEventDestroy(event));
+}
+
+static void update_graph()
+{
+    static cudaGraphExec_t executable;
+    static cudaGraphNode_t node;
+    void *arguments[] = {&ticks};
+    cudaKernelNodeParams launch = {reinterpret_cast<void *>(tick), 1, 1, 0, arguments, nullptr};
+    if (executable == nullptr) {
+        cudaGraph_t graph;
+        CHECK(cudaGraphCreate(&graph, 0));
+        CHECK(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &launch));
+        CHECK(cudaGraphInstantiate(&executable, graph));
+    }
+    CHECK(cudaGraphExecKernelNodeSetParams(executable, node, &launch));
 }
 
 // Another thread does `step` again and again, until "join".
@@ -217,6 +259,10 @@ static const struct {
     {"exit\n", leave},
     {"loop\n", start_loop<tick_once>},
     {"chatter\n", start_loop<chatter_once>},
+    {"call-host\n", start_loop<call_host<false>>},
+    {"call-host-locked\n", start_loop<call_host<true>>},
+    {"churn-events\n", start_loop<churn_event>},
+    {"update-graph\n", start_loop<update_graph>},
     {"join\n", join_loop},
 };
 

@@ -14,6 +14,10 @@ enum {
     CALL_ARGUMENT_LIMIT = 12
 };
 
+enum {
+    EVENT_NO_TIMING = 2
+};
+
 #define CALL_PARAMETERS                                                                        \
     uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, \
         uintptr_t h, uintptr_t i, uintptr_t j, uintptr_t k, uintptr_t l

@@ -32,6 +32,8 @@ Test(queues, hold_as_much_as_the_real_ones)
     } cases[] = {{"launch quick", 1021},
                  {"launch large", 732},
                  {"launch huge", 121},
+                 {"launch quick + record", 510},
+                 {"launch quick + record untimed", 1021},
                  {"launch quick + host", 56}};
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
         int modelled = (int)launches_until_full(cases[index].work);

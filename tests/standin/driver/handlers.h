@@ -73,7 +73,7 @@ enum status stream_query(void *handle);
 enum status stream_synchronize(void *handle);
 enum status stream_context(void *handle, struct context **context);
 enum status stream_flags(void *handle, unsigned *flags);
-enum status event_create(struct event **event);
+enum status event_create(struct event **event, unsigned flags);
 enum status event_destroy(struct event *event);
 enum status event_record(struct event *event, void *handle);
 enum status event_wait(void *handle, struct event *event);

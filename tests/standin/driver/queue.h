@@ -68,6 +68,7 @@ struct stream {
 struct event {
     struct object object;
     struct context *context;
+    bool timed;
     struct mark mark;
     struct graph *capture; /* in which it was last recorded */
 };

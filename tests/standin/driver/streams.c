@@ -1,4 +1,5 @@
 /* Streams and events. */
+#include "tests/standin/calls.h"
 #include "tests/standin/driver/handlers.h"
 
 static __thread struct stream *per_thread_streams[DEVICE_LIMIT];
@@ -101,7 +102,7 @@ enum status stream_flags(void *handle, unsigned *flags)
     return status;
 }
 
-enum status event_create(struct event **event)
+enum status event_create(struct event **event, unsigned flags)
 {
     struct context *context;
     enum status status = context_usable(&context);
@@ -109,6 +110,7 @@ enum status event_create(struct event **event)
         return status;
     *event = model_create(OBJECT_EVENT, sizeof **event);
     (*event)->context = context;
+    (*event)->timed = !(flags & EVENT_NO_TIMING);
     return STATUS_SUCCESS;
 }
 
@@ -137,7 +139,9 @@ enum status event_record(struct event *event, void *handle)
     event->capture = stream->capture;
     if (stream->capture)
         return STATUS_SUCCESS;
-    status = work_submit(stream, (struct operation){.kind = OPERATION_EVENT});
+    bool shares_entry = !event->timed && stream->first && stream->last->kind == OPERATION_KERNEL;
+    status = work_submit(stream,
+                         (struct operation){.kind = OPERATION_EVENT, .weightless = shares_entry});
     if (!status)
         event->mark = (struct mark){stream, stream->submitted};
     return status;

@@ -36,7 +36,7 @@ static uintptr_t event_of(const struct request *request)
 {
     void **event = &scene.events[script_number(request, "event", 0) % EVENT_LIMIT];
     if (!*event)
-        CU(cuEventCreate, WORD(event));
+        CU(cuEventCreate, WORD(event), script_option(request, "untimed") ? EVENT_NO_TIMING : 0);
     return WORD(*event);
 }
 

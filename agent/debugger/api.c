@@ -246,6 +246,10 @@ bool api_begin_detach(struct error *error)
 {
     bool cleared = succeeded(api->clearAttachState(), "clearAttachState", error);
     exported.detach();
+    /* While this is set, a thread that sets its context waits for a reply, which after the next
+     * call never comes. The pause is for one that has just read it. */
+    *exported.ipc_flag = 0;
+    clock_sleep(MILLISECOND);
     bool requested = CALL(requestCleanupOnDetach, *exported.resume_needed);
     *exported.initialized = 0;
     return cleared && requested;
@@ -253,7 +257,6 @@ bool api_begin_detach(struct error *error)
 
 void api_end_detach(void)
 {
-    *exported.ipc_flag = 0;
     api->finalize();
 }
 

@@ -1,4 +1,4 @@
-/* The real driver can deadlock with a thread that calls it during an attach or a detach. */
+/* The program's calls during an attach or a detach. */
 #include "tests/agent/fixture.h"
 
 #define LONGEST_CALL (500 * MILLISECOND) /* one that lasts longer is taken to be stuck */
@@ -29,6 +29,19 @@ Test(quiet, nor_does_what_a_hook_asks_about_the_call)
 {
     check_waits_out("attachComplete", "launch quick", "cuFuncGetName");
     check_waits_out("attachComplete", "copy pageable=16384", "cuPointerGetAttributes");
+}
+
+/* No hook holds this call back. A new thread of the target's begins with it. */
+Test(quiet, a_thread_may_set_its_context_during_a_detach)
+{
+    begin();
+    run("stall detachComplete");
+    peer_send(peer, "dump", "{}");
+    job_await_count(job, "stalled", 1);
+    run("thread stream 0");
+    run("join");
+    run("stall");
+    end();
 }
 
 Test(quiet, an_attach_that_is_stuck_lets_launches_through)

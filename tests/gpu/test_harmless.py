@@ -39,7 +39,7 @@ def training_is_bit_identical(session):
 
 @test(slow=True, alone=True, timeout=180)
 def jax_keeps_training(session):
-    """JAX launches from threads of its own, with which an attach can deadlock in the driver."""
+    """JAX replays graphs, queues host functions and sets its context, from several threads."""
     job = session.start("train_jax.py")
     job.wait_for("paused")
     session.equal(job.fact("platform"), "gpu", "JAX's platform")
@@ -55,6 +55,7 @@ def jax_keeps_training(session):
 OVERLAPS = {
     "host_functions": ("call-host",),
     "host_functions_with_a_lock": ("call-host-locked",),
+    "context_switches": ("switch-contexts",),
     "event_creation": ("churn-events",),
     "graph_updates": ("update-graph",),
 }

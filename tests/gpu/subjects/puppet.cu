@@ -97,7 +97,16 @@ template <bool contended> static void call_host()
     CHECK(cudaDeviceSynchronize());
 }
 
-// This and the next make only calls that the agent does not hook, and so cannot hold back.
+// These three make only calls that the agent does not hook, and so cannot hold back.
+static void switch_context()
+{
+    CUcontext context;
+    CHECK(cudaSetDevice(0));
+    CHECK(cuCtxPopCurrent(&context));
+    CHECK(cuCtxPushCurrent(context));
+    CHECK(cuCtxSetCurrent(context));
+}
+
 static void churn_event()
 {
     cudaEvent_t event;
@@ -261,6 +270,7 @@ static const struct {
     {"chatter\n", start_loop<chatter_once>},
     {"call-host\n", start_loop<call_host<false>>},
     {"call-host-locked\n", start_loop<call_host<true>>},
+    {"switch-contexts\n", start_loop<switch_context>},
     {"churn-events\n", start_loop<churn_event>},
     {"update-graph\n", start_loop<update_graph>},
     {"join\n", join_loop},

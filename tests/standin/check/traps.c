@@ -11,6 +11,7 @@
 int cuInit(unsigned flags);
 int cuCtxCreate_v2(void **context, unsigned flags, int device);
 int cuCtxDestroy_v2(void *context);
+int cuCtxSetCurrent(void *context);
 int cuCtxSynchronize(void);
 int cuModuleLoadData(void **module, const char *text);
 int cuModuleGetFunction(void **function, void *module, const char *name);
@@ -84,6 +85,15 @@ Test(traps, exiting_while_attached_crashes, .signal = SIGABRT)
 {
     attach();
     exit(EXIT_SUCCESS);
+}
+
+Test(traps, setting_a_context_during_a_detach_wedges_the_thread, .signal = SIGABRT)
+{
+    attach();
+    api->suspendDevice(0);
+    cudbgApiDetach();
+    api->requestCleanupOnDetach(cudbgResumeForAttachDetach);
+    cuCtxSetCurrent(context);
 }
 
 Test(traps, faults_vanish_while_attached)

@@ -47,6 +47,7 @@ static enum phase phase;
 static bool initialized;
 static bool touched;
 static bool attach_ignored;
+static bool deaf_to_job; /* from requestCleanupOnDetach until finalize */
 static uint64_t attaches;
 static bool library_destroyed;
 static bool stale_context; /* one that a debugger knew was destroyed behind its back */
@@ -119,6 +120,12 @@ void session_contexts_changed(const struct context *context)
         return;
     stale_context |= context->debugged && !session_attached();
     model.devices[context->device].fault = STANDIN_FAULT_NONE;
+}
+
+void session_context_switched(void)
+{
+    if (deaf_to_job && peek(&cudbgIpcFlag))
+        misuse("a context is made current during a detach, with cudbgIpcFlag still set");
 }
 
 void session_check_exit(void)
@@ -282,6 +289,7 @@ CUDBGResult api_request_cleanup(uint32_t resume_flag)
         misuse("requestCleanupOnDetach does not follow cudbgApiDetach with its flag");
     if (phase == LEAVING)
         phase = CLEANING;
+    deaf_to_job = true;
     complete_detach();
     return CUDBG_SUCCESS;
 }
@@ -292,6 +300,7 @@ CUDBGResult api_finalize(void)
         misuse("the debugger API is finalized without a detach");
     phase = DETACHED;
     initialized = false;
+    deaf_to_job = false;
     events_reset();
     return CUDBG_SUCCESS;
 }

@@ -22,7 +22,8 @@ void session_launching(const struct launch *launch);
 /* Suspends every device because of a breakpoint or an exception on one. Does not wait. */
 void session_stop(const struct device *device, bool faulted);
 
-/* Crashes where the real driver would. */
+/* These crash where the real driver would, or would block the thread for half a minute. */
+void session_context_switched(void);
 void session_check_exit(void);
 
 /* Writes a file that stands for a GPU core dump. */

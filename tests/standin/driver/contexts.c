@@ -206,6 +206,7 @@ enum status context_get_current(struct context **context)
 
 enum status context_set_current(struct context *context)
 {
+    session_context_switched();
     stack[top] = context;
     return STATUS_SUCCESS;
 }
@@ -216,8 +217,8 @@ enum status context_push(struct context *context)
         return STATUS_INVALID_CONTEXT;
     if (top + 1 == CONTEXT_STACK_LIMIT)
         misuse("contexts are pushed and never popped");
-    stack[++top] = context;
-    return STATUS_SUCCESS;
+    top++;
+    return context_set_current(context);
 }
 
 enum status context_pop(struct context **context)
@@ -226,7 +227,7 @@ enum status context_pop(struct context **context)
         return STATUS_INVALID_CONTEXT;
     if (context)
         *context = stack[top];
-    stack[top] = NULL;
+    context_set_current(NULL);
     top -= top > 0;
     return STATUS_SUCCESS;
 }

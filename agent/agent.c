@@ -8,6 +8,7 @@
 #include "agent/debugger/move.h"
 #include "agent/debugger/readiness.h"
 #include "agent/driver.h"
+#include "agent/era.h"
 #include "agent/host/markers.h"
 #include "agent/host/stamp.h"
 #include "agent/log.h"
@@ -26,7 +27,7 @@ enum {
 int register_thread_destructor(void (*destructor)(void *), void *argument,
                                void *object) __asm__("__cxa_thread_atexit_impl");
 
-LAUNCH_DATA atomic_bool agent_active;
+atomic_bool agent_active;
 
 /* A vfork or raw clone runs no fork handler, so the pid is asked as well. */
 static bool is_ours(void)
@@ -75,6 +76,7 @@ __attribute__((destructor)) static void stop_serving(void)
 static void forget_parent(void)
 {
     agent_active = false;
+    era_end();
     server_disown();
     move_disown();
 }

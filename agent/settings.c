@@ -10,6 +10,8 @@
 #include "base/scope.h"
 #include "cubin/location.h"
 
+#define DISABLE_VARIABLE "WARPSPY_DISABLE"
+
 enum {
     MEBIBYTE = 1 << 20,
     DEFAULT_REPORT_MEBIBYTES = 256,
@@ -156,12 +158,19 @@ static void read_debugging(void)
     }
 }
 
+bool settings_say_disabled(void)
+{
+    const char *text = value_of(DISABLE_VARIABLE);
+    bool disabled = false;
+    return text && parse_switch(text, &disabled, NULL) && disabled;
+}
+
 void settings_read(void)
 {
     SCOPED_FREE char *log = read_text("WARPSPY_LOG");
     if (log)
         log_to_file(log);
-    settings.disabled = read_switch("WARPSPY_DISABLE", false);
+    settings.disabled = read_switch(DISABLE_VARIABLE, false);
     if (settings.disabled)
         return;
     settings.allow = read_allow();

@@ -44,4 +44,7 @@ extern struct settings settings;
 /* Logs each bad value. */
 void settings_read(void);
 
+/* What `disabled` would be; also before cuInit. */
+bool settings_say_disabled(void);
+
 const char *allow_name(enum allow allow);

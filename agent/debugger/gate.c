@@ -7,6 +7,7 @@
 
 #include "agent/debugger/readiness.h"
 #include "agent/driver.h"
+#include "agent/era.h"
 #include "agent/worker.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -22,7 +23,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint32_t changes;
 
 /* Changed under the lock; the atomic ones are also read without it. */
-LAUNCH_DATA static struct {
+static struct {
     int bell;
     _Atomic enum gate_state state;
     atomic_bool holds_launches;
@@ -136,14 +137,15 @@ RARE static void hold_launch(void)
     gate.launches_waiting--;
 }
 
-bool gate_admits_launch(void)
+bool gate_is_idle(void)
 {
-    return !SELDOM(gate.holds_launches) && !SELDOM(gate.fault_pending);
+    return gate.state == GATE_STANDBY && !gate.holds_launches && !gate.fault_pending &&
+           !gate.fault_result;
 }
 
 void gate_before_launch(void)
 {
-    if (!gate_admits_launch())
+    if (SELDOM(gate.holds_launches) || SELDOM(gate.fault_pending))
         hold_launch();
 }
 
@@ -302,6 +304,7 @@ void gate_set_state(enum gate_state state, bool touched)
         gate.unchecked = true;
     gate.state = state;
     gate.touched = touched;
+    era_end();
     announce();
 }
 
@@ -317,6 +320,8 @@ void gate_hold_launches(bool hold)
 {
     LOCKED(&lock);
     gate.holds_launches = hold;
+    if (hold)
+        era_end();
     announce();
 }
 

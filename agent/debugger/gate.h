@@ -29,9 +29,12 @@ void gate_close(void);
 
 /* ---- The program's threads ---- */
 
+/* Whether a launch and its result need nothing from the gate until the era ends. A fault is found
+ * only while attached, in a later one. */
+bool gate_is_idle(void);
+
 /* Waits while breakpoints still need an attach, or the first kernel is held. */
 void gate_before_launch(void);
-bool gate_admits_launch(void); /* whether that would return at once */
 void gate_after_launch(void);
 
 /* A fault is hidden from the program while attached. After a call that reported success, this waits

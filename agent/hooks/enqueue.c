@@ -36,7 +36,7 @@ static int submit(struct call *call, struct work *work, struct stream **stream)
     int result = may_block ? call_forward_observing(call) : call_forward(call);
     if (result != DRIVER_SUCCESS || *stream == PACING_CAPTURED)
         *stream = NULL;
-    stream_count(*stream, work);
+    stream_count(call->thread, *stream, work);
     return result;
 }
 
@@ -169,7 +169,7 @@ int handle_host_function(struct call *call)
     }
     int result = call_forward(call);
     if (result == DRIVER_SUCCESS)
-        stream_count(stream, &work);
+        stream_count(call->thread, stream, &work);
     else if (callback)
         callback_destroy(callback);
     return result;

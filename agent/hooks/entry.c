@@ -10,6 +10,7 @@
 #include "agent/hooks/routine.h"
 #include "agent/host/quiet.h"
 #include "agent/host/sticky.h"
+#include "agent/settings.h"
 #include "base/scope.h"
 
 #define EACH_0(F) F##_NONE
@@ -40,7 +41,7 @@ static handler *const handlers[] = {
 #define HANDLER(kind, function) function,
     HOOK_KINDS(HANDLER)};
 
-static int invoke(void *real, unsigned arity, const word *a)
+int hook_invoke(void *real, unsigned arity, const word *a)
 {
 #define CALL_WITH(n) ((int (*)(EACH_##n(AS_PARAMETER)))real)(EACH_##n(AS_ELEMENT))
 #define INVOKE(n) \
@@ -72,7 +73,7 @@ static int forward(struct call *call, bool waits)
     else if (thread)
         quiet_enter_driver(thread);
     errno = call->saved_errno;
-    int result = invoke(call->real, call->hook->arity, call->arguments);
+    int result = hook_invoke(call->real, call->hook->arity, call->arguments);
     call->saved_errno = errno;
     if (thread)
         quiet_leave_driver(thread);
@@ -104,6 +105,8 @@ RARE void *hook_next(const struct hook *hook)
 void *hook_wrap(const struct hook *hook, enum hook_route route, void *real)
 {
     void *known = NULL;
+    if (settings_say_disabled())
+        return real;
     if (atomic_compare_exchange_strong(&reals[hook - hooks][route], &known, real) || known == real)
         return hook->entries[route];
     return real;
@@ -141,7 +144,9 @@ static int observe(struct call *call)
                  clock_now());
     /* A handler asks the driver things of its own. */
     quiet_await_end();
-    return hook_leave(thread, handle(call));
+    int result = hook_leave(thread, handle(call));
+    routine_resume(thread);
+    return result;
 }
 
 BUSY_PATH static int dispatch(enum hook_id id, enum hook_route route, word *arguments)
@@ -167,30 +172,25 @@ BUSY_PATH static int dispatch(enum hook_id id, enum hook_route route, word *argu
     return result;
 }
 
-/* False, with nothing done, for a call that is not routine. */
-static bool forward_routinely(enum hook_id id, enum hook_route route, unsigned arity,
-                              word *arguments, int *result)
+static int enter(enum hook_id id, enum hook_route route, word *arguments)
 {
-    struct call call = {.hook = &hooks[id], .arguments = arguments};
-    struct routine routine;
-    if (!routine_read(&call, &routine))
-        return false;
-    void *real = atomic_load_explicit(&reals[id][route], memory_order_acquire);
-    if (SELDOM(!real) || SELDOM(!routine_begin(&routine)))
-        return false;
-    *result = routine_end(&routine, invoke(real, arity, arguments));
-    return true;
+    struct call call = {
+        .hook = &hooks[id],
+        .arguments = arguments,
+        .real = atomic_load_explicit(&reals[id][route], memory_order_acquire),
+    };
+    int result;
+    if (!SELDOM(!call.real) && routine_try(&call, &result))
+        return result;
+    return dispatch(id, route, arguments);
 }
 
 /* Flattened, so that all which the table says about the function is settled when it is compiled. */
-#define ENTRY(function, symbol, route, arity)                                                      \
-    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))                              \
-    {                                                                                              \
-        int result;                                                                                \
-        if (forward_routinely(HOOK_ID_##symbol, route, arity, (word[]){EACH_##arity(AS_ARGUMENT)}, \
-                              &result))                                                            \
-            return result;                                                                         \
-        return dispatch(HOOK_ID_##symbol, route, (word[]){EACH_##arity(AS_ARGUMENT)});             \
+#define ENTRY(function, symbol, route, arity)                              \
+    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))      \
+    {                                                                      \
+        return enter(HOOK_ID_##symbol, route,                              \
+                     (word[HOOK_ARITY_LIMIT]){EACH_##arity(AS_ARGUMENT)}); \
     }
 
 #define HOOK(symbol, name, version, arity, ...)                                    \

@@ -63,7 +63,8 @@ enum hook_route {
 };
 
 enum {
-    NO_STREAM = -1
+    NO_STREAM = -1,
+    HOOK_ARITY_LIMIT = 11,
 };
 
 struct hook {
@@ -80,11 +81,14 @@ struct hook {
 extern const struct hook hooks[HOOK_COUNT];
 
 /* The entry point that forwards to `real`; or `real` itself, when this route already leads to
- * another function. */
+ * another function, or the agent is disabled. */
 void *hook_wrap(const struct hook *hook, enum hook_route route, void *real);
 
 /* What a hook would forward to if the program were linked to it, or NULL. */
 void *hook_next(const struct hook *hook);
+
+/* Calls `real` with that many words of `a`. It ignores those beyond its own. */
+int hook_invoke(void *real, unsigned arity, const word *a);
 
 /* A hook finds the caches and the branch predictor full of the program's and the driver's code, so
  * it pays for each page, line and jump. This makes a function a straight run, beside the others. */

@@ -46,71 +46,56 @@ void launch_account(struct thread *thread, struct stream *stream, const struct w
     if (SELDOM(result != DRIVER_SUCCESS))
         history_reject_launch(thread);
     else
-        stream_count(stream, work);
+        stream_count(thread, stream, work);
 }
 
-static int submit(struct call *call, struct launch *launch, struct work *work)
+static int submit(struct call *call, struct launch_call launch, struct work *work)
 {
-    struct stream *stream = pacing_admit(call->thread, launch->stream_handle, work);
+    struct stream *stream = pacing_admit(call->thread, launch.stream_handle, work);
     if (stream == PACING_CAPTURED)
         return call_forward(call);
     gate_before_launch();
-    launch->call = call->hook->name;
+    launch.name = call->hook->name;
     history_add_launch(call->thread, launch, stream, work);
     int result = call_forward(call);
     launch_account(call->thread, stream, work, result);
     return result;
 }
 
-/* Sets every field but the handles and sizes, so that a caller need not spend time on zeroing. */
-static int submit_kernel(struct call *call, struct launch *launch, bool overlaps)
+static int submit_kernel(struct call *call, const word *words, word stream_handle, bool overlaps)
 {
-    struct kernel *kernel = kernel_find(call->thread, launch->handle);
+    struct kernel *kernel = kernel_find(call->thread, words[LAUNCH_FUNCTION]);
     struct work work = {
         .weight = kernel->weight, .launches = 1, .overlaps = overlaps, .ignored = kernel->ignored};
-    launch->kernel = kernel->name;
-    if (kernel->collective && !stream_is_capturing(launch->stream_handle))
+    if (kernel->collective && !stream_is_capturing(stream_handle))
         kernel_count_collective(kernel, 1);
+    struct launch_call launch = {
+        .kernel = kernel->name, .words = words, .stream_handle = stream_handle};
     return submit(call, launch, &work);
-}
-
-static struct dim3 dim3_from(const word *arguments)
-{
-    return (struct dim3){(uint32_t)arguments[0], (uint32_t)arguments[1], (uint32_t)arguments[2]};
-}
-
-static void read_arguments(const struct call *call, struct launch *launch)
-{
-    enum {
-        FUNCTION = 0,
-        GRID = 1,
-        BLOCK = 4,
-        SHARED_BYTES = 7
-    };
-    launch->handle = call->arguments[FUNCTION];
-    launch->stream_handle = call_stream(call);
-    launch->grid = dim3_from(&call->arguments[GRID]);
-    launch->block = dim3_from(&call->arguments[BLOCK]);
-    launch->shared_bytes = (uint32_t)call->arguments[SHARED_BYTES];
 }
 
 int handle_launch(struct call *call)
 {
-    struct launch launch;
-    read_arguments(call, &launch);
-    return submit_kernel(call, &launch, false);
+    return submit_kernel(call, call->arguments, call_stream(call), false);
 }
 
-static bool read_configuration(const struct call *call, struct launch *launch)
+static void spell_out_dim3(struct dim3 size, word *words)
+{
+    words[0] = size.x;
+    words[1] = size.y;
+    words[2] = size.z;
+}
+
+bool launch_spell_out(const struct call *call, word words[LAUNCH_WORDS], word *stream_handle)
 {
     const struct launch_configuration *configuration = call_pointer(call, 0);
     if (SELDOM(!configuration))
         return false;
-    launch->handle = call->arguments[1];
-    launch->stream_handle = call_stream_named(call, configuration->stream);
-    launch->grid = configuration->grid;
-    launch->block = configuration->block;
-    launch->shared_bytes = configuration->shared_bytes;
+    words[LAUNCH_FUNCTION] = call->arguments[1];
+    spell_out_dim3(configuration->grid, &words[LAUNCH_GRID]);
+    spell_out_dim3(configuration->block, &words[LAUNCH_BLOCK]);
+    words[LAUNCH_SHARED_BYTES] = configuration->shared_bytes;
+    *stream_handle = call_stream_named(call, configuration->stream);
     return true;
 }
 
@@ -125,19 +110,12 @@ static bool overlaps_previous(const struct launch_configuration *configuration)
 
 int handle_launch_configured(struct call *call)
 {
-    struct launch launch;
-    if (!read_configuration(call, &launch))
+    word words[LAUNCH_WORDS];
+    word stream_handle;
+    if (!launch_spell_out(call, words, &stream_handle))
         return call_forward(call);
-    thread_note(&call->thread->stream, launch.stream_handle);
-    return submit_kernel(call, &launch, overlaps_previous(call_pointer(call, 0)));
-}
-
-bool launch_read(const struct call *call, struct launch *launch)
-{
-    if (call->hook->kind == HOOK_LAUNCH_CONFIGURED)
-        return read_configuration(call, launch);
-    read_arguments(call, launch);
-    return true;
+    thread_note(&call->thread->stream, stream_handle);
+    return submit_kernel(call, words, stream_handle, overlaps_previous(call_pointer(call, 0)));
 }
 
 /* The devices run one kernel in step, so the first stands for them all. */
@@ -146,29 +124,27 @@ int handle_launch_list(struct call *call)
     const struct launch_list_item *first = call_pointer(call, 0);
     if (!first || (uint32_t)call->arguments[1] == 0)
         return call_forward(call);
-    struct launch launch = {
-        .handle = first->function,
-        .stream_handle = call_stream_named(call, first->stream),
-        .grid = first->grid,
-        .block = first->block,
-        .shared_bytes = first->shared_bytes,
-    };
-    return submit_kernel(call, &launch, false);
+    word words[LAUNCH_WORDS] = {first->function, [LAUNCH_SHARED_BYTES] = first->shared_bytes};
+    spell_out_dim3(first->grid, &words[LAUNCH_GRID]);
+    spell_out_dim3(first->block, &words[LAUNCH_BLOCK]);
+    return submit_kernel(call, words, call_stream_named(call, first->stream), false);
 }
 
 /* The block's shape was set by an earlier call, and is recorded as unknown. */
 int handle_launch_old(struct call *call)
 {
-    struct launch launch = {
-        .handle = call->arguments[0], .stream_handle = call_stream(call), .grid = {1, 1, 1}};
-    if (call->hook->arity > 1)
-        launch.grid = (struct dim3){(uint32_t)call->arguments[1], (uint32_t)call->arguments[2], 1};
-    return submit_kernel(call, &launch, false);
+    word words[LAUNCH_WORDS] = {call->arguments[0], [LAUNCH_GRID] = 1, 1, 1};
+    if (call->hook->arity > 1) {
+        words[LAUNCH_GRID] = call->arguments[1];
+        words[LAUNCH_GRID + 1] = call->arguments[2];
+    }
+    return submit_kernel(call, words, call_stream(call), false);
 }
 
 int handle_launch_graph(struct call *call)
 {
-    struct launch launch = {.handle = call->arguments[0], .stream_handle = call_stream(call)};
-    struct work work = graph_launched(launch.handle);
-    return submit(call, &launch, &work);
+    word words[LAUNCH_WORDS] = {call->arguments[0]};
+    struct work work = graph_launched(words[LAUNCH_FUNCTION]);
+    struct launch_call launch = {.words = words, .stream_handle = call_stream(call)};
+    return submit(call, launch, &work);
 }

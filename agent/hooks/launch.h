@@ -4,8 +4,8 @@
 #include "agent/hooks/hook.h"
 #include "agent/host/history.h"
 
-/* Reads the handles and sizes of a LAUNCH or LAUNCH_CONFIGURED call. False when it has none. */
-bool launch_read(const struct call *call, struct launch *launch);
+/* Puts a LAUNCH_CONFIGURED call in cuLaunchKernel's words. False when it has no configuration. */
+bool launch_spell_out(const struct call *call, word words[LAUNCH_WORDS], word *stream_handle);
 
 /* After the driver has answered the thread's newest launch. */
 void launch_account(struct thread *thread, struct stream *stream, const struct work *work,

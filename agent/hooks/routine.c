@@ -2,47 +2,25 @@
 
 #include "agent/agent.h"
 #include "agent/debugger/gate.h"
+#include "agent/era.h"
 #include "agent/hooks/launch.h"
 #include "agent/host/kernels.h"
 #include "agent/host/pacing.h"
 #include "agent/host/quiet.h"
 #include "base/scope.h"
 
-bool routine_read(const struct call *call, struct routine *routine)
-{
-    enum hook_kind kind = call->hook->kind;
-    routine->launch.call = call->hook->name;
-    routine->launches = kind == HOOK_LAUNCH || kind == HOOK_LAUNCH_CONFIGURED;
-    routine->copies = kind == HOOK_COPY;
-    if (routine->launches)
-        return launch_read(call, &routine->launch);
-    routine->launch.stream_handle = call_stream(call);
-    return (kind == HOOK_COPY || kind == HOOK_ENQUEUE) && call->hook->stream != NO_STREAM;
-}
+#define DECLINED INT64_C(-1) /* a result is given as its 32 bits */
 
-static bool is_all_calm(void)
-{
-    return !SELDOM(!agent_is_active()) && !SELDOM(streams_captures) && gate_admits_launch();
-}
+LAUNCH_DATA _Atomic uint64_t era = 1;
 
-static bool weigh(struct thread *thread, struct routine *routine)
+void routine_resume(struct thread *thread)
 {
-    routine->weight = QUEUE_ENTRY;
-    if (SELDOM(!routine->launches))
-        return true;
-    const struct cached_kernel *kernel = kernel_cached(thread, routine->launch.handle);
-    if (SELDOM(!kernel) || SELDOM(!kernel->routine) || SELDOM(!thread->launches.words))
-        return false;
-    routine->weight = kernel->weight;
-    routine->launch.kernel = kernel->name;
-    routine->launch.stack = NULL;
-    return true;
-}
-
-static struct work work_of(const struct routine *routine)
-{
-    return (struct work){
-        .weight = routine->weight, .launches = routine->launches, .copies = routine->copies};
+    uint64_t now = era;
+    if (thread->era == now || !agent_is_active() || streams_captures || quiet_until ||
+        !gate_is_idle())
+        return;
+    kernels_refresh(thread);
+    thread->era = now;
 }
 
 /* Times put different threads' launches in order, so one that follows another's needs its own. */
@@ -53,52 +31,88 @@ static int64_t time_of(struct thread *thread, const struct stream *stream)
     return thread->since;
 }
 
-static bool admit(struct thread *thread, struct routine *routine)
+/* Returns the stream, or NULL. `words` is NULL for other work than a launch. */
+static struct stream *admit(struct thread *thread, const struct hook *hook, const word *words,
+                            word handle, struct work *work)
 {
-    struct launch *launch = &routine->launch;
-    struct stream *stream =
-        SELDOM(!is_all_calm()) ? NULL : stream_cached(thread, launch->stream_handle);
-    if (SELDOM(!stream) || SELDOM(!weigh(thread, routine)))
-        return false;
-    struct work work = work_of(routine);
-    if (SELDOM(!pacing_is_clear(stream, &work)))
-        return false;
-    routine->thread = thread;
-    routine->stream = stream;
-    thread_enter(thread, launch->call, launch->stream_handle, time_of(thread, stream));
-    if (SELDOM(!quiet_try_enter_driver(thread)))
-        return false;
-    if (!SELDOM(!work.launches))
-        history_push_launch(thread, launch, stream, &work);
-    return true;
+    struct stream *stream = stream_cached(thread, handle);
+    if (SELDOM(!stream))
+        return NULL;
+    int64_t now = time_of(thread, stream);
+    const char *name = hook->name;
+    thread_enter(thread, name, handle, now);
+    quiet_announce_entry(thread);
+    if (SELDOM(thread->era != era))
+        return NULL;
+    if (SELDOM(!words)) {
+        *work = (struct work){.weight = QUEUE_ENTRY, .copies = hook->kind == HOOK_COPY};
+        return pacing_is_clear(stream, work) ? stream : NULL;
+    }
+    const struct cached_kernel *kernel = kernel_cached(thread, words[LAUNCH_FUNCTION]);
+    if (SELDOM(!kernel) || SELDOM(!kernel->routine) || SELDOM(!thread->launches.records))
+        return NULL;
+    *work = (struct work){.weight = kernel->weight, .launches = 1};
+    if (SELDOM(!pacing_is_clear(stream, work)))
+        return NULL;
+    struct launch_call call = {name, kernel->name, words, handle, NULL};
+    history_push_launch(thread, call, stream, work);
+    return stream;
 }
 
-RARE static bool decline(struct thread *thread)
+/* As a handler does, for a call that has failed or during which the era has ended. */
+RARE static int end_with_care(struct thread *thread, struct stream *stream, struct work work,
+                              int result)
+{
+    if (work.launches)
+        launch_account(thread, stream, &work, result);
+    else if (result == DRIVER_SUCCESS)
+        stream_count(thread, stream, &work);
+    return hook_leave(thread, result);
+}
+
+RARE static int64_t decline(struct thread *thread)
 {
     quiet_leave_driver(thread);
     thread_leave(thread);
     inside_agent = false;
-    return false;
+    return DECLINED;
 }
 
-BUSY_PATH bool routine_begin(struct routine *routine)
+BUSY_PATH static int64_t make_call(const word *arguments, const word *words, word handle,
+                                   const struct hook *hook, void *real)
 {
     struct thread *thread = this_thread;
     if (SELDOM(!thread) || SELDOM(inside_agent))
-        return false;
+        return DECLINED;
     inside_agent = true;
-    return admit(thread, routine) || decline(thread);
+    struct work work;
+    struct stream *stream = admit(thread, hook, words, handle, &work);
+    if (SELDOM(!stream))
+        return decline(thread);
+    int result = hook_invoke(real, HOOK_ARITY_LIMIT, arguments);
+    quiet_leave_driver(thread);
+    if (SELDOM(result != DRIVER_SUCCESS) || SELDOM(thread->era != era))
+        result = end_with_care(thread, stream, work, result);
+    else
+        stream_count(thread, stream, &work);
+    thread_leave(thread);
+    inside_agent = false;
+    return (uint32_t)result;
 }
 
-BUSY_PATH int routine_end(const struct routine *routine, int result)
+bool routine_try(const struct call *call, int *result)
 {
-    struct work work = work_of(routine);
-    quiet_leave_driver(routine->thread);
-    if (!SELDOM(!work.launches))
-        launch_account(routine->thread, routine->stream, &work, result);
-    else if (result == DRIVER_SUCCESS)
-        stream_count(routine->stream, &work);
-    result = hook_leave(routine->thread, result);
-    inside_agent = false;
-    return result;
+    const struct hook *hook = call->hook;
+    word spelled_out[LAUNCH_WORDS];
+    const word *words = NULL;
+    word handle = call_stream(call);
+    if (hook->kind == HOOK_LAUNCH)
+        words = call->arguments;
+    else if (hook->kind == HOOK_LAUNCH_CONFIGURED && launch_spell_out(call, spelled_out, &handle))
+        words = spelled_out;
+    else if ((hook->kind != HOOK_COPY && hook->kind != HOOK_ENQUEUE) || hook->stream == NO_STREAM)
+        return false;
+    int64_t outcome = make_call(call->arguments, words, handle, hook, call->real);
+    *result = (int)outcome;
+    return !SELDOM(outcome < 0);
 }

@@ -18,17 +18,17 @@ enum {
 /* The ring's fields are published by its first record. */
 RARE static bool has_room(struct ring *ring, uint32_t capacity, size_t size)
 {
-    if (!ring->words) {
-        ring->words = calloc(capacity, size);
+    if (!ring->records) {
+        ring->records = calloc(capacity, size);
         ring->capacity = capacity;
     }
-    return ring->words;
+    return ring->records;
 }
 
 static bool has_launch_room(struct ring *ring)
 {
     static atomic_uint histories;
-    if (ring->words)
+    if (ring->records)
         return true;
     bool is_long = histories++ < LONG_HISTORIES;
     if (!has_room(ring, is_long ? HISTORY_LAUNCHES : SHORT_HISTORY, sizeof(struct launch)))
@@ -36,37 +36,52 @@ static bool has_launch_room(struct ring *ring)
     /* In a virtual machine, the first touch of a page costs twice as much as the hooks of the
      * launches that fill it. The thread's first launch is slow anyway. */
     if (is_long)
-        explicit_bzero((void *)ring->words, HISTORY_LAUNCHES * sizeof(struct launch));
+        explicit_bzero(ring->records, HISTORY_LAUNCHES * sizeof(struct launch));
     return true;
 }
 
-void history_push_launch(struct thread *thread, struct launch *launch, const struct stream *stream,
-                         const struct work *work)
+static void set_dim3(struct dim3 *size, const word *words)
 {
-    launch->thread = thread->id;
-    launch->sequence = ++thread->sequence;
-    launch->time = thread->since;
-    launch->stream = stream;
-    launch->position = (stream ? stream->submitted : 0) + work->weight;
-    ring_push(&thread->launches, launch, sizeof *launch);
+    ring_set(size->x, (uint32_t)words[0]);
+    ring_set(size->y, (uint32_t)words[1]);
+    ring_set(size->z, (uint32_t)words[2]);
 }
 
-void history_add_launch(struct thread *thread, struct launch *launch, const struct stream *stream,
+void history_push_launch(struct thread *thread, struct launch_call call,
+                         const struct stream *stream, const struct work *work)
+{
+    struct launch *launch = ring_begin(&thread->launches, sizeof *launch);
+    ring_set(launch->call, call.name);
+    ring_set(launch->kernel, call.kernel);
+    ring_set(launch->handle, call.words[LAUNCH_FUNCTION]);
+    ring_set(launch->stream_handle, call.stream_handle);
+    set_dim3(&launch->grid, &call.words[LAUNCH_GRID]);
+    set_dim3(&launch->block, &call.words[LAUNCH_BLOCK]);
+    ring_set(launch->shared_bytes, (uint32_t)call.words[LAUNCH_SHARED_BYTES]);
+    ring_set(launch->thread, thread->id);
+    ring_set(launch->sequence, ++thread->sequence);
+    ring_set(launch->time, thread->since);
+    ring_set(launch->stream, stream);
+    ring_set(launch->position, (stream ? stream->submitted : 0) + work->weight);
+    ring_set(launch->stack, call.stack);
+    ring_commit(&thread->launches);
+}
+
+void history_add_launch(struct thread *thread, struct launch_call call, const struct stream *stream,
                         const struct work *work)
 {
-    launch->stack = settings.launch_stacks ? stack_capture() : NULL;
+    call.stack = settings.launch_stacks ? stack_capture() : NULL;
     if (has_launch_room(&thread->launches))
-        history_push_launch(thread, launch, stream, work);
+        history_push_launch(thread, call, stream, work);
 }
 
 RARE void history_reject_launch(struct thread *thread)
 {
-    struct ring *ring = &thread->launches;
-    struct launch launch;
-    if (ring->written && ring_read(ring, ring->written - 1, &launch, sizeof launch)) {
-        launch.position = 0;
-        ring_write(ring, ring->written - 1, &launch, sizeof launch);
-    }
+    const struct ring *ring = &thread->launches;
+    if (!ring->written)
+        return;
+    struct launch *launch = ring_slot(ring, ring->written - 1, sizeof *launch);
+    ring_set(launch->position, 0);
 }
 
 void history_add_wait(struct thread *thread, const char *call, struct wait *wait,

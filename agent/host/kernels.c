@@ -1,5 +1,6 @@
 #include "agent/host/kernels.h"
 
+#include "agent/era.h"
 #include "agent/host/streams.h"
 #include "agent/settings.h"
 #include "base/scope.h"
@@ -15,7 +16,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct kernel *by_name[NAME_BUCKETS];
 static size_t name_bytes;
-LAUNCH_DATA static _Atomic uint64_t epoch = 1;
+static _Atomic uint64_t epoch = 1;
 static struct handle_slot {
     word handle;
     uint64_t epoch;
@@ -132,22 +133,26 @@ const struct cached_kernel *kernel_cached(struct thread *thread, word handle)
 {
     const struct cached_kernel *cached = pair_of(thread, handle);
     cached += cached->handle != handle;
-    return SELDOM(cached->handle != handle) || SELDOM(thread->kernel_epoch != epoch) ? NULL
-                                                                                     : cached;
+    return SELDOM(cached->handle != handle) ? NULL : cached;
 }
 
-struct kernel *kernel_find(struct thread *thread, word handle)
+void kernels_refresh(struct thread *thread)
 {
-    const struct cached_kernel *cached = kernel_cached(thread, handle);
-    if (cached && cached->kernel)
-        return cached->kernel;
     uint64_t now = epoch;
     if (thread->kernel_epoch != now) {
         memset(thread->kernels, 0, sizeof thread->kernels);
         thread->kernel_epoch = now;
     }
-    struct kernel *kernel = recall(handle, now);
-    kernel = kernel ? kernel : learn(handle, now);
+}
+
+struct kernel *kernel_find(struct thread *thread, word handle)
+{
+    kernels_refresh(thread);
+    const struct cached_kernel *cached = kernel_cached(thread, handle);
+    if (cached && cached->kernel)
+        return cached->kernel;
+    struct kernel *kernel = recall(handle, thread->kernel_epoch);
+    kernel = kernel ? kernel : learn(handle, thread->kernel_epoch);
     bool routine = !kernel->ignored && !kernel->collective && !settings.launch_stacks;
     struct cached_kernel *pair = pair_of(thread, handle);
     pair[1] = pair[0];
@@ -158,6 +163,7 @@ struct kernel *kernel_find(struct thread *thread, word handle)
 void kernels_forget_handles(void)
 {
     epoch++;
+    era_end();
 }
 
 void kernels_describe(struct snapshot *snapshot)

@@ -16,6 +16,9 @@ struct kernel {
 /* For a CUfunction or a CUkernel. Never NULL. */
 struct kernel *kernel_find(struct thread *thread, word handle);
 
+/* Makes the thread forget what may have been unloaded. That is enough until the era ends. */
+void kernels_refresh(struct thread *thread);
+
 /* What the thread remembers of an earlier kernel_find, or NULL. Calls nothing. */
 const struct cached_kernel *kernel_cached(struct thread *thread, word handle);
 

@@ -1,5 +1,6 @@
 #include "agent/host/quiet.h"
 
+#include "agent/era.h"
 #include "base/scope.h"
 
 /* An attach can be stuck behind a kernel which only a waiting thread would release. */
@@ -10,7 +11,7 @@
 /* Stands in for a fence on every call, and gives calls that are not hooked the time to return. */
 #define GRACE MILLISECOND
 
-LAUNCH_DATA _Atomic int64_t quiet_until;
+_Atomic int64_t quiet_until;
 
 static bool is_on(void)
 {
@@ -33,7 +34,8 @@ void quiet_enter_driver(struct thread *thread)
 {
     for (;;) {
         thread_note(&thread->admitted, clock_now());
-        if (quiet_try_enter_driver(thread) || !is_on())
+        quiet_announce_entry(thread);
+        if (!is_on())
             return;
         quiet_leave_driver(thread);
         quiet_await_end();
@@ -57,6 +59,7 @@ void quiet_end_errand(struct stream *stream)
 void quiet_begin(void)
 {
     quiet_until = clock_now() + LONGEST_QUIET;
+    era_end();
     clock_sleep(GRACE);
 }
 

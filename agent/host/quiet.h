@@ -23,12 +23,11 @@ static inline void quiet_leave_driver(struct thread *thread)
     thread_note(&thread->in_driver, false);
 }
 
-/* For a thread that has only just entered its hook. After false it must still leave. */
-static inline bool quiet_try_enter_driver(struct thread *thread)
+/* Enough for a thread that has only just entered its hook, if it then finds that the era lasts. */
+static inline void quiet_announce_entry(struct thread *thread)
 {
     thread_note(&thread->in_driver, true);
     atomic_signal_fence(memory_order_seq_cst);
-    return !quiet_until;
 }
 
 /* Around the agent's own calls about a stream, under its lock. False when they must not be made. */

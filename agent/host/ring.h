@@ -8,38 +8,45 @@
 
 /* Records are whole words long. */
 struct ring {
-    _Atomic uint64_t *words;
+    void *records;
     uint32_t capacity; /* a power of two */
     _Atomic uint64_t begun;
     _Atomic uint64_t written;
 };
 
-static inline _Atomic uint64_t *ring_slot(const struct ring *ring, uint64_t number, size_t size)
+static inline void *ring_slot(const struct ring *ring, uint64_t number, size_t size)
 {
-    return ring->words + (number & (ring->capacity - 1)) * (size / sizeof(uint64_t));
+    return (char *)ring->records + (number & (ring->capacity - 1)) * size;
 }
 
-static inline void ring_write(struct ring *ring, uint64_t number, const void *record, size_t size)
+/* Gives the slot of a new record, all of which must be set before ring_commit. */
+static inline void *ring_begin(struct ring *ring, size_t size)
 {
-    _Atomic uint64_t *slot = ring_slot(ring, number, size);
-#pragma GCC unroll 16
-    for (size_t i = 0; i < size / sizeof(uint64_t); i++) {
-        uint64_t value;
-        memcpy(&value, (const char *)record + i * sizeof value, sizeof value);
-        atomic_store_explicit(&slot[i], value, memory_order_release);
-    }
+    uint64_t number = atomic_load_explicit(&ring->written, memory_order_relaxed);
+    char *slot = ring_slot(ring, number, size);
+    atomic_store_explicit(&ring->begun, number + 1, memory_order_relaxed);
+    /* The next one was last used a whole turn ago, and has left the cache. */
+    __builtin_prefetch(slot + size + size / 2, 1);
+    __builtin_prefetch(slot + 2 * size - 1, 1);
+    return slot;
+}
+
+#define ring_set(member, value) __atomic_store_n(&(member), (value), __ATOMIC_RELEASE)
+
+static inline void ring_commit(struct ring *ring)
+{
+    atomic_store_explicit(&ring->written, ring->begun, memory_order_release);
 }
 
 static inline void ring_push(struct ring *ring, const void *record, size_t size)
 {
-    uint64_t number = atomic_load_explicit(&ring->written, memory_order_relaxed);
-    atomic_store_explicit(&ring->begun, number + 1, memory_order_relaxed);
-    ring_write(ring, number, record, size);
-    atomic_store_explicit(&ring->written, number + 1, memory_order_release);
-    /* A slot was last used a whole turn ago, and has left the cache. */
-    const char *next = (const char *)ring_slot(ring, number + 1, size);
-    __builtin_prefetch(next + size / 2, 1);
-    __builtin_prefetch(next + size - 1, 1);
+    uint64_t *slot = ring_begin(ring, size);
+    for (size_t i = 0; i < size / sizeof *slot; i++) {
+        uint64_t value;
+        memcpy(&value, (const char *)record + i * sizeof value, sizeof value);
+        ring_set(slot[i], value);
+    }
+    ring_commit(ring);
 }
 
 /* The number of the oldest record that may still be there. */

@@ -1,12 +1,13 @@
 #include "agent/host/streams.h"
 
+#include "agent/era.h"
 #include "base/scope.h"
 
 enum {
     STREAM_LIMIT = 1024
 };
 
-LAUNCH_DATA atomic_uint streams_captures;
+atomic_uint streams_captures;
 atomic_int streams_copying;
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -39,10 +40,10 @@ static void set_copies(struct stream *stream, bool copies)
 
 static bool has_key(const struct stream *stream, struct stream_key key)
 {
-    /* One branch in place of five. */
-    word other_default = (stream->context ^ key.context) | (stream->owner ^ key.owner);
-    return !((stream->life ^ STREAM_LIVE) | (stream->handle ^ key.handle) |
-             (other_default & -(word)(key.context != 0)));
+    if (SELDOM(stream->life != STREAM_LIVE) || SELDOM(stream->handle != key.handle))
+        return false;
+    return !key.context ||
+           (!SELDOM(stream->context != key.context) && !SELDOM(stream->owner != key.owner));
 }
 
 /* An abandoned record with nothing pending keeps its spare events, which suit only its context. */
@@ -111,10 +112,10 @@ RARE static struct stream *add(struct stream_key key)
 static bool make_key(const struct thread *thread, word handle, struct stream_key *key)
 {
     *key = (struct stream_key){.handle = handle};
-    if (!SELDOM(handle <= DRIVER_STREAM_PER_THREAD))
+    if (handle > DRIVER_STREAM_PER_THREAD)
         return true;
     key->context = driver_context();
-    key->owner = handle == DRIVER_STREAM_PER_THREAD ? thread->id : 0;
+    key->owner = SELDOM(handle == DRIVER_STREAM_PER_THREAD) ? thread->id : 0;
     return !SELDOM(!key->context);
 }
 
@@ -123,11 +124,19 @@ static struct stream **cache_slot(struct thread *thread, struct stream_key key)
     return &thread->streams[handle_hash(key.handle ^ key.context) % THREAD_STREAM_CACHE];
 }
 
+static struct stream *cached_as(struct thread *thread, struct stream_key key)
+{
+    struct stream *stream = *cache_slot(thread, key);
+    return SELDOM(!stream) || SELDOM(!has_key(stream, key)) ? NULL : stream;
+}
+
+/* Each kind of stream gets a straight run of code. */
 struct stream *stream_cached(struct thread *thread, word handle)
 {
-    struct stream_key key;
-    struct stream *stream = make_key(thread, handle, &key) ? *cache_slot(thread, key) : NULL;
-    return SELDOM(!stream) || SELDOM(!has_key(stream, key)) ? NULL : stream;
+    struct stream_key key = {.handle = handle};
+    if (SELDOM(handle > DRIVER_STREAM_PER_THREAD))
+        return cached_as(thread, key);
+    return make_key(thread, handle, &key) ? cached_as(thread, key) : NULL;
 }
 
 struct stream *stream_find(struct thread *thread, word handle, bool create)
@@ -144,7 +153,7 @@ struct stream *stream_find(struct thread *thread, word handle, bool create)
     return *cached;
 }
 
-void stream_count(struct stream *stream, const struct work *work)
+void stream_count(const struct thread *thread, struct stream *stream, const struct work *work)
 {
     if (!stream)
         return;
@@ -152,12 +161,12 @@ void stream_count(struct stream *stream, const struct work *work)
     thread_note(&stream->launches, stream->launches + work->launches);
     uint64_t before = atomic_fetch_add(&stream->submitted, work->weight);
     if (SELDOM(before == stream->completed))
-        thread_note(&stream->progress, this_thread->since);
+        thread_note(&stream->progress, thread->since);
     if (work->ignored)
         stream->ignored_until = before + work->weight;
-    if (work->copies)
+    if (SELDOM(work->copies))
         set_copies(stream, true);
-    thread_note(&stream->caller, this_thread->id);
+    thread_note(&stream->caller, thread->id);
     enum stream_last last = work->launches == 1 ? STREAM_LAST_KERNEL : STREAM_LAST_OTHER;
     thread_note(&stream->last, work->calls_host ? STREAM_LAST_HOST_FUNCTION : last);
 }
@@ -205,6 +214,7 @@ void stream_set_capturing(struct stream *stream, bool capturing)
         return;
     }
     streams_captures++;
+    era_end();
     pthread_rwlock_wrlock(&capture_lock);
     pthread_rwlock_unlock(&capture_lock);
 }

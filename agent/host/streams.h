@@ -119,7 +119,7 @@ static inline uint64_t stream_outstanding(const struct stream *stream)
 
 /* After the driver has taken the work, so that a query that finds the stream idle covers all that
  * was counted before it. */
-void stream_count(struct stream *stream, const struct work *work);
+void stream_count(const struct thread *thread, struct stream *stream, const struct work *work);
 
 struct stream_point stream_end(const struct stream *stream);
 void stream_reached(struct stream *stream, struct stream_point point);

@@ -34,9 +34,10 @@ struct thread {
     struct stamp stamp;
     struct ring launches;
     uint64_t sequence;
-    uint64_t kernel_epoch;
+    uint64_t era; /* the one in which its calls may be routine */
 
     struct thread *next;
+    uint64_t kernel_epoch;
     _Atomic word event;
     _Atomic int64_t admitted; /* to the driver, by the last hook that may have waited first */
     struct ring waits;

@@ -35,6 +35,7 @@ Test(life, disabled_it_stays_inert)
     run("repeat 2000 launch quick");
     cr_assert_eq(job_files(job, "*.sock", NULL), 0);
     cr_assert_eq(run("count cudbgGetAPI") + run("count cuEventRecord"), 0);
+    cr_assert_eq(run("found cuLaunchKernel libcuda.so"), 1, "the program was given a hook");
     end();
 }
 

@@ -123,18 +123,34 @@ static int handle(struct request *request)
 }
 
 /* Whether dlsym finds the symbol: RTLD_NEXT is relative to this program. */
-static int find_next(struct request *request)
+static int locate(struct request *request, void *address)
 {
     Dl_info place;
-    void *address = dlsym(RTLD_NEXT, script_word(request, 1));
     if (!address || !dladdr(address, &place))
         return STATUS_NOT_FOUND;
     request->answer = strstr(place.dli_fname, script_word(request, 2)) != NULL;
     return 0;
 }
 
+static int find_next(struct request *request)
+{
+    return locate(request, dlsym(RTLD_NEXT, script_word(request, 1)));
+}
+
+static int find_in_driver(struct request *request)
+{
+    return locate(request, driver_symbol(script_word(request, 1)));
+}
+
 const struct verb process_verbs[] = {
-    {"repeat", repeat},   {"thread", spawn},   {"join", join},
-    {"fork", fork_child}, {"exec", execute},   {"exit", leave},
-    {"handle", handle},   {"next", find_next}, {0},
+    {"repeat", repeat},
+    {"thread", spawn},
+    {"join", join},
+    {"fork", fork_child},
+    {"exec", execute},
+    {"exit", leave},
+    {"handle", handle},
+    {"next", find_next},
+    {"found", find_in_driver},
+    {0},
 };

@@ -92,7 +92,10 @@ static int load(struct request *request)
 
 static int unload(struct request *request)
 {
-    (void)request;
+    void *spare;
+    if (script_option(request, "spare"))
+        return CU(cuModuleLoadData, WORD(&spare), WORD(usual_module))
+                   ?: CU(cuModuleUnload, WORD(spare));
     return scene.is_library ? CU(cuLibraryUnload, WORD(scene.module))
                             : CU(cuModuleUnload, WORD(scene.module));
 }

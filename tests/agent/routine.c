@@ -1,0 +1,62 @@
+/* A thread whose launches have become routine notices each reason for them not to be. */
+#include "tests/agent/fixture.h"
+
+/* Leaves room for more before the next marker, where any call takes its handler. */
+static void begin_routine(void)
+{
+    begin();
+    run("repeat 10 launch quick stream=1");
+}
+
+Test(routine, a_capture_ends_it)
+{
+    begin_routine();
+    run("capture stream=1");
+    run("repeat 5 launch quick stream=1");
+    cr_assert_eq(run("instantiate stream=1"), 5);
+    assert_at(peer_status(peer), "launches", "10");
+    end();
+}
+
+Test(routine, an_unload_ends_it)
+{
+    begin_routine();
+    uint64_t asked = run("count cuFuncGetName");
+    run("repeat 5 launch quick stream=1");
+    cr_assert_eq(run("count cuFuncGetName"), asked);
+    run("unload spare");
+    run("launch quick stream=1");
+    cr_assert_gt(run("count cuFuncGetName"), asked, "the handle may have meant another function");
+    end();
+}
+
+Test(routine, an_attach_under_way_ends_it)
+{
+    begin_routine();
+    run("stall attachComplete");
+    int64_t request = peer_send(peer, "attach", "{}");
+    job_await_count(job, "stalled", 1);
+    int64_t began = clock_now();
+    run("launch quick stream=1");
+    cr_assert_gt(clock_now() - began, SECOND, "the launch did not wait for the attach");
+    run("stall");
+    peer_reply(peer, request);
+    end();
+}
+
+/* A synchronization looks for faults only when a launch has said that there may be new ones. */
+Test(routine, it_does_not_resume_while_attached)
+{
+    begin_routine();
+    call("attach", "{}");
+    run("launch quick stream=1");
+    job_await_count(job, "kernels", 11);
+    run("sync stream=2");
+    call("breakpoints", "{}"); /* answered once that look is over */
+    run("record stream=2");
+    run("launch quick stream=1 fault=store");
+    job_send(job, "sync");
+    assert_at(call("wait", "{}"), "reason", "fault");
+    call("continue", "{}");
+    cr_assert_eq(job_receive(job), STATUS_ILLEGAL_ADDRESS);
+}

@@ -1,64 +1,80 @@
 """What standby with the watchdog costs a launch-bound PyTorch job."""
 
-import os
+import json
 import statistics
 import time
 
 from .comparison import Paired, Resampled
-from .standby import NO_AGENT, WATCHDOG
-from .turns import take_pairs, take_turns, take_turns_in_lanes
+from .standby import WATCHDOG
+from .turns import processors, take_pairs, take_turns
 
 STEPS_A_BATCH, STEPS_A_SIDE = 20, 4  # as in train.py
-VARIANTS = {NO_AGENT: {"agent": False}, "watchdog": {"run": WATCHDOG}}
-# Processes differ by more than the target, each for all its life, so it takes many brief ones.
-# Waves of them follow each other for as long as the row may take.
-COPIES_A_LANE, ROUNDS, WAVE_MARGIN = 6, 12, 1.15
-LANES = max(1, min(4, len(os.sched_getaffinity(0)) // 4))
+# Processes differ by about the target, each for all its life, so it takes many brief ones. Waves
+# of them follow each other for as long as the row may take.
+COPIES_A_LANE, ROUNDS, WAVE_MARGIN = 2, 20, 1.15
+LANES = processors()[:-1][:7] or processors()  # the last is for all else
 
 
-def start(session, **options):
-    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": session.scratch}
-    return session.start("train.py", "timed", env=bytecode, **options)
+def start_lanes(session):
+    return [
+        session.start("train_forks.py", processor, COPIES_A_LANE, 1 + ROUNDS, run=WATCHDOG)
+        for processor in LANES
+    ]
 
 
-def end(jobs):
-    for job in jobs:
-        job.kill()
-    for job in jobs:
-        job.wait()
-
-
-def time_wave(session):
-    """Yields each process's variant, its usual time, and that as a multiple of its lane's mean."""
-    variants = list(VARIANTS) * COPIES_A_LANE
-    lanes = [[start(session, **VARIANTS[variant]) for variant in variants] for _ in range(LANES)]
-    times = take_turns_in_lanes(lanes, ROUNDS, 1e6)
-    watched = lanes[0][variants.index("watchdog")]
-    session.check(watched.json("status")["launches"], "the agent saw no launches")
-    end(list(times))
+def advance(lanes, prompt):
     for lane in lanes:
-        means = [statistics.mean(turn) for turn in zip(*(times[job] for job in lane), strict=True)]
-        for variant, job in zip(variants, lane, strict=True):
-            multiples = (a / b for a, b in zip(times[job], means, strict=True))
-            yield variant, statistics.median(times[job]), statistics.median(multiples)
+        lane.wait_for(prompt)
+    for lane in lanes:
+        lane.send()
+
+
+def read_lane(session, lane):
+    """Yields each fork's kind, its usual time, and that as a multiple of its lane's mean."""
+    forks = json.loads(lane.fact("forks"))
+    rounds = list(zip(*(fork["times"] for fork in forks), strict=True))[1:]
+    for place, fork in enumerate(forks):
+        multiple = statistics.median(times[place] / statistics.mean(times) for times in rounds)
+        yield fork["kind"], statistics.median(fork["times"]) / 1e6, multiple
+
+
+def check_agents(session, lanes):
+    forks = [fork for lane in lanes for fork in json.loads(lane.fact("forks"))]
+    watched = {fork["pid"] for fork in forks if fork["kind"] == "watched"}
+    agents = session.json("ps", status=None, quiet=True)["agents"]
+    busy = {agent["pid"] for agent in agents if agent.get("launches")}
+    session.equal(busy, watched, "the processes whose agents saw launches")
+
+
+def time_wave(session, lanes):
+    """Returns what read_lane finds, and the next wave's lanes. Those import PyTorch while the
+    driver starts these one by one."""
+    advance(lanes, "imported")
+    following = start_lanes(session)
+    for lane in following:
+        lane.wait_for("imported")
+    advance(lanes, "started")
+    check_agents(session, lanes)
+    found = [fork for lane in lanes for fork in read_lane(session, lane)]
+    for lane in lanes:
+        lane.kill()
+    return found, following
 
 
 def training(session):
-    compiles_bytecode = start(session, agent=False)
-    compiles_bytecode.wait_for("ready")
-    end([compiles_bytecode])
-    processes, longest = [], 0
-    while time.monotonic() + WAVE_MARGIN * longest < session.deadline or not processes:
+    lanes, forks, longest = start_lanes(session), [], 0
+    while time.monotonic() + WAVE_MARGIN * longest < session.deadline or not forks:
         started = time.monotonic()
-        processes += time_wave(session)
+        found, lanes = time_wave(session, lanes)
+        forks += found
         longest = max(longest, time.monotonic() - started)
-    usual = statistics.median(measured for _, measured, _ in processes)
+    usual = statistics.median(measured for _, measured, _ in forks)
     ours, baseline = (
-        [usual * multiple for variant, _, multiple in processes if variant == wanted]
-        for wanted in ("watchdog", NO_AGENT)
+        [usual * multiple for kind, _, multiple in forks if kind == wanted]
+        for wanted in ("watched", "disabled")
     )
     work = "Standby with watchdog, a PyTorch training step"
-    return [Resampled(work, "ms", ours, NO_AGENT, baseline, 0.5)]
+    return [Resampled(work, "ms", ours, "agent disabled", baseline, 0.5)]
 
 
 def training_hooks(session):

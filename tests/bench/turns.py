@@ -5,42 +5,35 @@ import random
 from pathlib import Path
 
 
-def pin(job, lane=0):
+def processors():
+    """Every other one, so that none is the twin of another."""
+    return sorted(os.sched_getaffinity(0), reverse=True)[::2]
+
+
+def pin(job):
     """Processes take turns on one processor, so that none is luckier than another."""
-    processor = sorted(os.sched_getaffinity(0), reverse=True)[2 * lane]  # not a twin of another's
     for task in Path(f"/proc/{job.pid}/task").iterdir():
-        os.sched_setaffinity(int(task.name), {processor})
-
-
-def take_turns_in_lanes(lanes, rounds, scale, pinned=True):
-    """Has each job time a batch, in a new order each round, after one round of warming up.
-
-    The lanes, which are equally long lists of jobs, run side by side. Returns each job's times.
-    """
-    lanes = [list(lane) for lane in lanes]
-    times = {job: [] for lane in lanes for job in lane}
-    shuffler = random.Random(1)
-    for number, lane in enumerate(lanes):
-        for job in lane:
-            job.wait_for("ready")
-            if pinned:
-                pin(job, number)
-    for batch in range(rounds + 1):
-        for lane in lanes:
-            shuffler.shuffle(lane)
-        for turn in zip(*lanes, strict=True):
-            for job in turn:
-                job.send()
-            for job in turn:
-                times[job].append(job.fact(f"batch {batch}") / scale)
-    return {job: measured[1:] for job, measured in times.items()}
+        os.sched_setaffinity(int(task.name), processors()[:1])
 
 
 def take_turns(jobs, rounds, scale, pinned=True):
-    """The same in one lane, for each variant's copies. Returns each variant's times."""
-    lane = [job for copies in jobs.values() for job in copies]
-    times = take_turns_in_lanes([lane], rounds, scale, pinned)
-    return {name: [time for job in copies for time in times[job]] for name, copies in jobs.items()}
+    """Has each variant's copies time a batch, in a new order each round, after one round of
+    warming up. Returns each variant's times."""
+    order = [(variant, job) for variant, copies in jobs.items() for job in copies]
+    times = {variant: [] for variant in jobs}
+    shuffler = random.Random(1)
+    for _, job in order:
+        job.wait_for("ready")
+        if pinned:
+            pin(job)
+    for batch in range(rounds + 1):
+        shuffler.shuffle(order)
+        for variant, job in order:
+            job.send()
+            measured = job.fact(f"batch {batch}") / scale
+            if batch:
+                times[variant].append(measured)
+    return times
 
 
 def take_pairs(session, jobs, pairs, fact, scale, launches):

@@ -31,7 +31,7 @@ STUCK_BLOCKS = 264
 
 
 class Training:
-    def __init__(self):
+    def __init__(self, default_stream):
         os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
         torch.backends.cudnn.deterministic = True
         torch.manual_seed(1)
@@ -44,7 +44,8 @@ class Training:
         self.loss = torch.zeros((), device="cuda")
         self.losses = torch.zeros(EPOCH_STEPS, device="cuda")
         torch.cuda.synchronize()
-        torch.cuda.set_stream(torch.cuda.Stream())
+        if not default_stream:
+            torch.cuda.set_stream(torch.cuda.Stream())
         self.queue_epoch(WARM_UP_STEPS)
         torch.cuda.synchronize()
 
@@ -146,18 +147,26 @@ def time_pairs(training, pairs, work):
         example.expect(f"{side} {work}", " ".join(map(str, measured)))
 
 
-def time_steps(training):
+def warm_up(training):
     for _ in range(TIMED_WARM_UP_STEPS):
         training.step_and_read()
+
+
+def time_batch(training):
+    mean = time_calls(training.step, BATCH_STEPS)
+    torch.cuda.synchronize()
+    return mean
+
+
+def time_steps(training):
+    warm_up(training)
     print("ready")
     for batch, line in enumerate(sys.stdin):
         if line.startswith("pairs"):
             _, pairs, work = line.split()
             time_pairs(training, int(pairs), work)
             continue
-        mean = time_calls(training.step, BATCH_STEPS)
-        torch.cuda.synchronize()
-        example.expect(f"batch {batch}", mean)
+        example.expect(f"batch {batch}", time_batch(training))
 
 
 MODES = {
@@ -169,4 +178,5 @@ MODES = {
     "timed": time_steps,
 }
 
-MODES[sys.argv[1]](Training())
+if __name__ == "__main__":
+    MODES[sys.argv[1]](Training(default_stream=sys.argv[1] == "timed"))

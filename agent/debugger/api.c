@@ -247,9 +247,8 @@ bool api_begin_detach(struct error *error)
     bool cleared = succeeded(api->clearAttachState(), "clearAttachState", error);
     exported.detach();
     /* While this is set, a thread that sets its context waits for a reply, which after the next
-     * call never comes. The pause is for one that has just read it. */
+     * call never comes. */
     *exported.ipc_flag = 0;
-    clock_sleep(MILLISECOND);
     bool requested = CALL(requestCleanupOnDetach, *exported.resume_needed);
     *exported.initialized = 0;
     return cleared && requested;

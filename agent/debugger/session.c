@@ -342,6 +342,8 @@ void session_detach(void)
     while (modules.count)
         unload(modules.items[modules.count - 1]);
     session.stopped = false;
+    /* Afresh, since on a busy GPU the suspension may have outlasted it. */
+    quiet_begin();
     enter(SESSION_DETACHING);
     struct error error;
     bool begun = api_begin_detach(&error);

@@ -55,6 +55,12 @@ static int destroy(struct call *call, word context, int device)
     return result;
 }
 
+/* Hooked only to be kept away from a detach, which can block it for half a minute. */
+int handle_switch_context(struct call *call)
+{
+    return call_forward(call);
+}
+
 int handle_create_context(struct call *call)
 {
     return create(call);

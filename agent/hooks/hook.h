@@ -36,6 +36,7 @@
     X(DESTROY_GRAPH, handle_destroy_graph)         \
     X(LOAD, handle_load)                           \
     X(UNLOAD, handle_unload)                       \
+    X(SWITCH_CONTEXT, handle_switch_context)       \
     X(CREATE_CONTEXT, handle_create_context)       \
     X(DESTROY_CONTEXT, handle_destroy_context)     \
     X(RETAIN_PRIMARY, handle_retain_primary)       \

@@ -100,9 +100,21 @@ BUSY_PATH static int64_t make_call(const word *arguments, const word *words, wor
     return (uint32_t)result;
 }
 
+/* An attach ends the era long before its detach, so such a call need not be announced. */
+static bool try_switch(const struct call *call, int *result)
+{
+    const struct thread *thread = this_thread;
+    if (SELDOM(!thread) || SELDOM(thread->era != era))
+        return false;
+    *result = hook_invoke(call->real, 1, call->arguments);
+    return true;
+}
+
 bool routine_try(const struct call *call, int *result)
 {
     const struct hook *hook = call->hook;
+    if (hook->kind == HOOK_SWITCH_CONTEXT)
+        return try_switch(call, result);
     word spelled_out[LAUNCH_WORDS];
     const word *words = NULL;
     word handle = call_stream(call);

@@ -1,8 +1,8 @@
 /* The short way through a hook. The program's threads.
  *
- * Most launches, copies and memsets are routine: the thread knows the stream and any kernel, the
- * queue has room, and the agent is in standby with no capture open. Such a call gets what its
- * handler would do, with no call of the agent's that could block or change errno.
+ * Most launches, copies, memsets and context switches are routine: the thread knows any stream and
+ * kernel, the queue has room, and the agent is in standby with no capture open. Such a call gets
+ * what its handler would do, with no call of the agent's that could block or change errno.
  *
  * It costs by the bytes of code that it runs, since the program has pushed them out of the nearest
  * cache since the last one. So all entry points share one function, which a kind of call that

@@ -1,5 +1,5 @@
 /* Keeps the program's threads out of the driver during an attach or a detach. The driver expects a
- * debugger to have stopped them.
+ * debugger to have stopped them, and can leave one that switches contexts waiting for a reply.
  *
  * A caller says that it is going in before it looks whether it may, so that however long it is
  * interrupted between the two, one side sees the other. */

@@ -3,19 +3,29 @@
 
 #define LONGEST_CALL (500 * MILLISECOND) /* one that lasts longer is taken to be stuck */
 
-static void check_waits_out(const char *step, const char *work, const char *driver_call)
+/* A new thread begins by setting its context, so it must be there before `step`. */
+static void prepare_thread(const char *step, const char *work)
 {
     begin();
+    uint64_t switches = run("count cuCtxSetCurrent");
+    run("thread await stalled + %s", work);
+    job_await_count(job, "cuCtxSetCurrent", switches + 1);
     run("stall %s", step);
+}
+
+static void check_waits_out(const char *step, const char *work, const char *driver_call)
+{
+    prepare_thread(step, work);
+    uint64_t before = run("count %s", driver_call);
     int64_t request = peer_send(peer, "dump", "{}");
     job_await_count(job, "stalled", 1);
-    run("thread %s", work);
     clock_sleep(50 * MILLISECOND);
-    cr_assert_eq(run("count %s", driver_call), 0, "%s was called during %s", driver_call, step);
+    cr_assert_eq(run("count %s", driver_call), before, "%s was called during %s", driver_call,
+                 step);
     run("stall");
     cr_assert_not_null(json_get(peer_reply(peer, request), "result"));
     run("join");
-    cr_assert_gt(run("count %s", driver_call), 0);
+    cr_assert_gt(run("count %s", driver_call), before);
     end();
 }
 
@@ -31,16 +41,26 @@ Test(quiet, nor_does_what_a_hook_asks_about_the_call)
     check_waits_out("attachComplete", "copy pageable=16384", "cuPointerGetAttributes");
 }
 
-/* No hook holds this call back. A new thread of the target's begins with it. */
-Test(quiet, a_thread_may_set_its_context_during_a_detach)
+Test(quiet, nor_does_a_context_switch)
+{
+    check_waits_out("detachComplete", "switch", "cuCtxSetCurrent");
+}
+
+Test(quiet, not_even_after_a_slow_suspension)
 {
     begin();
-    run("stall detachComplete");
-    peer_send(peer, "dump", "{}");
+    call("attach", "{}");
+    run("stall suspendDevice");
+    int64_t request = peer_send(peer, "detach", "{}");
     job_await_count(job, "stalled", 1);
-    run("thread stream 0");
-    run("join");
+    run("switch"); /* returns when the quiet has run out */
+    run("stall detachComplete");
+    job_await_count(job, "detachComplete", 1);
+    int64_t began = clock_now();
+    run("switch");
+    cr_assert_gt(clock_now() - began, SECOND, "the switch did not wait for the detach");
     run("stall");
+    peer_reply(peer, request);
     end();
 }
 
@@ -90,11 +110,9 @@ Test(quiet, an_attach_awaits_a_marker)
 
 Test(quiet, a_detach_awaits_a_launch_that_a_long_attach_held_back)
 {
-    begin();
-    run("stall attachComplete");
+    prepare_thread("attachComplete", "launch quick");
     int64_t request = peer_send(peer, "attach", "{}");
     job_await_count(job, "stalled", 1);
-    run("thread launch quick");
     clock_sleep(LONGEST_CALL);
     int64_t start = clock_now();
     run("stall cuLaunchKernel");

@@ -63,7 +63,7 @@ OVERLAPS = {
 
 @test(slow=True, alone=True, timeout=45, cases=OVERLAPS)
 def attach_overlaps(session, command):
-    """Each loop does one kind of work that the agent cannot hold back during an attach."""
+    """Each loop does one kind of work that could meet an attach or a detach in the driver."""
     job = session.puppet("tick", command)
     dump_repeatedly(session, job, OVERLAP_DUMPS)
     job.do("join", "tick")

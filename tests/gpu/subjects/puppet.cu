@@ -97,7 +97,6 @@ template <bool contended> static void call_host()
     CHECK(cudaDeviceSynchronize());
 }
 
-// These three make only calls that the agent does not hook, and so cannot hold back.
 static void switch_context()
 {
     CUcontext context;
@@ -107,6 +106,7 @@ static void switch_context()
     CHECK(cuCtxSetCurrent(context));
 }
 
+// This and the next make only calls that the agent does not hook, and so cannot hold back.
 static void churn_event()
 {
     cudaEvent_t event;

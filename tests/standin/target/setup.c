@@ -2,6 +2,7 @@
 #include <err.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/scope.h"
 #include "ipc/snapshot_file.h"
 #include "tests/standin/target/script.h"
@@ -60,6 +61,12 @@ static int open_context(struct request *request)
 static int create_spare_context(struct request *request)
 {
     return CU(cuCtxCreate, WORD(&request->answer), 0, 0, script_number(request, "device", 0));
+}
+
+static int switch_context(struct request *request)
+{
+    (void)request;
+    return CU(cuCtxSetCurrent, WORD(scene.context));
 }
 
 static int close_context(struct request *request)
@@ -178,10 +185,18 @@ static int count(struct request *request)
     return 0;
 }
 
+static int await_count(struct request *request)
+{
+    while (!LEVER(standin_count)(script_word(request, 1)))
+        clock_sleep(MILLISECOND);
+    return 0;
+}
+
 const struct verb setup_verbs[] = {
     {"route", choose_route},
     {"init", initialize},
     {"context", open_context},
+    {"switch", switch_context},
     {"close", close_context},
     {"create", create_spare_context},
     {"load", load},
@@ -191,6 +206,7 @@ const struct verb setup_verbs[] = {
     {"preset", preset},
     {"fail", make_fail},
     {"stall", make_stall},
+    {"await", await_count},
     {"send-event", send_event},
     {"count", count},
     {0},

@@ -29,10 +29,18 @@ static struct primary *primary_of(word device)
     return &primaries[(uint32_t)device % DEVICE_LIMIT];
 }
 
+/* Like any hooked call it waits out a detach, which could block this one for half a minute.
+ * Creating and destroying switch contexts too. */
+int handle_switch_context(struct call *call)
+{
+    stream_forget_last(call->thread);
+    return call_forward(call);
+}
+
 static int create(struct call *call)
 {
     gate_begin_creation();
-    int result = call_forward(call);
+    int result = handle_switch_context(call);
     if (result == DRIVER_SUCCESS)
         publish("created", call_output(call));
     gate_end_creation(result == DRIVER_SUCCESS);
@@ -45,7 +53,7 @@ static int destroy(struct call *call, word context, int device)
     markers_close(context, device);
     int result = DRIVER_SUCCESS;
     if (gate_begin_destruction()) {
-        result = call_forward(call);
+        result = handle_switch_context(call);
         gate_end_destruction();
     }
     markers_forget(context, device);
@@ -53,12 +61,6 @@ static int destroy(struct call *call, word context, int device)
     if (result == DRIVER_SUCCESS && context)
         publish("destroyed", context);
     return result;
-}
-
-/* Hooked only to be kept away from a detach, which can block it for half a minute. */
-int handle_switch_context(struct call *call)
-{
-    return call_forward(call);
 }
 
 int handle_create_context(struct call *call)

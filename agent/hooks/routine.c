@@ -20,6 +20,7 @@ void routine_resume(struct thread *thread)
         !gate_is_idle())
         return;
     kernels_refresh(thread);
+    stream_forget_last(thread);
     thread->era = now;
 }
 
@@ -35,7 +36,7 @@ static int64_t time_of(struct thread *thread, const struct stream *stream)
 static struct stream *admit(struct thread *thread, const struct hook *hook, const word *words,
                             word handle, struct work *work)
 {
-    struct stream *stream = stream_cached(thread, handle);
+    struct stream *stream = stream_find_again(thread, handle);
     if (SELDOM(!stream))
         return NULL;
     int64_t now = time_of(thread, stream);
@@ -103,9 +104,10 @@ BUSY_PATH static int64_t make_call(const word *arguments, const word *words, wor
 /* An attach ends the era long before its detach, so such a call need not be announced. */
 static bool try_switch(const struct call *call, int *result)
 {
-    const struct thread *thread = this_thread;
+    struct thread *thread = this_thread;
     if (SELDOM(!thread) || SELDOM(thread->era != era))
         return false;
+    stream_forget_last(thread);
     *result = hook_invoke(call->real, 1, call->arguments);
     return true;
 }

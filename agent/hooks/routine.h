@@ -2,7 +2,7 @@
  *
  * Most launches, copies, memsets and context switches are routine: the thread knows any stream and
  * kernel, the queue has room, and the agent is in standby with no capture open. Such a call gets
- * what its handler would do, with no call of the agent's that could block or change errno.
+ * what its handler would do, with nothing added that could block or change errno.
  *
  * It costs by the bytes of code that it runs, since the program has pushed them out of the nearest
  * cache since the last one. So all entry points share one function, which a kind of call that

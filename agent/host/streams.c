@@ -42,8 +42,7 @@ static bool has_key(const struct stream *stream, struct stream_key key)
 {
     if (SELDOM(stream->life != STREAM_LIVE) || SELDOM(stream->handle != key.handle))
         return false;
-    return !key.context ||
-           (!SELDOM(stream->context != key.context) && !SELDOM(stream->owner != key.owner));
+    return !key.context || (stream->context == key.context && stream->owner == key.owner);
 }
 
 /* An abandoned record with nothing pending keeps its spare events, which suit only its context. */
@@ -104,6 +103,8 @@ RARE static struct stream *add(struct stream_key key)
     set_copies(stream, false);
     stream->pace = STREAM_STEADY;
     stream->quick_waits = 0;
+    /* A thread may remember the record from an earlier life. */
+    era_end();
     stream->life = STREAM_LIVE;
     return stream;
 }
@@ -115,42 +116,32 @@ static bool make_key(const struct thread *thread, word handle, struct stream_key
     if (handle > DRIVER_STREAM_PER_THREAD)
         return true;
     key->context = driver_context();
-    key->owner = SELDOM(handle == DRIVER_STREAM_PER_THREAD) ? thread->id : 0;
-    return !SELDOM(!key->context);
+    key->owner = handle == DRIVER_STREAM_PER_THREAD ? thread->id : 0;
+    return key->context != 0;
 }
 
-static struct stream **cache_slot(struct thread *thread, struct stream_key key)
-{
-    return &thread->streams[handle_hash(key.handle ^ key.context) % THREAD_STREAM_CACHE];
-}
-
-static struct stream *cached_as(struct thread *thread, struct stream_key key)
-{
-    struct stream *stream = *cache_slot(thread, key);
-    return SELDOM(!stream) || SELDOM(!has_key(stream, key)) ? NULL : stream;
-}
-
-/* Each kind of stream gets a straight run of code. */
-struct stream *stream_cached(struct thread *thread, word handle)
-{
-    struct stream_key key = {.handle = handle};
-    if (SELDOM(handle > DRIVER_STREAM_PER_THREAD))
-        return cached_as(thread, key);
-    return make_key(thread, handle, &key) ? cached_as(thread, key) : NULL;
-}
-
-struct stream *stream_find(struct thread *thread, word handle, bool create)
+__attribute__((noinline)) struct stream *stream_find(struct thread *thread, word handle,
+                                                     bool create)
 {
     struct stream_key key;
     if (!make_key(thread, handle, &key))
         return NULL;
-    struct stream **cached = cache_slot(thread, key);
-    if (*cached && has_key(*cached, key))
-        return *cached;
-    *cached = search(key);
+    struct stream **cached =
+        &thread->streams[handle_hash(key.handle ^ key.context) % THREAD_STREAM_CACHE];
+    if (!*cached || !has_key(*cached, key))
+        *cached = search(key);
     if (!*cached && create)
         *cached = add(key);
+    thread->last_stream = *cached;
     return *cached;
+}
+
+struct stream *stream_find_again(struct thread *thread, word handle)
+{
+    struct stream *stream = thread->last_stream;
+    if (SELDOM(!stream) || SELDOM(!has_key(stream, (struct stream_key){.handle = handle})))
+        return stream_find(thread, handle, false);
+    return stream;
 }
 
 void stream_count(const struct thread *thread, struct stream *stream, const struct work *work)

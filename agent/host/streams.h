@@ -103,8 +103,15 @@ struct stream {
  * is false, or with over 1,024 streams. Every function here accepts NULL. */
 struct stream *stream_find(struct thread *thread, word handle, bool create);
 
-/* The same, but NULL too unless the thread has used the stream lately. */
-struct stream *stream_cached(struct thread *thread, word handle);
+/* The same without `create`. Within an era, the handle that the thread used last is taken to mean
+ * what it did, which spares a default stream the question which context is current. */
+struct stream *stream_find_again(struct thread *thread, word handle);
+
+/* In a new era, and when another context may have become the thread's current one. */
+static inline void stream_forget_last(struct thread *thread)
+{
+    thread->last_stream = NULL;
+}
 
 /* The list of all records, through `next`. */
 struct stream *streams_first(void);

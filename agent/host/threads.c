@@ -58,6 +58,7 @@ RARE struct thread *thread_adopt(void)
         return NULL;
     thread->id = (uint32_t)syscall(SYS_gettid);
     thread->sequence = 0;
+    stream_forget_last(thread);
     pthread_setspecific(ending, thread);
     this_thread = thread;
     return thread;

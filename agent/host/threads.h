@@ -35,6 +35,7 @@ struct thread {
     struct ring launches;
     uint64_t sequence;
     uint64_t era; /* the one in which its calls may be routine */
+    struct stream *last_stream;
 
     struct thread *next;
     uint64_t kernel_epoch;

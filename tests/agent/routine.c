@@ -1,4 +1,6 @@
 /* A thread whose launches have become routine notices each reason for them not to be. */
+#include <inttypes.h>
+
 #include "tests/agent/fixture.h"
 
 /* Leaves room for more before the next marker, where any call takes its handler. */
@@ -27,6 +29,24 @@ Test(routine, an_unload_ends_it)
     run("unload spare");
     run("launch quick stream=1");
     cr_assert_gt(run("count cuFuncGetName"), asked, "the handle may have meant another function");
+    end();
+}
+
+Test(routine, the_default_stream_follows_the_context)
+{
+    begin();
+    run("repeat 10 enqueue cuMemsetD8Async");
+    uint64_t other = run("create");
+    run("repeat 3 enqueue cuMemsetD8Async");
+    run("switch");
+    run("repeat 10 enqueue cuMemsetD8Async");
+    run("switch to=%" PRIu64, other);
+    run("repeat 3 enqueue cuMemsetD8Async");
+    json_object *streams = json_get(peer_status(peer), "streams");
+    cr_assert_eq(json_length(streams), 2);
+    json_each (stream, streams)
+        cr_assert_eq(number_at(stream, "unfinished"),
+                     (uint64_t)number_at(stream, "context") == other ? 6 : 20);
     end();
 }
 

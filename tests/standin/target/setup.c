@@ -65,8 +65,7 @@ static int create_spare_context(struct request *request)
 
 static int switch_context(struct request *request)
 {
-    (void)request;
-    return CU(cuCtxSetCurrent, WORD(scene.context));
+    return CU(cuCtxSetCurrent, script_number(request, "to", WORD(scene.context)));
 }
 
 static int close_context(struct request *request)

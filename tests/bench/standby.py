@@ -9,6 +9,7 @@ from .comparison import Comparison, Paired
 from .turns import take_pairs, take_turns
 
 WATCHDOG = ["--watchdog", "60s"]
+NO_MARKERS = ["--no-pacing"]
 NO_AGENT = "no agent"
 # Two sets of processes without the agent: their difference is the measurement's own noise.
 VARIANTS = {NO_AGENT: {"agent": False}, "control": {"agent": False}, "watchdog": {"run": WATCHDOG}}
@@ -30,16 +31,21 @@ def over_no_agent(samples, unit, kind, rows):
 
 def launch(session):
     batch = 2000
-    jobs = start_copies(session, VARIANTS | {"standby": {}}, 8, "launches", batch)
+    variants = VARIANTS | {"standby": {}, "unmarked": {"run": NO_MARKERS}}
+    jobs = start_copies(session, variants, 8, "launches", batch)
     samples = take_turns(jobs, 10, 1e3)
-    rows = {"standby": "Standby, an empty launch", "watchdog": "The same with the watchdog"}
+    paired = [
+        ("The hooks of an empty launch, with no markers", "unmarked", None),
+        ("Standby, an empty launch", "standby", 3),
+        ("The same with the watchdog", "watchdog", 3),
+    ]
     between_processes = [
         ("The same, against other processes", "watchdog", None),
         ("The same with no agent (noise)", "control", None),
     ]
     return [
-        Paired(work, "µs", take_pairs(session, jobs[variant], 40, "batch", 1e3, batch), 3)
-        for variant, work in rows.items()
+        Paired(work, "µs", take_pairs(session, jobs[variant], 40, "batch", 1e3, batch), target)
+        for work, variant, target in paired
     ] + over_no_agent(samples, "µs", "percent", between_processes)
 
 

@@ -5,7 +5,7 @@ import statistics
 import time
 
 from .comparison import Paired, Resampled
-from .standby import WATCHDOG
+from .standby import NO_MARKERS, WATCHDOG, start_copies
 from .turns import processors, take_pairs, take_turns
 
 STEPS_A_BATCH, STEPS_A_SIDE = 20, 4  # as in train.py
@@ -78,17 +78,21 @@ def training(session):
 
 
 def training_hooks(session):
-    jobs = [session.start("train.py", "timed", run=WATCHDOG) for _ in range(4)]
-    jobs[0].wait_for("ready")
-    before = jobs[0].json("status")["launches"]
-    take_turns({"watchdog": jobs}, 0, 1)
-    a_step = (jobs[0].json("status")["launches"] - before) // STEPS_A_BATCH
+    variants = {"watchdog": {"run": WATCHDOG}, "unmarked": {"run": NO_MARKERS}}
+    jobs = start_copies(session, variants, 4, "train.py", "timed")
+    first = jobs["watchdog"][0]
+    first.wait_for("ready")
+    before = first.json("status")["launches"]
+    take_turns(jobs, 0, 1)
+    a_step = (first.json("status")["launches"] - before) // STEPS_A_BATCH
     session.check(a_step > 0, "the agent saw no launches")
-    rows = {
-        "step": f"The hooks' share of that step, of {a_step} launches",
-        "read": "The same when each step reads its loss",
-    }
+    rows = [
+        (f"The hooks' share of that step, of {a_step} launches", "watchdog", "step", 0.5),
+        ("The same when each step reads its loss", "watchdog", "read", 0.5),
+        ("The hooks' share with no markers", "unmarked", "step", None),
+    ]
+    a_side = a_step * STEPS_A_SIDE
     return [
-        Paired(work, "ms", take_pairs(session, jobs, 300, fact, 1e6, a_step * STEPS_A_SIDE), 0.5)
-        for fact, work in rows.items()
+        Paired(work, "ms", take_pairs(session, jobs[variant], 300, fact, 1e6, a_side), target)
+        for work, variant, fact, target in rows
     ]

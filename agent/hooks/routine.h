@@ -4,9 +4,8 @@
  * kernel, the queue has room, and the agent is in standby with no capture open. Such a call gets
  * what its handler would do, with nothing added that could block or change errno.
  *
- * It costs by the bytes of code that it runs, since the program has pushed them out of the nearest
- * cache since the last one. So all entry points share one function, which a kind of call that
- * comes once in a training step finds in the next cache at least. */
+ * All entry points share one function. So a kind of call that comes once in a training step runs
+ * code that the launches around it have kept in the cache. */
 #pragma once
 
 #include "agent/hooks/hook.h"

@@ -46,6 +46,15 @@ void await_detached(void)
     cr_assert_eq(run("count breakpoints"), 0);
 }
 
+void assert_held_back(const char *command, int64_t request)
+{
+    int64_t began = clock_now();
+    run("%s", command);
+    cr_assert_gt(clock_now() - began, SECOND, "`%s` did not wait for the debugger", command);
+    run("stall");
+    peer_reply(peer, request);
+}
+
 void end(void)
 {
     run("release");

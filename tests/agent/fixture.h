@@ -51,6 +51,9 @@ json_object *stop_at(const char *location, const char *launch);
 /* The agent has let go of the GPU, and left nothing on it. */
 void await_detached(void);
 
+/* The command must wait for `request`, a stalled attach or detach, which is then let finish. */
+void assert_held_back(const char *command, int64_t request);
+
 /* Releases what hangs; the job must then finish its work and exit with status 0. */
 void end(void);
 

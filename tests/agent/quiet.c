@@ -56,11 +56,7 @@ Test(quiet, not_even_after_a_slow_suspension)
     run("switch"); /* returns when the quiet has run out */
     run("stall detachComplete");
     job_await_count(job, "detachComplete", 1);
-    int64_t began = clock_now();
-    run("switch");
-    cr_assert_gt(clock_now() - began, SECOND, "the switch did not wait for the detach");
-    run("stall");
-    peer_reply(peer, request);
+    assert_held_back("switch", request);
     end();
 }
 

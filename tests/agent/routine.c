@@ -56,11 +56,7 @@ Test(routine, an_attach_under_way_ends_it)
     run("stall attachComplete");
     int64_t request = peer_send(peer, "attach", "{}");
     job_await_count(job, "stalled", 1);
-    int64_t began = clock_now();
-    run("launch quick stream=1");
-    cr_assert_gt(clock_now() - began, SECOND, "the launch did not wait for the attach");
-    run("stall");
-    peer_reply(peer, request);
+    assert_held_back("launch quick stream=1", request);
     end();
 }
 

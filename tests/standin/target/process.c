@@ -122,7 +122,7 @@ static int handle(struct request *request)
     return sigaction((int)strtol(script_word(request, 1), NULL, 0), &action, NULL);
 }
 
-/* Whether dlsym finds the symbol: RTLD_NEXT is relative to this program. */
+/* Answers whether the address lies in the file that the request names. */
 static int locate(struct request *request, void *address)
 {
     Dl_info place;
@@ -132,6 +132,7 @@ static int locate(struct request *request, void *address)
     return 0;
 }
 
+/* RTLD_NEXT is relative to this program. */
 static int find_next(struct request *request)
 {
     return locate(request, dlsym(RTLD_NEXT, script_word(request, 1)));

@@ -140,8 +140,8 @@ static int observe(struct call *call)
     if (!thread)
         return call_forward(call);
     call->thread = thread;
-    thread_enter(thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call),
-                 clock_now());
+    thread_note(&thread->since, clock_now());
+    thread_enter(thread, hook->name, hook->stream == NO_STREAM ? 0 : call_stream(call));
     /* A handler asks the driver things of its own. */
     quiet_await_end();
     int result = hook_leave(thread, handle(call));
@@ -163,7 +163,7 @@ BUSY_PATH static int dispatch(enum hook_id id, enum hook_route route, word *argu
             return DRIVER_STUB_LIBRARY;
         atomic_store(&reals[id][route], call.real);
     }
-    if (inside_agent)
+    if (thread_is_inside_agent())
         return call_forward(&call);
     inside_agent = true;
     int result = observe(&call);
@@ -172,25 +172,35 @@ BUSY_PATH static int dispatch(enum hook_id id, enum hook_route route, word *argu
     return result;
 }
 
-static int enter(enum hook_id id, enum hook_route route, word *arguments)
+RARE static int dispatch_declined(enum hook_id id, enum hook_route route, word *arguments)
+{
+    return dispatch(id, route, arguments);
+}
+
+static bool try_routine(enum hook_id id, enum hook_route route, word *arguments, int *result)
 {
     struct call call = {
         .hook = &hooks[id],
         .arguments = arguments,
         .real = atomic_load_explicit(&reals[id][route], memory_order_acquire),
     };
-    int result;
-    if (!SELDOM(!call.real) && routine_try(&call, &result))
-        return result;
-    return dispatch(id, route, arguments);
+    /* The other routes have their function before the program has the hook. */
+    return !SELDOM(route == ROUTE_LINKED && !call.real) && routine_try(&call, result);
 }
 
-/* Flattened, so that all which the table says about the function is settled when it is compiled. */
-#define ENTRY(function, symbol, route, arity)                              \
-    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))      \
-    {                                                                      \
-        return enter(HOOK_ID_##symbol, route,                              \
-                     (word[HOOK_ARITY_LIMIT]){EACH_##arity(AS_ARGUMENT)}); \
+#define WORDS(arity) ((word[]){EACH_##arity(AS_ARGUMENT)})
+
+/* Flattened, so that all which the table says about the function is settled when it is compiled.
+ * Each way has its own words, so that the routine one's never go through memory. */
+#define ENTRY(function, symbol, route, arity)                            \
+    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))    \
+    {                                                                    \
+        int result;                                                      \
+        if (!routine_suits(&hooks[HOOK_ID_##symbol]))                    \
+            return dispatch(HOOK_ID_##symbol, route, WORDS(arity));      \
+        if (try_routine(HOOK_ID_##symbol, route, WORDS(arity), &result)) \
+            return result;                                               \
+        return dispatch_declined(HOOK_ID_##symbol, route, WORDS(arity)); \
     }
 
 #define HOOK(symbol, name, version, arity, ...)                                    \

@@ -64,8 +64,7 @@ enum hook_route {
 };
 
 enum {
-    NO_STREAM = -1,
-    HOOK_ARITY_LIMIT = 11,
+    NO_STREAM = -1
 };
 
 struct hook {
@@ -88,7 +87,7 @@ void *hook_wrap(const struct hook *hook, enum hook_route route, void *real);
 /* What a hook would forward to if the program were linked to it, or NULL. */
 void *hook_next(const struct hook *hook);
 
-/* Calls `real` with that many words of `a`. It ignores those beyond its own. */
+/* Calls `real` with that many words of `a`. */
 int hook_invoke(void *real, unsigned arity, const word *a);
 
 /* A hook finds the caches and the branch predictor full of the program's and the driver's code, so

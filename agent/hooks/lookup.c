@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/hooks/hook.h"
-#include "agent/worker.h"
+#include "agent/host/threads.h"
 
 /* A sanitizer's runtime calls dlsym before it is ready to check anything. */
 #define UNINSTRUMENTED __attribute__((no_sanitize("address", "thread", "undefined")))
@@ -111,7 +111,8 @@ __attribute__((used)) UNINSTRUMENTED dlsym_function *lookup_route(void *handle, 
 {
     bool is_driver_name =
         name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
-    if (is_driver_name && handle != RTLD_NEXT && !inside_agent && hook_exported_as(name))
+    if (is_driver_name && handle != RTLD_NEXT && !thread_is_inside_agent() &&
+        hook_exported_as(name))
         return find_hooked;
     return real_dlsym();
 }

@@ -9,8 +9,6 @@
 #include "agent/host/quiet.h"
 #include "base/scope.h"
 
-#define DECLINED INT64_C(-1) /* a result is given as its 32 bits */
-
 LAUNCH_DATA _Atomic uint64_t era = 1;
 
 void routine_resume(struct thread *thread)
@@ -25,80 +23,75 @@ void routine_resume(struct thread *thread)
 }
 
 /* Times put different threads' launches in order, so one that follows another's needs its own. */
-static int64_t time_of(struct thread *thread, const struct stream *stream)
+static void update_time(struct thread *thread, struct stream *stream)
 {
-    if (SELDOM(stream->caller != thread->id) || SELDOM(!stamp_holds(&thread->stamp)))
-        return stamp_renew(&thread->stamp);
-    return thread->since;
+    if (!SELDOM(stream->caller != thread->id) && stamp_holds(&thread->stamp))
+        return;
+    thread_note(&stream->caller, thread->id);
+    thread_note(&thread->since, stamp_renew(&thread->stamp, thread->launches.written));
 }
 
-/* Returns the stream, or NULL. `words` is NULL for other work than a launch. */
-static struct stream *admit(struct thread *thread, const struct hook *hook, const word *words,
-                            word handle, struct work *work)
+/* `words` is NULL for other work than a launch. */
+static bool admit(struct thread *thread, const struct hook *hook, const word *words, word handle,
+                  struct stream *stream, struct work *work)
 {
-    struct stream *stream = stream_find_again(thread, handle);
-    if (SELDOM(!stream))
-        return NULL;
-    int64_t now = time_of(thread, stream);
-    const char *name = hook->name;
-    thread_enter(thread, name, handle, now);
+    update_time(thread, stream);
+    thread_enter(thread, hook->name, handle);
     quiet_announce_entry(thread);
     if (SELDOM(thread->era != era))
-        return NULL;
-    if (SELDOM(!words)) {
+        return false;
+    if (!words) {
         *work = (struct work){.weight = QUEUE_ENTRY, .copies = hook->kind == HOOK_COPY};
-        return pacing_is_clear(stream, work) ? stream : NULL;
+        return !SELDOM(!pacing_is_clear(stream, work));
     }
     const struct cached_kernel *kernel = kernel_cached(thread, words[LAUNCH_FUNCTION]);
     if (SELDOM(!kernel) || SELDOM(!kernel->routine) || SELDOM(!thread->launches.records))
-        return NULL;
+        return false;
     *work = (struct work){.weight = kernel->weight, .launches = 1};
     if (SELDOM(!pacing_is_clear(stream, work)))
-        return NULL;
-    struct launch_call call = {name, kernel->name, words, handle, NULL};
+        return false;
+    struct launch_call call = {hook->name, kernel->name, words, handle, NULL};
     history_push_launch(thread, call, stream, work);
-    return stream;
+    return true;
 }
 
 /* As a handler does, for a call that has failed or during which the era has ended. */
 RARE static int end_with_care(struct thread *thread, struct stream *stream, struct work work,
                               int result)
 {
+    inside_agent = true;
     if (work.launches)
         launch_account(thread, stream, &work, result);
     else if (result == DRIVER_SUCCESS)
         stream_count(thread, stream, &work);
-    return hook_leave(thread, result);
-}
-
-RARE static int64_t decline(struct thread *thread)
-{
-    quiet_leave_driver(thread);
-    thread_leave(thread);
+    result = hook_leave(thread, result);
     inside_agent = false;
-    return DECLINED;
+    return result;
 }
 
-BUSY_PATH static int64_t make_call(const word *arguments, const word *words, word handle,
-                                   const struct hook *hook, void *real)
+static bool try_work(const struct call *call, const word *words, word handle, int *result)
 {
     struct thread *thread = this_thread;
-    if (SELDOM(!thread) || SELDOM(inside_agent))
-        return DECLINED;
-    inside_agent = true;
-    struct work work;
-    struct stream *stream = admit(thread, hook, words, handle, &work);
+    if (SELDOM(!thread) || SELDOM(thread->call))
+        return false;
+    struct stream *stream = stream_find_again(thread, handle);
     if (SELDOM(!stream))
-        return decline(thread);
-    int result = hook_invoke(real, HOOK_ARITY_LIMIT, arguments);
+        return false;
+    struct work work;
+    if (SELDOM(!admit(thread, call->hook, words, handle, stream, &work))) {
+        quiet_leave_driver(thread);
+        thread_leave(thread);
+        return false;
+    }
+    *result = hook_invoke(call->real, call->hook->arity, call->arguments);
     quiet_leave_driver(thread);
-    if (SELDOM(result != DRIVER_SUCCESS) || SELDOM(thread->era != era))
-        result = end_with_care(thread, stream, work, result);
-    else
-        stream_count(thread, stream, &work);
+    if (SELDOM(*result != DRIVER_SUCCESS) || SELDOM(thread->era != era)) {
+        *result = end_with_care(thread, stream, work, *result);
+        return true;
+    }
+    stream_count(thread, stream, &work);
     thread_leave(thread);
-    inside_agent = false;
-    return (uint32_t)result;
+    return true;
 }
 
 /* An attach ends the era long before its detach, so such a call need not be announced. */
@@ -112,21 +105,22 @@ static bool try_switch(const struct call *call, int *result)
     return true;
 }
 
+bool routine_suits(const struct hook *hook)
+{
+    if (hook->kind == HOOK_COPY || hook->kind == HOOK_ENQUEUE)
+        return hook->stream != NO_STREAM;
+    return hook->kind == HOOK_LAUNCH || hook->kind == HOOK_LAUNCH_CONFIGURED ||
+           hook->kind == HOOK_SWITCH_CONTEXT;
+}
+
 bool routine_try(const struct call *call, int *result)
 {
     const struct hook *hook = call->hook;
     if (hook->kind == HOOK_SWITCH_CONTEXT)
         return try_switch(call, result);
-    word spelled_out[LAUNCH_WORDS];
-    const word *words = NULL;
     word handle = call_stream(call);
-    if (hook->kind == HOOK_LAUNCH)
-        words = call->arguments;
-    else if (hook->kind == HOOK_LAUNCH_CONFIGURED && launch_spell_out(call, spelled_out, &handle))
-        words = spelled_out;
-    else if ((hook->kind != HOOK_COPY && hook->kind != HOOK_ENQUEUE) || hook->stream == NO_STREAM)
-        return false;
-    int64_t outcome = make_call(call->arguments, words, handle, hook, call->real);
-    *result = (int)outcome;
-    return !SELDOM(outcome < 0);
+    if (hook->kind != HOOK_LAUNCH_CONFIGURED)
+        return try_work(call, hook->kind == HOOK_LAUNCH ? call->arguments : NULL, handle, result);
+    word words[LAUNCH_WORDS];
+    return launch_spell_out(call, words, &handle) && try_work(call, words, handle, result);
 }

@@ -15,7 +15,8 @@
 #endif
 
 enum {
-    TRIES = 4
+    TRIES = 4,
+    BILL_LIMIT = 16, /* launches: more than the longest tick pays for, and less than a pause */
 };
 
 typedef int clock_function(clockid_t clock, struct timespec *time);
@@ -55,14 +56,17 @@ bool stamp_holds(const struct stamp *stamp)
     return !SELDOM(!stamp->tick.tv_sec) && !SELDOM(!is_current(read_clock, &stamp->tick));
 }
 
-__attribute__((noinline, hot)) int64_t stamp_renew(struct stamp *stamp)
+__attribute__((noinline, hot)) int64_t stamp_renew(struct stamp *stamp, uint64_t launches)
 {
     if (!read_clock)
         return clock_now();
     /* In this order, so that the reading is no older than the tick. */
     read_clock(CLOCK_MONOTONIC_COARSE, &stamp->tick);
     int64_t now = clock_now();
-    stamp->paid_until = MINIMUM(MAXIMUM(stamp->paid_until, now - SAVINGS_LIMIT), now) + PRICE;
+    int64_t owed = (int64_t)MINIMUM(MAXIMUM(launches - stamp->launches, 1), BILL_LIMIT) * PRICE;
+    stamp->launches = launches;
+    stamp->paid_until =
+        MINIMUM(MAXIMUM(stamp->paid_until + owed, now - SAVINGS_LIMIT), now + PRICE);
     if (stamp->paid_until <= now)
         stamp->tick.tv_sec = 0;
     return now;

@@ -157,7 +157,6 @@ void stream_count(const struct thread *thread, struct stream *stream, const stru
         stream->ignored_until = before + work->weight;
     if (SELDOM(work->copies))
         set_copies(stream, true);
-    thread_note(&stream->caller, thread->id);
     enum stream_last last = work->launches == 1 ? STREAM_LAST_KERNEL : STREAM_LAST_OTHER;
     thread_note(&stream->last, work->calls_host ? STREAM_LAST_HOST_FUNCTION : last);
 }

@@ -74,7 +74,7 @@ struct stream {
     _Atomic uint64_t completed;  /* a lower bound */
     _Atomic uint64_t checkpoint; /* work that ends past this takes pacing's slow path */
     _Atomic enum stream_last last;
-    _Atomic uint32_t caller; /* the thread that added that */
+    _Atomic uint32_t caller; /* the thread that last came to add work */
 
     atomic_int device;
     struct stream *next;

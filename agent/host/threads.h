@@ -58,12 +58,19 @@ static inline struct thread *thread_current(void)
     return this_thread ? this_thread : thread_adopt();
 }
 
+/* A routine call leaves `inside_agent` alone. Safe before a sanitizer is ready, as dlsym must be.
+ */
+__attribute__((always_inline)) static inline bool thread_is_inside_agent(void)
+{
+    return inside_agent || (this_thread && this_thread->call);
+}
+
 /* A store that costs no more than a plain one. */
 #define thread_note(place, value) atomic_store_explicit((place), (value), memory_order_release)
 
-static inline void thread_enter(struct thread *thread, const char *call, word stream, int64_t now)
+/* Once `since` is set. */
+static inline void thread_enter(struct thread *thread, const char *call, word stream)
 {
-    thread_note(&thread->since, now);
     thread_note(&thread->stream, stream);
     thread_note(&thread->call, call);
 }

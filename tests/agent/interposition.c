@@ -55,6 +55,21 @@ Test(interposition, through_either_resolver)
     check_route(TARGET_PATH, "first-resolver per-thread");
 }
 
+Test(interposition, a_launch_through_another_tool_counts_once)
+{
+    job = job_start_program(WORDS(LINKED_TARGET_PATH),
+                            WORDS("LD_PRELOAD=" AGENT_PATH " " STANDIN_FOLDER "/libinterposer.so"));
+    run("route dlsym");
+    run("start");
+    peer = peer_connect(job);
+    run("repeat 999 launch quick");
+    run("sync");
+    run(HANG);
+    assert_at(peer_status(peer), "launches", "1000");
+    cr_assert_eq(dumped_warps(), 2 * (size_t)HUNG_WARPS);
+    end();
+}
+
 /* Resolved for the agent instead of the caller, the next dlsym would be libc's. */
 Test(interposition, rtld_next_is_relative_to_the_caller)
 {

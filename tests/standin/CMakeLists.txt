@@ -16,6 +16,11 @@ add_library(standin_debugger SHARED empty.c)
 set_target_properties(standin_debugger PROPERTIES OUTPUT_NAME cudadebugger SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/debugger)
 
+add_library(standin_interposer SHARED interposer.c)
+target_link_libraries(standin_interposer PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(standin_interposer PROPERTIES OUTPUT_NAME interposer
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 file(GLOB sources CONFIGURE_DEPENDS target/*.c)
 add_library(standin_script OBJECT ${sources})
 add_executable(standin_target target/link/none.c)
@@ -24,7 +29,7 @@ target_link_libraries(standin_target PRIVATE standin_script warpspy_ipc)
 target_link_libraries(standin_target_linked PRIVATE standin_script warpspy_ipc standin_driver)
 
 add_custom_target(standin ALL)
-add_dependencies(standin standin_target standin_target_linked standin_debugger)
+add_dependencies(standin standin_target standin_target_linked standin_debugger standin_interposer)
 
 if(WARPSPY_TESTS)
   add_subdirectory(check)

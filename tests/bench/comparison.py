@@ -80,9 +80,9 @@ class Paired(Comparison):
     """From each process's (hooked, bypassed) pairs. The result is the median over all pairs, and
     beside it are the lowest and the highest of the processes' own medians."""
 
-    def __init__(self, work, unit, groups, target=None):
+    def __init__(self, work, unit, groups, target=None, baseline_name="hooks bypassed"):
         ours, baseline = zip(*(pair for group in groups for pair in group), strict=True)
-        super().__init__(work, unit, ours, "hooks bypassed", baseline, "percent", target)
+        super().__init__(work, unit, ours, baseline_name, baseline, "percent", target)
         medians = [self.median_cost(group) for group in groups]
         self.scatter = f" ({min(medians):+.2f} to {max(medians):+.2f} in {len(groups)} processes)"
 

@@ -6,9 +6,10 @@ import time
 
 from .comparison import Paired, Resampled
 from .standby import NO_MARKERS, WATCHDOG, start_copies
-from .turns import processors, take_pairs, take_turns
+from .turns import processors, read_pairs, take_pairs, take_turns
 
 STEPS_A_BATCH, STEPS_A_SIDE = 20, 4  # as in train.py
+PAIRS = 300
 # Processes differ by about the target, each for all its life, so it takes many brief ones. Waves
 # of them follow each other for as long as the row may take.
 COPIES_A_LANE, ROUNDS, WAVE_MARGIN = 2, 20, 1.15
@@ -78,7 +79,11 @@ def training(session):
 
 
 def training_hooks(session):
-    variants = {"watchdog": {"run": WATCHDOG}, "unmarked": {"run": NO_MARKERS}}
+    variants = {
+        "watchdog": {"run": WATCHDOG},
+        "unmarked": {"run": NO_MARKERS},
+        "driver": {"agent": False},
+    }
     jobs = start_copies(session, variants, 4, "train.py", "timed")
     first = jobs["watchdog"][0]
     first.wait_for("ready")
@@ -92,7 +97,8 @@ def training_hooks(session):
         ("The hooks' share with no markers", "unmarked", "step", None),
     ]
     a_side = a_step * STEPS_A_SIDE
+    marked = [read_pairs(job, PAIRS, "mark", 1e6) for job in jobs["driver"]]
     return [
-        Paired(work, "ms", take_pairs(session, jobs[variant], 300, fact, 1e6, a_side), target)
+        Paired(work, "ms", take_pairs(session, jobs[variant], PAIRS, fact, 1e6, a_side), target)
         for work, variant, fact, target in rows
-    ]
+    ] + [Paired("The markers' driver calls, with no agent", "ms", marked, baseline_name="without")]

@@ -36,19 +36,19 @@ def take_turns(jobs, rounds, scale, pinned=True):
     return times
 
 
-def take_pairs(session, jobs, pairs, fact, scale, launches):
-    """Has each job, which has taken turns, time its work with the hooks and with them bypassed.
+def read_pairs(job, pairs, fact, scale):
+    """Has a job, which has taken turns, time its work both ways. Returns (hooked, bypassed)s."""
+    job.send(f"pairs {pairs} {fact}\n".encode())
+    hooked, bypassed = (job.fact(f"{side} {fact}").split() for side in ("hooked", "bypassed"))
+    return [(int(a) / scale, int(b) / scale) for a, b in zip(hooked, bypassed, strict=True)]
 
-    Returns a list of (hooked, bypassed) for each. One side of a pair makes `launches`.
-    """
+
+def take_pairs(session, jobs, pairs, fact, scale, launches):
+    """Returns each job's read_pairs, checking that its agent saw `launches` of each pair."""
     groups = []
     for job in jobs:
         before = job.json("status")["launches"]
-        job.send(f"pairs {pairs} {fact}\n".encode())
-        hooked, bypassed = (job.fact(f"{side} {fact}").split() for side in ("hooked", "bypassed"))
+        groups.append(read_pairs(job, pairs, fact, scale))
         seen = job.json("status")["launches"] - before
         session.equal(seen, launches * pairs, "the launches that the agent saw")
-        groups.append(
-            [(int(a) / scale, int(b) / scale) for a, b in zip(hooked, bypassed, strict=True)]
-        )
     return groups

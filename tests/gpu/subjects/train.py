@@ -7,11 +7,13 @@ graphs   the same, with the step captured in a CUDA graph
 profile  counts the kernels that torch.profiler sees in a step
 timed    for each line of input, prints the mean time of a batch of steps; for "pairs N step",
          the times of N steps with the agent's hooks and N that bypass them, taken in turn; for
-         "pairs N read", the same of steps that read their loss
+         "pairs N read", the same of steps that read their loss; for "pairs N mark", with no agent,
+         the same of steps with the driver calls that its markers take, and without
 """
 
 import ctypes
 import hashlib
+import itertools
 import os
 import sys
 import threading
@@ -28,6 +30,8 @@ BATCH_STEPS = 20
 PAIRED_STEPS = 4
 TIMED_WARM_UP_STEPS = 10
 STUCK_BLOCKS = 264
+MARKED_STEPS = (6, 12, 18)  # those of a batch in which it passes 320, 640 and 960 calls
+EVENT_DISABLE_TIMING = 2
 
 
 class Training:
@@ -131,16 +135,52 @@ def time_calls(step, steps):
     return (time.perf_counter_ns() - started) // (steps - 1)
 
 
+class Markers:
+    """Makes the driver calls that pacing adds to a batch; or, bypassed, as many that do nothing."""
+
+    def __init__(self, training):
+        self.training = training
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        self.event, self.context = ctypes.c_void_p(), ctypes.pointer(ctypes.c_void_p())
+        assert self.driver.cuEventCreate(ctypes.byref(self.event), EVENT_DISABLE_TIMING) == 0
+        self.places = [itertools.cycle(range(BATCH_STEPS)) for _ in range(2)]
+        self.bypassed = False
+
+    def bypass(self, bypassed):
+        self.bypassed = bypassed
+
+    def call(self, function):
+        if self.bypassed:
+            return self.driver.cuCtxGetCurrent(self.context, None)
+        return function(self.event, None)
+
+    def step(self):
+        self.training.step()
+        place = next(self.places[self.bypassed])
+        if place == MARKED_STEPS[-1]:
+            self.call(self.driver.cuEventQuery)
+        if place in MARKED_STEPS:
+            assert self.call(self.driver.cuEventRecord) == 0
+
+
+def paired_work(training, work):
+    """Returns the step, and the function that turns the bypass on or off."""
+    if work == "mark":
+        markers = Markers(training)
+        return markers.step, markers.bypass
+    step = {"step": training.step, "read": training.step_and_read}[work]
+    return step, ctypes.CDLL("./libbypass.so").bypass_agent
+
+
 def time_pairs(training, pairs, work):
     """The hooks see a synchronization as often as in a batch."""
-    bypass_agent = ctypes.CDLL("./libbypass.so").bypass_agent
-    step = {"step": training.step, "read": training.step_and_read}[work]
+    step, bypass = paired_work(training, work)
     times = {"hooked": [], "bypassed": []}
     for pair in range(pairs):
         for side in sorted(times, reverse=pair % 2):
-            bypass_agent(side == "bypassed")
+            bypass(side == "bypassed")
             times[side].append(time_calls(step, PAIRED_STEPS))
-        bypass_agent(False)
+        bypass(False)
         if (pair + 1) * PAIRED_STEPS % BATCH_STEPS == 0:
             torch.cuda.synchronize()
     for side, measured in times.items():

@@ -27,7 +27,7 @@ enum {
 int register_thread_destructor(void (*destructor)(void *), void *argument,
                                void *object) __asm__("__cxa_thread_atexit_impl");
 
-atomic_bool agent_active;
+LAUNCH_DATA atomic_bool agent_active;
 
 /* A vfork or raw clone runs no fork handler, so the pid is asked as well. */
 static bool is_ours(void)

@@ -5,7 +5,7 @@
 #include "agent/hooks/lookup.h"
 #include "agent/worker.h"
 
-struct driver driver;
+LAUNCH_DATA struct driver driver;
 
 static int unsupported(void)
 {

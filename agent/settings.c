@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/log.h"
+#include "agent/worker.h"
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/scope.h"
@@ -20,7 +21,7 @@ enum {
     MOST_CONNECTIONS = 32,
 };
 
-struct settings settings;
+LAUNCH_DATA struct settings settings;
 
 static const char *const allow_names[] = {"inspect", "control", "write"};
 

@@ -8,7 +8,7 @@
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* For the variables that every launch reads, so that they share a page. */
+/* For the variables that launches read, so that they share a page. */
 #define LAUNCH_DATA __attribute__((section(".data.launch")))
 
 enum {

@@ -62,7 +62,9 @@ static int submit(struct call *call, struct launch_call launch, struct work *wor
     return result;
 }
 
-static int submit_kernel(struct call *call, const word *words, word stream_handle, bool overlaps)
+/* A busy job comes here for each marker. */
+BUSY_PATH static int submit_kernel(struct call *call, const word *words, word stream_handle,
+                                   bool overlaps)
 {
     struct kernel *kernel = kernel_find(call->thread, words[LAUNCH_FUNCTION]);
     struct work work = {

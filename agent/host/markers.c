@@ -16,7 +16,7 @@ struct marker {
     int64_t time;
 };
 
-static atomic_bool stopped;
+LAUNCH_DATA static atomic_bool stopped;
 
 /* Makes the stream's context current until the scope ends. */
 struct borrowed_context {
@@ -121,10 +121,10 @@ static void review(struct stream *stream)
         stream->pace = is_quick && !stream->newest ? STREAM_BRISK : STREAM_STEADY;
 }
 
-static bool has_spare(struct stream *stream)
+RARE static bool add_spare(struct stream *stream)
 {
-    if (stream->spare || stream->pending == PENDING_LIMIT)
-        return stream->spare;
+    if (stream->pending == PENDING_LIMIT)
+        return false;
     struct marker *marker = calloc(1, sizeof *marker);
     DRIVER_RELAXED;
     IN_CONTEXT_OF(stream);
@@ -142,7 +142,7 @@ static void place(struct stream *stream)
         return;
     stream->marked = end.position;
     review(stream);
-    if (!has_spare(stream) ||
+    if ((!stream->spare && !add_spare(stream)) ||
         driver.event_record(stream->spare->event, stream->handle) != DRIVER_SUCCESS)
         return;
     /* After a kernel, an event without timing shares that kernel's entry. */

@@ -114,7 +114,7 @@ static void let_through(struct thread *thread, struct stream *stream)
     poller_watch_overrun(stream);
 }
 
-static void hold(struct thread *thread, struct stream *stream, const struct work *work)
+RARE static void hold(struct thread *thread, struct stream *stream, const struct work *work)
 {
     int64_t since = clock_now();
     int64_t nap = SHORTEST_NAP;
@@ -141,7 +141,7 @@ static void hold(struct thread *thread, struct stream *stream, const struct work
     thread_note(&thread->held, false);
 }
 
-RARE static void admit_slowly(struct thread *thread, struct stream *stream, const struct work *work)
+static void admit_slowly(struct thread *thread, struct stream *stream, const struct work *work)
 {
     bool wants_marker =
         stream->submitted >= next_marker(stream) || (settings.watchdog && work->launches > 1);

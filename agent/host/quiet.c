@@ -11,7 +11,7 @@
 /* Stands in for a fence on every call, and gives calls that are not hooked the time to return. */
 #define GRACE MILLISECOND
 
-_Atomic int64_t quiet_until;
+LAUNCH_DATA _Atomic int64_t quiet_until;
 
 static bool is_on(void)
 {

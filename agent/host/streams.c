@@ -7,13 +7,13 @@ enum {
     STREAM_LIMIT = 1024
 };
 
-atomic_uint streams_captures;
-atomic_int streams_copying;
+LAUNCH_DATA atomic_uint streams_captures;
+LAUNCH_DATA atomic_int streams_copying;
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t capture_lock = PTHREAD_RWLOCK_INITIALIZER;
 static struct stream *_Atomic first;
-static atomic_size_t count;
+LAUNCH_DATA static atomic_size_t count;
 
 /* The default streams' handles mean another stream in each context. */
 struct stream_key {
@@ -120,8 +120,8 @@ static bool make_key(const struct thread *thread, word handle, struct stream_key
     return key->context != 0;
 }
 
-__attribute__((noinline)) struct stream *stream_find(struct thread *thread, word handle,
-                                                     bool create)
+__attribute__((noinline, hot)) struct stream *stream_find(struct thread *thread, word handle,
+                                                          bool create)
 {
     struct stream_key key;
     if (!make_key(thread, handle, &key))

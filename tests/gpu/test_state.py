@@ -175,7 +175,7 @@ def compare_with_gdb(session, job, output):
                 session.equal(ours, theirs[expression], f"{expression} beside cuda-gdb's")
 
 
-@test(timeout=40)
+@test(alone=True, timeout=40)
 def same_as_live_cuda_gdb(session):
     job = stop_at(session, IN_POLYNOMIAL)
     condition = f"blockIdx.x == {BLOCK} && threadIdx.x == {THREAD}"

@@ -45,7 +45,7 @@ def nsight_compute(session):
         session.contains(output, "gpu__time_duration.sum", f"the output of {label}")
 
 
-@test(timeout=30)
+@test(alone=True, timeout=30)
 def cuda_gdb_launches(session):
     preload = f"set environment LD_PRELOAD {session.stage / 'lib' / 'libwarpspy.so'}"
     sockets = f"set environment WARPSPY_DIR {session.scratch / 'sockets'}"
@@ -55,7 +55,7 @@ def cuda_gdb_launches(session):
         session.contains(output, part, "cuda-gdb's output")
 
 
-@test(timeout=30, cases={"fresh": (False,), "after_dump": (True,)})
+@test(alone=True, timeout=30, cases={"fresh": (False,), "after_dump": (True,)})
 def cuda_gdb_attaches(session, dump_first):
     job = session.hang("spin_flag", confine=["--no-filter"])
     if dump_first:

@@ -33,7 +33,7 @@ def ask_gdb(session):
     return [cuda_gdb.values(part) for part in output.split(SEPARATOR)[1:]]
 
 
-@test(timeout=45)
+@test(alone=True, timeout=45)
 def every_kind_as_in_cuda_gdb(session):
     answers = iter(ask_gdb(session))
     job = start_held(session, program=PROGRAM)

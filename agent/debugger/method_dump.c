@@ -64,9 +64,9 @@ static bool suspend_for_sample(const struct request *request, struct error *erro
     for (unsigned retakes = 0;; retakes++) {
         bool suspended = session_suspend(error);
         examine_suspension();
-        if (!suspended || is_frozen() || session.broken || retakes == RETAKE_LIMIT ||
-            (retakes && clock_now() > deadline) || request_is_late(request) ||
-            !may_have_missed_work(&request->snapshot))
+        if (!suspended || is_frozen() || session.broken || session.deaf ||
+            retakes == RETAKE_LIMIT || (retakes && clock_now() > deadline) ||
+            request_is_late(request) || !may_have_missed_work(&request->snapshot))
             return suspended;
         let_run(request, RETAKE_INTERVAL);
     }
@@ -85,7 +85,13 @@ static void take_samples(struct request *request, struct capture *capture, uint3
             capture_fail(capture, &error);
             return;
         }
-        if (frozen || session.broken)
+        /* Each further move would hold the job up for as long. */
+        if (session.deaf)
+            snapshot_note(&request->snapshot,
+                          "The driver timed out waiting for the GPU, as it can once another "
+                          "debugger has used the same one. Warps may be missing, and every dump "
+                          "of this process may hold it up for many seconds.");
+        if (frozen || session.broken || session.deaf)
             return;
         if (i + 1 < samples && request_is_late(request)) {
             snapshot_note(&request->snapshot, "Time ran out after sample %u of %u.", i + 1,

@@ -171,6 +171,18 @@ Test(traps, breakpoints_that_would_no_longer_hold_are_dropped_aloud)
     end();
 }
 
+Test(traps, a_dump_goes_no_further_once_the_driver_has_timed_out)
+{
+    begin_hung("STANDIN_FAIL=suspendWait*1");
+    const struct snapshot *snapshot = dump();
+    cr_assert_eq(snapshot->samples.count, 1);
+    cr_assert_eq(snapshot->notes.count, 1);
+    assert_contains(snapshot->notes.items[0], "The driver timed out");
+    await_detached();
+    cr_assert_eq(dump()->samples.count, 2);
+    end();
+}
+
 Test(traps, agents_on_one_gpu_take_turns_at_stepping)
 {
     char same_gpu[sizeof "STANDIN_PCI_DEVICE=2147483647"];

@@ -11,6 +11,8 @@
 #include "tests/standin/driver/handlers.h"
 #include "tests/standin/inject.h"
 
+#define DRIVER_PATIENCE (5 * SECOND) /* after which a wait for the GPU reports success */
+
 enum {
     CAPABILITIES = 0xf,
     DESCRIPTORS_LEAKED = 4, /* by each attach */
@@ -317,6 +319,8 @@ CUDBGResult api_suspend(uint32_t device)
         return CUDBG_ERROR_SUSPENDED_DEVICE;
     if (!session_attached())
         return CUDBG_ERROR_UNINITIALIZED;
+    if (inject("suspendWait", 1))
+        clock_sleep(DRIVER_PATIENCE);
     model.devices[device].suspended = true;
     return CUDBG_SUCCESS;
 }
@@ -346,7 +350,7 @@ static bool fails_to_step_over(struct device *device)
     bool fails = steps && inject("stepOver", 1);
     device->deaf |= fails;
     if (fails)
-        clock_sleep(5 * SECOND);
+        clock_sleep(DRIVER_PATIENCE);
     return fails;
 }
 

@@ -250,3 +250,16 @@ Test(pacing, markers_spread_out_while_the_gpu_keeps_up)
     check_paced("launch quick");
     end();
 }
+
+/* Work that has run since the last marker before the stuck kernel still counts as queued. */
+Test(pacing, two_thirds_of_the_queue_are_left_behind_a_stuck_kernel)
+{
+    begin("WARPSPY_PACING_BOUND=5s");
+    run("repeat 12800 launch quick");
+    run("sync");
+    run("repeat 639 launch quick");
+    run(HANG);
+    run("repeat 679 launch quick");
+    assert_at(peer_status(peer), "pacing.overruns", "0");
+    end();
+}

@@ -6,10 +6,10 @@ import time
 
 from .comparison import Paired, Resampled
 from .standby import NO_MARKERS, WATCHDOG, start_copies
-from .turns import processors, read_pairs, take_pairs, take_turns
+from .turns import pin, processors, read_pairs, take_pairs, take_turns
 
 STEPS_A_BATCH, STEPS_A_SIDE = 20, 4  # as in train.py
-PAIRS = 300
+PAIRS = 400
 # Processes differ by about the target, each for all its life, so it takes many brief ones. Waves
 # of them follow each other for as long as the row may take.
 COPIES_A_LANE, ROUNDS, WAVE_MARGIN = 2, 20, 1.15
@@ -84,7 +84,7 @@ def training_hooks(session):
         "unmarked": {"run": NO_MARKERS},
         "driver": {"agent": False},
     }
-    jobs = start_copies(session, variants, 4, "train.py", "timed")
+    jobs = start_copies(session, variants, len(LANES), "train.py", "timed")
     first = jobs["watchdog"][0]
     first.wait_for("ready")
     before = first.json("status")["launches"]
@@ -97,8 +97,16 @@ def training_hooks(session):
         ("The hooks' share with no markers", "unmarked", "step", None),
     ]
     a_side = a_step * STEPS_A_SIDE
-    marked = [read_pairs(job, PAIRS, "mark", 1e6) for job in jobs["driver"]]
+    for copies in jobs.values():
+        for job, processor in zip(copies, LANES, strict=True):
+            pin(job, processor)
+
+    def compare(work, variant, fact, target):
+        groups = take_pairs(session, jobs[variant], PAIRS, fact, 1e6, a_side, together=True)
+        return Paired(work, "ms", groups, target)
+
+    marked = read_pairs(jobs["driver"], PAIRS, "mark", 1e6, together=True)
     return [
-        Paired(work, "ms", take_pairs(session, jobs[variant], PAIRS, fact, 1e6, a_side), target)
-        for work, variant, fact, target in rows
-    ] + [Paired("The markers' driver calls, with no agent", "ms", marked, baseline_name="without")]
+        *(compare(*row) for row in rows),
+        Paired("The markers' driver calls, with no agent", "ms", marked, baseline_name="without"),
+    ]

@@ -10,10 +10,9 @@ def processors():
     return sorted(os.sched_getaffinity(0), reverse=True)[::2]
 
 
-def pin(job):
-    """Processes take turns on one processor, so that none is luckier than another."""
+def pin(job, processor):
     for task in Path(f"/proc/{job.pid}/task").iterdir():
-        os.sched_setaffinity(int(task.name), processors()[:1])
+        os.sched_setaffinity(int(task.name), {processor})
 
 
 def take_turns(jobs, rounds, scale, pinned=True):
@@ -25,7 +24,7 @@ def take_turns(jobs, rounds, scale, pinned=True):
     for _, job in order:
         job.wait_for("ready")
         if pinned:
-            pin(job)
+            pin(job, processors()[0])  # the same one, so that none is luckier than another
     for batch in range(rounds + 1):
         shuffler.shuffle(order)
         for variant, job in order:
@@ -36,19 +35,27 @@ def take_turns(jobs, rounds, scale, pinned=True):
     return times
 
 
-def read_pairs(job, pairs, fact, scale):
-    """Has a job, which has taken turns, time its work both ways. Returns (hooked, bypassed)s."""
-    job.send(f"pairs {pairs} {fact}\n".encode())
-    hooked, bypassed = (job.fact(f"{side} {fact}").split() for side in ("hooked", "bypassed"))
-    return [(int(a) / scale, int(b) / scale) for a, b in zip(hooked, bypassed, strict=True)]
+def read_pairs(jobs, pairs, fact, scale, together=False):
+    """Has each job, which has taken turns, time its work with the hooks and with them bypassed.
 
-
-def take_pairs(session, jobs, pairs, fact, scale, launches):
-    """Returns each job's read_pairs, checking that its agent saw `launches` of each pair."""
-    groups = []
+    Returns a list of (hooked, bypassed) for each.
+    """
     for job in jobs:
-        before = job.json("status")["launches"]
-        groups.append(read_pairs(job, pairs, fact, scale))
-        seen = job.json("status")["launches"] - before
+        job.send(f"pairs {pairs} {fact}\n".encode())
+        if not together:
+            job.fact(f"bypassed {fact}")
+
+    def times(job, side):
+        return [int(time) / scale for time in job.fact(f"{side} {fact}").split()]
+
+    return [list(zip(times(job, "hooked"), times(job, "bypassed"), strict=True)) for job in jobs]
+
+
+def take_pairs(session, jobs, pairs, fact, scale, launches, together=False):
+    """The same, checking that each agent saw one side of each pair, which makes `launches`."""
+    before = [job.json("status")["launches"] for job in jobs]
+    groups = read_pairs(jobs, pairs, fact, scale, together)
+    for job, earlier in zip(jobs, before, strict=True):
+        seen = job.json("status")["launches"] - earlier
         session.equal(seen, launches * pairs, "the launches that the agent saw")
     return groups

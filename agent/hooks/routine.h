@@ -4,8 +4,8 @@
  * kernel, the queue has room, and the agent is in standby with no capture open. Such a call gets
  * what its handler would do, with nothing added that could block or change errno.
  *
- * Each entry point has all of this inlined: one more call around the driver's costs as much as a
- * hundred instructions. */
+ * Each entry point has all of this inlined: on an H100, each call frame around the driver's adds
+ * over half a percent to an empty launch. */
 #pragma once
 
 #include "agent/hooks/hook.h"

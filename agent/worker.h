@@ -15,8 +15,8 @@ enum {
     CACHE_LINE = 64
 };
 
-/* True in the agent's threads, and in the program's while they are inside a hook: calls made then
- * go straight to the driver. */
+/* True in the agent's threads, and in the program's while they are inside a handler: calls made
+ * then go straight to the driver. thread_is_inside_agent() also covers routine calls. */
 extern THREAD_LOCAL bool inside_agent;
 
 /* Starts a detached thread that takes none of the job's signals. `name` must be a literal of at

@@ -58,8 +58,8 @@ static inline struct thread *thread_current(void)
     return this_thread ? this_thread : thread_adopt();
 }
 
-/* A routine call leaves `inside_agent` alone. Safe before a sanitizer is ready, as dlsym must be.
- */
+/* A routine call leaves `inside_agent` alone, and shows in `call`. Always inlined, since dlsym's
+ * hook asks before a sanitizer is ready. */
 __attribute__((always_inline)) static inline bool thread_is_inside_agent(void)
 {
     return inside_agent || (this_thread && this_thread->call);

@@ -28,12 +28,20 @@ struct gathering {
     size_t thread_reads;
     uint32_t steps;
     uint64_t failed_line; /* the latest global one, which a loop would ask for again and again */
+    int64_t looked;       /* at the clock */
+    int64_t spent;
+    int64_t longest_gap;
     bool cut_short;
 };
 
+/* A GPU that others use can stall for seconds, which should not cost the verdict its evidence. */
 static bool has_time(struct gathering *gathering)
 {
-    gathering->cut_short |= clock_now() >= gathering->job->deadline;
+    int64_t gap = clock_now() - gathering->looked;
+    gathering->looked += gap;
+    gathering->spent += gap;
+    gathering->longest_gap = MAXIMUM(gathering->longest_gap, gap);
+    gathering->cut_short |= gathering->spent - gathering->longest_gap >= gathering->job->patience;
     return !gathering->cut_short;
 }
 
@@ -253,6 +261,7 @@ void evidence_gather(const struct evidence_job *job)
     struct gathering gathering = {
         .job = job,
         .sample = &snapshot->samples.items[snapshot->samples.count - 1],
+        .looked = clock_now(),
     };
     gathering.replay =
         (struct replay){snapshot, job->cubins, gathering.sample, capture, &gathering};

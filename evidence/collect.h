@@ -27,7 +27,7 @@ struct evidence_job {
     struct cubin *const *cubins; /* parallel to the images; an entry may be NULL */
     struct evidence_source source;
     bool stacks_only;
-    int64_t deadline; /* by clock_now(), or NEVER */
+    int64_t patience; /* how long it may take, not counting its one slowest read; or NEVER */
 };
 
 /* Adds probes and memory to the last sample. What is cut short is noted in the snapshot. */

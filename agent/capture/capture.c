@@ -12,8 +12,6 @@
 #include "base/clock.h"
 #include "base/scope.h"
 
-#define EVIDENCE_PATIENCE (2 * SECOND)
-
 enum {
     CONSTANTS_LIMIT = 64 << 10
 };
@@ -180,7 +178,6 @@ bool capture_sample(struct capture *capture, bool frozen, struct error *error)
         .cubins = capture->cubins.items,
         .stacks_only = !capture->evidence,
         .may_step = !frozen,
-        .deadline = clock_now() + EVIDENCE_PATIENCE,
     });
     /* Last, since it may add an image; with a fault there is no further sample. */
     faults_describe(snapshot);

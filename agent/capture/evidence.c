@@ -3,8 +3,12 @@
 #include <string.h>
 
 #include "agent/debugger/gpu.h"
+#include "agent/debugger/move.h"
+#include "base/clock.h"
 #include "cubin/cubin.h"
 #include "evidence/collect.h"
+
+#define PATIENCE (2 * SECOND)
 
 /* Fills an empty vector; false when out of memory. */
 #define COPY_INTO(vector, values, length)               \
@@ -58,7 +62,8 @@ static bool step(void *context, const struct snapshot_warp *warp, struct snapsho
 {
     struct gpu_thread thread = locate(context, warp, probe->lane);
     struct gpu_warp now;
-    if (!gpu_step(thread, 1, NULL) || !gpu_read_warp(thread, &now, NULL))
+    /* After one move has timed out, each further one would hold the job up for as long. */
+    if (move_timed_out() || !gpu_step(thread, 1, NULL) || !gpu_read_warp(thread, &now, NULL))
         return false;
     probe->pc = now.pcs[probe->lane];
     return now.valid_lanes >> probe->lane & 1;
@@ -72,6 +77,6 @@ void evidence_collect(struct evidence_request *request)
         .source = {request, read_stack, read_registers, read_memory,
                    request->may_step ? step : NULL},
         .stacks_only = request->stacks_only,
-        .deadline = request->deadline,
+        .patience = PATIENCE,
     });
 }

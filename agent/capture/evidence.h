@@ -13,9 +13,8 @@ struct evidence_request {
      * without libelf: then read code through gpu_read_memory, or settle for raw state. */
     struct cubin *const *cubins;
     bool stacks_only;
-    bool may_step;    /* false while a user has the GPU stopped */
-    int64_t deadline; /* by clock_now(); what it cuts short is noted in the snapshot */
+    bool may_step; /* false while a user has the GPU stopped */
 };
 
-/* Adds probes and memory to the last sample. What cannot be read is left out and noted. */
+/* Adds probes and memory to the last sample. What cannot be read in time is left out and noted. */
 void evidence_collect(struct evidence_request *request);

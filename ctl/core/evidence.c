@@ -150,6 +150,6 @@ void core_gather_evidence(struct core_reader *reader)
                    .read_stack = read_stack,
                    .read_registers = read_registers,
                    .read_memory = read_memory},
-        .deadline = NEVER,
+        .patience = NEVER,
     });
 }

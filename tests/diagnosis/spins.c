@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "tests/diagnosis/stage.h"
 
 #define FLAG_TEXT "0x7f8000000000"
@@ -24,6 +25,30 @@ Test(spin, names_the_word_from_every_place_in_the_loop)
         assert_at(finding, "argument", "0");
         cr_assert_eq(json_boolean(finding, "unverified"), round % 4 != 1);
     }
+}
+
+Test(spin, names_the_word_after_one_stall_of_the_gpu)
+{
+    SCOPED_STAGE struct stage stage = {
+        .kernel = "poll_u32", .arguments = {FLAG, 9, OUT}, .patience = SECOND, .stalls = 1};
+    stage_write(&stage, FLAG, 5);
+    stage_sample(&stage);
+    cr_assert_eq(stage.stalls, 0);
+    cr_assert_eq(stage.snapshot.notes.count, 0);
+    assert_at(json_at(stage_findings(&stage), 0), "value", "0x5");
+}
+
+Test(spin, gives_up_on_a_gpu_that_keeps_stalling)
+{
+    SCOPED_STAGE struct stage stage = {.kernel = "poll_u32",
+                                       .arguments = {FLAG, 9, OUT},
+                                       .grid = 8,
+                                       .patience = MILLISECOND,
+                                       .stalls = 8};
+    stage_sample(&stage);
+    cr_assert_geq(stage.stalls, 6);
+    cr_assert_eq(stage.snapshot.notes.count, 1);
+    cr_assert(strstr(stage.snapshot.notes.items[0], "ran out"));
 }
 
 Test(spin, sees_through_pauses_counters_and_libraries)

@@ -183,7 +183,12 @@ static void add_warp(struct stage *stage, struct snapshot_sample *sample, struct
 static bool read_stack(void *context, const struct snapshot_warp *warp,
                        struct snapshot_probe *probe)
 {
-    return context && warp && probe;
+    struct stage *stage = context;
+    if (stage->stalls) {
+        stage->stalls--;
+        clock_sleep(stage->patience);
+    }
+    return warp && probe;
 }
 
 static bool read_registers(void *context, const struct snapshot_warp *warp,
@@ -284,7 +289,7 @@ void stage_sample(struct stage *stage)
         .snapshot = &stage->snapshot,
         .cubins = &stage->fixture.cubin,
         .source = {stage, read_stack, read_registers, read_memory, NULL},
-        .deadline = NEVER,
+        .patience = stage->patience ? stage->patience : NEVER,
     });
     stage->steps += STEPS_BETWEEN_SAMPLES;
 }

@@ -32,6 +32,8 @@ struct stage {
     uint32_t passed_barriers; /* block barriers that each thread goes through */
     uint32_t steps;           /* at which the next sample finds a thread that has not stopped */
     bool without_memory;
+    int64_t patience; /* for each sample; endless when 0 */
+    uint32_t stalls;  /* how many reads of a stack take that long */
     uint8_t global[STAGE_GLOBAL_SIZE];
     uint8_t shared[STAGE_SHARED_SIZE];
 

@@ -77,19 +77,18 @@ class Resampled(Comparison):
 
 
 class Paired(Comparison):
-    """From each process's (hooked, bypassed) pairs. The result is the median over all pairs, and
-    beside it are the lowest and the highest of the processes' own medians."""
+    """From each process's (hooked, bypassed) pairs. The result is the mean of the processes'
+    medians, and beside it is its standard error."""
 
     def __init__(self, work, unit, groups, target=None, baseline_name="hooks bypassed"):
         ours, baseline = zip(*(pair for group in groups for pair in group), strict=True)
         super().__init__(work, unit, ours, baseline_name, baseline, "percent", target)
-        medians = [self.median_cost(group) for group in groups]
-        self.scatter = f" ({min(medians):+.2f} to {max(medians):+.2f} in {len(groups)} processes)"
-
-    @staticmethod
-    def median_cost(pairs):
-        return statistics.median(KINDS["percent"][0](*pair) for pair in pairs)
+        cost = KINDS["percent"][0]
+        self.costs = [statistics.median(cost(*pair) for pair in group) for group in groups]
+        if len(groups) > 1:
+            error = statistics.stdev(self.costs) / len(groups) ** 0.5
+            self.scatter = f" ± {error:.2f} ({len(groups)} processes)"
 
     @property
     def result(self):
-        return self.median_cost(zip(self.ours, self.baseline, strict=True))
+        return statistics.mean(self.costs)

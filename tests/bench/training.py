@@ -9,7 +9,7 @@ from .standby import NO_MARKERS, WATCHDOG, start_copies
 from .turns import pin, processors, read_pairs, take_pairs, take_turns
 
 STEPS_A_BATCH, STEPS_A_SIDE = 20, 4  # as in train.py
-PAIRS = 400
+PAIRS, FEW_PAIRS = 1200, 100
 # Processes differ by about the target, each for all its life, so it takes many brief ones. Waves
 # of them follow each other for as long as the row may take.
 COPIES_A_LANE, ROUNDS, WAVE_MARGIN = 2, 20, 1.15
@@ -91,22 +91,31 @@ def training_hooks(session):
     take_turns(jobs, 0, 1)
     a_step = (first.json("status")["launches"] - before) // STEPS_A_BATCH
     session.check(a_step > 0, "the agent saw no launches")
-    rows = [
-        (f"The hooks' share of that step, of {a_step} launches", "watchdog", "step", 0.5),
-        ("The same when each step reads its loss", "watchdog", "read", 0.5),
-        ("The hooks' share with no markers", "unmarked", "step", None),
-    ]
-    a_side = a_step * STEPS_A_SIDE
     for copies in jobs.values():
         for job, processor in zip(copies, LANES, strict=True):
             pin(job, processor)
 
-    def compare(work, variant, fact, target):
-        groups = take_pairs(session, jobs[variant], PAIRS, fact, 1e6, a_side, together=True)
+    def hooks(work, variant, fact, target, pairs=PAIRS, together=True):
+        a_side = a_step * STEPS_A_SIDE
+        groups = take_pairs(session, jobs[variant], pairs, fact, 1e6, a_side, together)
         return Paired(work, "ms", groups, target)
 
-    marked = read_pairs(jobs["driver"], PAIRS, "mark", 1e6, together=True)
+    def no_agent(work, fact, pairs):
+        groups = read_pairs(jobs["driver"], pairs, fact, 1e6, together=True)
+        return Paired(work, "ms", groups, baseline_name="without")
+
     return [
-        *(compare(*row) for row in rows),
-        Paired("The markers' driver calls, with no agent", "ms", marked, baseline_name="without"),
+        hooks(f"The hooks' share of that step, of {a_step} launches", "watchdog", "step", 0.5),
+        hooks("The same with no markers", "unmarked", "step", None),
+        no_agent("The markers' driver calls, with no agent", "mark", PAIRS),
+        no_agent("A control: each step made 3% longer, with no agent", "spin", 2 * FEW_PAIRS),
+        # One at a time, or each would wait for its turn on the GPU.
+        hooks(
+            "The hooks' share of a step that reads its loss",
+            "watchdog",
+            "read",
+            0.5,
+            FEW_PAIRS,
+            False,
+        ),
     ]

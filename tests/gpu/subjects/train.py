@@ -8,7 +8,8 @@ profile  counts the kernels that torch.profiler sees in a step
 timed    for each line of input, prints the mean time of a batch of steps; for "pairs N step",
          the times of N steps with the agent's hooks and N that bypass them, taken in turn; for
          "pairs N read", the same of steps that read their loss; for "pairs N mark", with no agent,
-         the same of steps with the driver calls that its markers take, and without
+         the same of steps with the driver calls that its markers take, and without; for
+         "pairs N spin", of steps that are made 3% longer, and others
 """
 
 import ctypes
@@ -32,6 +33,7 @@ TIMED_WARM_UP_STEPS = 10
 STUCK_BLOCKS = 264
 MARKED_STEPS = (6, 12, 18)  # those of a batch in which it passes 320, 640 and 960 calls
 EVENT_DISABLE_TIMING = 2
+SPIN_SHARE = 0.03
 
 
 class Training:
@@ -135,19 +137,39 @@ def time_calls(step, steps):
     return (time.perf_counter_ns() - started) // (steps - 1)
 
 
-class Markers:
-    """Makes the driver calls that pacing adds to a batch; or, bypassed, as many that do nothing."""
+class Addition:
+    """Something that is added to each step in place of the agent."""
+
+    bypassed = False
 
     def __init__(self, training):
         self.training = training
+
+    def bypass(self, bypassed):
+        self.bypassed = bypassed
+
+
+class Spin(Addition):
+    """A known cost, to show that the pairs can see one."""
+
+    def step(self):
+        started = time.perf_counter()
+        self.training.step()
+        ended = time.perf_counter()
+        until = ended + (0 if self.bypassed else SPIN_SHARE) * (ended - started)
+        while time.perf_counter() < until:
+            pass
+
+
+class Markers(Addition):
+    """Makes the driver calls that pacing adds to a batch; or, bypassed, as many that do nothing."""
+
+    def __init__(self, training):
+        super().__init__(training)
         self.driver = ctypes.CDLL("libcuda.so.1")
         self.event, self.context = ctypes.c_void_p(), ctypes.pointer(ctypes.c_void_p())
         assert self.driver.cuEventCreate(ctypes.byref(self.event), EVENT_DISABLE_TIMING) == 0
         self.places = [itertools.cycle(range(BATCH_STEPS)) for _ in range(2)]
-        self.bypassed = False
-
-    def bypass(self, bypassed):
-        self.bypassed = bypassed
 
     def call(self, function):
         if self.bypassed:
@@ -165,9 +187,9 @@ class Markers:
 
 def paired_work(training, work):
     """Returns the step, and the function that turns the bypass on or off."""
-    if work == "mark":
-        markers = Markers(training)
-        return markers.step, markers.bypass
+    if kind := {"mark": Markers, "spin": Spin}.get(work):
+        addition = kind(training)
+        return addition.step, addition.bypass
     step = {"step": training.step, "read": training.step_and_read}[work]
     return step, ctypes.CDLL("./libbypass.so").bypass_agent
 

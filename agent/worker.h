@@ -8,8 +8,9 @@
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* For the variables that launches read, so that they share a page. */
+/* For the variables that launches read, so that they share a page; and the same for their code. */
 #define LAUNCH_DATA __attribute__((section(".data.launch")))
+#define LAUNCH_CODE __attribute__((section(".text.launch"), aligned(CACHE_LINE)))
 
 enum {
     CACHE_LINE = 64

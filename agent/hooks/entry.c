@@ -33,7 +33,17 @@
 #define AS_ARGUMENT_NONE 0
 #define AS_ELEMENT_NONE
 
-LAUNCH_DATA static void *_Atomic reals[HOOK_COUNT][ROUTE_COUNT];
+/* LAUNCH_DATA and LAUNCH_CODE each start a page, so that they need no second one. */
+__asm__(".pushsection .data.launch, \"aw\"\n.p2align 12\n.popsection\n"
+        ".pushsection .text.launch, \"ax\"\n.p2align 12\n.popsection\n");
+
+/* Where each entry point leads. CUDA's runtime and libraries come by the resolver. */
+static void *_Atomic *real_of(enum hook_id id, enum hook_route route)
+{
+    LAUNCH_DATA static void *_Atomic resolved[HOOK_COUNT];
+    static void *_Atomic others[HOOK_COUNT][ROUTE_RESOLVER];
+    return route == ROUTE_RESOLVER ? &resolved[id] : &others[id][route];
+}
 
 typedef int handler(struct call *call);
 
@@ -107,7 +117,9 @@ void *hook_wrap(const struct hook *hook, enum hook_route route, void *real)
     void *known = NULL;
     if (settings_say_disabled())
         return real;
-    if (atomic_compare_exchange_strong(&reals[hook - hooks][route], &known, real) || known == real)
+    if (atomic_compare_exchange_strong(real_of((enum hook_id)(hook - hooks), route), &known,
+                                       real) ||
+        known == real)
         return hook->entries[route];
     return real;
 }
@@ -154,14 +166,14 @@ BUSY_PATH static int dispatch(enum hook_id id, enum hook_route route, word *argu
     struct call call = {
         .hook = &hooks[id],
         .arguments = arguments,
-        .real = atomic_load_explicit(&reals[id][route], memory_order_acquire),
+        .real = atomic_load_explicit(real_of(id, route), memory_order_acquire),
         .saved_errno = errno,
     };
     if (!call.real) {
         call.real = hook_next(call.hook);
         if (!call.real)
             return DRIVER_STUB_LIBRARY;
-        atomic_store(&reals[id][route], call.real);
+        atomic_store(real_of(id, route), call.real);
     }
     if (thread_is_inside_agent())
         return call_forward(&call);
@@ -182,11 +194,18 @@ static bool try_routine(enum hook_id id, enum hook_route route, word *arguments,
     struct call call = {
         .hook = &hooks[id],
         .arguments = arguments,
-        .real = atomic_load_explicit(&reals[id][route], memory_order_acquire),
+        .real = atomic_load_explicit(real_of(id, route), memory_order_acquire),
     };
     /* The other routes have their function before the program has the hook. */
     return !SELDOM(route == ROUTE_LINKED && !call.real) && routine_try(&call, result);
 }
+
+/* What a training step calls most. */
+#define COMMON(symbol, arity) LAUNCH_CODE static int resolved_##symbol(EACH_##arity(AS_PARAMETER))
+COMMON(cuLaunchKernel, 11);
+COMMON(cuLaunchKernelEx, 4);
+COMMON(cuMemcpyDtoDAsync_v2, 4);
+COMMON(cuMemsetD8Async, 4);
 
 #define WORDS(arity) ((word[]){EACH_##arity(AS_ARGUMENT)})
 

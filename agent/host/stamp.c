@@ -56,7 +56,7 @@ bool stamp_holds(const struct stamp *stamp)
     return !SELDOM(!stamp->tick.tv_sec) && !SELDOM(!is_current(read_clock, &stamp->tick));
 }
 
-__attribute__((noinline, hot)) int64_t stamp_renew(struct stamp *stamp, uint64_t launches)
+LAUNCH_CODE __attribute__((noinline)) int64_t stamp_renew(struct stamp *stamp, uint64_t launches)
 {
     if (!read_clock)
         return clock_now();

@@ -120,8 +120,8 @@ static bool make_key(const struct thread *thread, word handle, struct stream_key
     return key->context != 0;
 }
 
-__attribute__((noinline, hot)) struct stream *stream_find(struct thread *thread, word handle,
-                                                          bool create)
+LAUNCH_CODE __attribute__((noinline)) struct stream *stream_find(struct thread *thread, word handle,
+                                                                 bool create)
 {
     struct stream_key key;
     if (!make_key(thread, handle, &key))

@@ -70,12 +70,22 @@ def training(session):
         forks += found
         longest = max(longest, time.monotonic() - started)
     usual = statistics.median(measured for _, measured, _ in forks)
-    ours, baseline = (
+    watched, marked, disabled = (
         [usual * multiple for kind, _, multiple in forks if kind == wanted]
-        for wanted in ("watched", "disabled")
+        for wanted in ("watched", "marked", "disabled")
     )
-    work = "Standby with watchdog, a PyTorch training step"
-    return [Resampled(work, "ms", ours, "agent disabled", baseline, 0.5)]
+    rows = [
+        (
+            "Standby with watchdog, a PyTorch training step",
+            watched,
+            "agent disabled",
+            disabled,
+            0.5,
+        ),
+        ("Of that, the markers' driver calls", marked, "agent disabled", disabled, None),
+        ("Of that, all else", watched, "those calls alone", marked, None),
+    ]
+    return [Resampled(work, "ms", *rest) for work, *rest in rows]
 
 
 def training_hooks(session):

@@ -1,4 +1,5 @@
 """Times train.py's step in forks of this process, some with the agent and some with it disabled.
+Half of the latter make the driver calls that its markers take.
 
 Two processes that start on their own lie differently in memory, and differ by more than the agent
 costs. Forks differ less, and need not import PyTorch again.
@@ -17,12 +18,14 @@ import example
 import torch
 import train
 
-KINDS = {"disabled": "1", "watched": "0"}
+KINDS = ["disabled", "marked", "watched"]
 
 
 def serve(kind, processor, parent):
-    os.environ["WARPSPY_DISABLE"] = KINDS[kind]
+    os.environ["WARPSPY_DISABLE"] = "0" if kind == "watched" else "1"
     training = train.Training(default_stream=True)
+    markers = train.Markers(training)
+    markers.bypass(kind != "marked")
     for task in os.listdir("/proc/self/task"):
         os.sched_setaffinity(int(task), {processor})
     parent.send(None)
@@ -30,7 +33,7 @@ def serve(kind, processor, parent):
     parent.recv()
     train.warm_up(training)
     while True:
-        parent.send(train.time_batch(training))
+        parent.send(train.time_batch(markers.step))
         parent.recv()
 
 
@@ -48,7 +51,8 @@ def main():
     shuffler = random.Random(os.getpid())
     assert not torch.cuda.is_initialized()
     example.pause("imported", hangs=False)
-    forks = [fork(kind, processor) for kind in shuffler.sample(list(KINDS) * copies, 2 * copies)]
+    kinds = KINDS * copies
+    forks = [fork(kind, processor) for kind in shuffler.sample(kinds, len(kinds))]
     for connection, _ in forks:
         connection.recv()
     example.pause("started", hangs=False)

@@ -214,8 +214,8 @@ def warm_up(training):
         training.step_and_read()
 
 
-def time_batch(training):
-    mean = time_calls(training.step, BATCH_STEPS)
+def time_batch(step):
+    mean = time_calls(step, BATCH_STEPS)
     torch.cuda.synchronize()
     return mean
 
@@ -228,7 +228,7 @@ def time_steps(training):
             _, pairs, work = line.split()
             time_pairs(training, int(pairs), work)
             continue
-        example.expect(f"batch {batch}", time_batch(training))
+        example.expect(f"batch {batch}", time_batch(training.step))
 
 
 MODES = {

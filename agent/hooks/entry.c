@@ -117,9 +117,8 @@ void *hook_wrap(const struct hook *hook, enum hook_route route, void *real)
     void *known = NULL;
     if (settings_say_disabled())
         return real;
-    if (atomic_compare_exchange_strong(real_of((enum hook_id)(hook - hooks), route), &known,
-                                       real) ||
-        known == real)
+    enum hook_id id = (enum hook_id)(hook - hooks);
+    if (atomic_compare_exchange_strong(real_of(id, route), &known, real) || known == real)
         return hook->entries[route];
     return real;
 }

@@ -40,6 +40,7 @@ __asm__(".pushsection .data.launch, \"aw\"\n.p2align 12\n.popsection\n"
 /* Where each entry point leads. CUDA's runtime and libraries come by the resolver. */
 static void *_Atomic *real_of(enum hook_id id, enum hook_route route)
 {
+    _Static_assert(ROUTE_RESOLVER == ROUTE_COUNT - 1, "the other routes index `others`");
     LAUNCH_DATA static void *_Atomic resolved[HOOK_COUNT];
     static void *_Atomic others[HOOK_COUNT][ROUTE_RESOLVER];
     return route == ROUTE_RESOLVER ? &resolved[id] : &others[id][route];

@@ -74,18 +74,13 @@ def training(session):
         [usual * multiple for kind, _, multiple in forks if kind == wanted]
         for wanted in ("watched", "marked", "disabled")
     )
-    rows = [
-        (
-            "Standby with watchdog, a PyTorch training step",
-            watched,
-            "agent disabled",
-            disabled,
-            0.5,
-        ),
-        ("Of that, the markers' driver calls", marked, "agent disabled", disabled, None),
-        ("Of that, all else", watched, "those calls alone", marked, None),
+    whole = "Standby with watchdog, a PyTorch training step"
+    calls = "Of that, the markers' driver calls"
+    return [
+        Resampled(whole, "ms", watched, "agent disabled", disabled, 0.5),
+        Resampled(calls, "ms", marked, "agent disabled", disabled, None),
+        Resampled("Of that, all else", "ms", watched, "those calls alone", marked, None),
     ]
-    return [Resampled(work, "ms", *rest) for work, *rest in rows]
 
 
 def training_hooks(session):

@@ -139,8 +139,9 @@ RARE static void hold_launch(void)
 
 bool gate_is_idle(void)
 {
-    return gate.state == GATE_STANDBY && !gate.holds_launches && !gate.fault_pending &&
-           !gate.fault_result;
+    enum gate_state state = gate.state;
+    return (state == GATE_STANDBY || (state == GATE_ATTACHED && gate.unchecked)) &&
+           !gate.holds_launches && !gate.fault_pending && !gate.fault_result;
 }
 
 void gate_before_launch(void)
@@ -347,6 +348,7 @@ uint64_t gate_begin_check(void)
     LOCKED(&lock);
     /* Whoever finds nothing unchecked from here on still waits for this look. */
     gate.unchecked = false;
+    era_end();
     return ++gate.checks_wanted;
 }
 
@@ -363,6 +365,7 @@ void gate_fault_found(void)
 {
     LOCKED(&lock);
     gate.fault_pending = true;
+    era_end();
 }
 
 void gate_set_fault_result(int result, bool enforced)

@@ -29,8 +29,8 @@ void gate_close(void);
 
 /* ---- The program's threads ---- */
 
-/* Whether a launch and its result need nothing from the gate until the era ends. A fault is found
- * only while attached, in a later one. */
+/* Whether a launch and its result need nothing from the gate until the era ends. While attached,
+ * that takes an earlier launch that has already made the next synchronization look for faults. */
 bool gate_is_idle(void);
 
 /* Waits while breakpoints still need an attach, or the first kernel is held. */
@@ -90,6 +90,7 @@ void gate_end_check(uint64_t check, bool warps_remain);
 
 void gate_fault_found(void);
 
-/* From now on the errors that delivery causes read `result`; with `enforced`, every result does. */
+/* From now on the errors that delivery causes read `result`; with `enforced`, every result does.
+ * Other than to clear it, only while a fault is pending, when no call is routine. */
 void gate_set_fault_result(int result, bool enforced);
 void gate_fault_delivered(void);

@@ -19,6 +19,7 @@ void routine_resume(struct thread *thread)
         return;
     kernels_refresh(thread);
     stream_forget_last(thread);
+    thread->standby = gate_state() == GATE_STANDBY;
     thread->era = now;
 }
 
@@ -94,11 +95,11 @@ static bool try_work(const struct call *call, const word *words, word handle, in
     return true;
 }
 
-/* An attach ends the era long before its detach, so such a call need not be announced. */
+/* An attach ends the era long before its detach, so in standby this need not be announced. */
 static bool try_switch(const struct call *call, int *result)
 {
     struct thread *thread = this_thread;
-    if (SELDOM(!thread) || SELDOM(thread->era != era))
+    if (SELDOM(!thread) || SELDOM(thread->era != era) || SELDOM(!thread->standby))
         return false;
     stream_forget_last(thread);
     *result = hook_invoke(call->real, 1, call->arguments);

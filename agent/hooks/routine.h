@@ -1,8 +1,8 @@
 /* The short way through a hook. The program's threads.
  *
  * Most launches, copies, memsets and context switches are routine: the thread knows any stream and
- * kernel, the queue has room, and the agent is in standby with no capture open. Such a call gets
- * what its handler would do, with nothing added that could block or change errno.
+ * kernel, the queue has room, no capture is open, and the debugger thread wants nothing of it. Such
+ * a call gets what its handler would do, with nothing added that could block or change errno.
  *
  * Each entry point has all of this inlined: on an H100, each call frame around the driver's adds
  * over half a percent to an empty launch. */

@@ -28,6 +28,7 @@ struct thread {
     _Atomic uint32_t id; /* 0 while the record is free */
     atomic_bool held;
     atomic_bool in_driver;    /* see quiet.h */
+    bool standby;             /* throughout `era` */
     const char *_Atomic call; /* NULL outside the hooks */
     _Atomic int64_t since;
     _Atomic word stream;

@@ -115,3 +115,14 @@ Test(quiet, a_detach_awaits_a_launch_that_a_long_attach_held_back)
     peer_reply(peer, request);
     check_awaited(start, "detach", "cudbgApiDetach");
 }
+
+/* After the launch, the thread's calls are routine. */
+Test(quiet, a_detach_awaits_a_context_switch)
+{
+    begin();
+    call("attach", "{}");
+    int64_t start = clock_now();
+    run("stall cuCtxSetCurrent@1");
+    run("thread launch quick + launch quick + switch");
+    check_awaited(start, "detach", "cudbgApiDetach");
+}

@@ -60,13 +60,42 @@ Test(routine, an_attach_under_way_ends_it)
     end();
 }
 
-/* A synchronization looks for faults only when a launch has said that there may be new ones. */
-Test(routine, it_does_not_resume_while_attached)
+/* A handler asks which context the default stream belongs to, and a routine call remembers. */
+Test(routine, it_resumes_while_attached)
+{
+    begin();
+    call("attach", "{}");
+    run("repeat 10 launch quick");
+    uint64_t asked = run("count cuCtxGetCurrent");
+    run("repeat 20 launch quick");
+    cr_assert_lt(run("count cuCtxGetCurrent") - asked, 20);
+    assert_at(peer_status(peer), "launches", "30");
+    end();
+}
+
+static void begin_routine_attached(void)
 {
     begin_routine();
     call("attach", "{}");
-    run("launch quick stream=1");
-    job_await_count(job, "kernels", 11);
+    run("repeat 3 launch quick stream=1");
+    job_await_count(job, "kernels", 13);
+}
+
+Test(routine, a_detach_under_way_ends_it)
+{
+    begin_routine_attached();
+    uint64_t detaches = run("count detachComplete");
+    run("stall detachComplete");
+    int64_t request = peer_send(peer, "detach", "{}");
+    job_await_count(job, "detachComplete", detaches + 1);
+    assert_held_back("launch quick stream=1", request);
+    end();
+}
+
+/* A synchronization looks for faults only when a launch has said that there may be new ones. */
+Test(routine, a_look_for_faults_ends_it)
+{
+    begin_routine_attached();
     run("sync stream=2");
     call("breakpoints", "{}"); /* answered once that look is over */
     run("record stream=2");
@@ -75,4 +104,25 @@ Test(routine, it_does_not_resume_while_attached)
     assert_at(call("wait", "{}"), "reason", "fault");
     call("continue", "{}");
     cr_assert_eq(job_receive(job), STATUS_ILLEGAL_ADDRESS);
+}
+
+/* The thread's launches become routine during the suspension that finds the fault. Its last one
+ * comes while the fault's snapshot is being taken, before any stop. */
+Test(routine, a_fault_ends_it)
+{
+    begin();
+    run("launch quick"); /* loading it later would wait for the debugger thread */
+    call("attach", "{}");
+    run("stall suspendDevice");
+    run("launch doomed fault=load");
+    job_await_count(job, "stalled", 1);
+    run("thread launch quick + launch quick + await getSmType + launch quick");
+    peer_await(peer, "launches", "4");
+    run("stall getSmType");
+    job_await_count(job, "getSmType", 1);
+    clock_sleep(50 * MILLISECOND);
+    assert_at(peer_status(peer), "launches", "4");
+    run("stall");
+    peer_close(peer);
+    cr_assert_eq(job_try(job, "join"), STATUS_ILLEGAL_ADDRESS);
 }

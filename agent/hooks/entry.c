@@ -33,9 +33,11 @@
 #define AS_ARGUMENT_NONE 0
 #define AS_ELEMENT_NONE
 
-/* LAUNCH_DATA and LAUNCH_CODE each start a page, so that they need no second one. */
+/* LAUNCH_DATA and LAUNCH_CODE each start a page, so that they need no second one. The labels let
+ * scripts/gpu-bundle say when the code does. */
 __asm__(".pushsection .data.launch, \"aw\"\n.p2align 12\n.popsection\n"
-        ".pushsection .text.launch, \"ax\"\n.p2align 12\n.popsection\n");
+        ".pushsection .text.launch, \"ax\"\n.p2align 12\nlaunch_code_start:\n"
+        ".subsection 1\nlaunch_code_end:\n.popsection\n");
 
 /* Where each entry point leads. CUDA's runtime and libraries come by the resolver. */
 static void *_Atomic *real_of(enum hook_id id, enum hook_route route)

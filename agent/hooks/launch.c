@@ -43,6 +43,7 @@ void launch_account(struct thread *thread, struct stream *stream, const struct w
                     int result)
 {
     gate_after_launch();
+    streams_offer_share(thread);
     if (SELDOM(result != DRIVER_SUCCESS))
         history_reject_launch(thread);
     else

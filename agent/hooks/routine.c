@@ -34,25 +34,27 @@ static void update_time(struct thread *thread, struct stream *stream)
 
 /* `words` is NULL for other work than a launch. */
 static bool admit(struct thread *thread, const struct hook *hook, const word *words, word handle,
-                  struct stream *stream, struct work *work)
+                  struct stream *stream, struct work *work, uint64_t *start)
 {
     update_time(thread, stream);
     thread_enter(thread, hook->name, handle);
     quiet_announce_entry(thread);
     if (SELDOM(thread->era != era))
         return false;
+    *start = stream_submitted(stream);
     if (!words) {
         *work = (struct work){.weight = QUEUE_ENTRY, .copies = hook->kind == HOOK_COPY};
-        return !SELDOM(!pacing_is_clear(stream, work));
+        return !SELDOM(!pacing_is_clear(stream, *start + work->weight));
     }
     const struct cached_kernel *kernel = kernel_cached(thread, words[LAUNCH_FUNCTION]);
     if (SELDOM(!kernel) || SELDOM(!kernel->routine) || SELDOM(!thread->launches.records))
         return false;
     *work = (struct work){.weight = kernel->weight, .launches = 1};
-    if (SELDOM(!pacing_is_clear(stream, work)))
+    uint64_t position = *start + work->weight;
+    if (SELDOM(!pacing_is_clear(stream, position)))
         return false;
     struct launch_call call = {hook->name, kernel->name, words, handle, NULL};
-    history_push_launch(thread, call, stream, work);
+    history_push_launch(thread, call, stream, position);
     return true;
 }
 
@@ -79,7 +81,8 @@ static bool try_work(const struct call *call, const word *words, word handle, in
     if (SELDOM(!stream))
         return false;
     struct work work;
-    if (SELDOM(!admit(thread, call->hook, words, handle, stream, &work))) {
+    uint64_t start;
+    if (SELDOM(!admit(thread, call->hook, words, handle, stream, &work, &start))) {
         quiet_leave_driver(thread);
         thread_leave(thread);
         return false;
@@ -90,7 +93,7 @@ static bool try_work(const struct call *call, const word *words, word handle, in
         *result = end_with_care(thread, stream, work, *result);
         return true;
     }
-    stream_count(thread, stream, &work);
+    stream_count_from(thread, stream, &work, start);
     thread_leave(thread);
     return true;
 }

@@ -48,7 +48,7 @@ static void set_dim3(struct dim3 *size, const word *words)
 }
 
 void history_push_launch(struct thread *thread, struct launch_call call,
-                         const struct stream *stream, const struct work *work)
+                         const struct stream *stream, uint64_t position)
 {
     struct launch *launch = ring_begin(&thread->launches, sizeof *launch);
     ring_set(launch->call, call.name);
@@ -62,7 +62,7 @@ void history_push_launch(struct thread *thread, struct launch_call call,
     ring_set(launch->sequence, ++thread->sequence);
     ring_set(launch->time, thread->since);
     ring_set(launch->stream, stream);
-    ring_set(launch->position, (stream ? stream->submitted : 0) + work->weight);
+    ring_set(launch->position, position);
     ring_set(launch->stack, call.stack);
     ring_commit(&thread->launches);
 }
@@ -72,7 +72,7 @@ void history_add_launch(struct thread *thread, struct launch_call call, const st
 {
     call.stack = settings.launch_stacks ? stack_capture() : NULL;
     if (has_launch_room(&thread->launches))
-        history_push_launch(thread, call, stream, work);
+        history_push_launch(thread, call, stream, stream_end(stream).position + work->weight);
 }
 
 RARE void history_reject_launch(struct thread *thread)
@@ -93,7 +93,7 @@ void history_add_wait(struct thread *thread, const char *call, struct wait *wait
     wait->call = call;
     wait->time = thread->since;
     wait->stream = stream;
-    wait->position = stream->submitted;
+    wait->position = stream_submitted(stream);
     ring_push(&thread->waits, wait, sizeof *wait);
 }
 

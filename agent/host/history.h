@@ -67,7 +67,7 @@ void history_reject_launch(struct thread *thread);
 
 /* Adding for a thread whose ring exists, with the stack that `call` has. Calls nothing. */
 void history_push_launch(struct thread *thread, struct launch_call call,
-                         const struct stream *stream, const struct work *work);
+                         const struct stream *stream, uint64_t position);
 
 /* After the wait is counted in `stream`. Does nothing for NULL. */
 void history_add_wait(struct thread *thread, const char *call, struct wait *wait,

@@ -147,7 +147,7 @@ static void place(struct stream *stream)
         return;
     /* After a kernel, an event without timing shares that kernel's entry. */
     if (stream->last != STREAM_LAST_KERNEL) {
-        stream->submitted += QUEUE_ENTRY;
+        stream->shares[STREAM_COMMON_SHARE] += QUEUE_ENTRY;
         end.position += QUEUE_ENTRY;
         stream->marked = end.position;
     }

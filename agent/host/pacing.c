@@ -143,8 +143,8 @@ RARE static void hold(struct thread *thread, struct stream *stream, const struct
 
 static void admit_slowly(struct thread *thread, struct stream *stream, const struct work *work)
 {
-    bool wants_marker =
-        stream->submitted >= next_marker(stream) || (settings.watchdog && work->launches > 1);
+    bool wants_marker = stream_submitted(stream) >= next_marker(stream) ||
+                        (settings.watchdog && work->launches > 1);
     bool paces = settings.pacing && gate_may_hold();
     /* On a full queue the marker itself would block, with the stream's lock held. */
     if (wants_marker && !paces && stream_outstanding(stream) > QUEUE_BUDGET)
@@ -158,8 +158,8 @@ static void admit_slowly(struct thread *thread, struct stream *stream, const str
             hold(thread, stream, work);
         checkpoint = MINIMUM(checkpoint, stream->completed + allowance(stream, work));
     }
-    if (!paces && checkpoint <= stream->submitted)
-        checkpoint = stream->submitted + STREAM_STEADY;
+    if (!paces && checkpoint <= stream_submitted(stream))
+        checkpoint = stream_submitted(stream) + STREAM_STEADY;
     thread_note(&stream->checkpoint, checkpoint);
 }
 
@@ -178,7 +178,8 @@ struct stream *pacing_admit(struct thread *thread, word handle, struct work *wor
     /* Host functions are dear only between pieces of GPU work. */
     if (work->calls_host && stream->last == STREAM_LAST_HOST_FUNCTION)
         work->weight = QUEUE_ENTRY;
-    if (!pacing_is_clear(stream, work) || (settings.watchdog && work->launches > 1))
+    if (!pacing_is_clear(stream, stream_submitted(stream) + work->weight) ||
+        (settings.watchdog && work->launches > 1))
         admit_slowly(thread, stream, work);
     return stream;
 }

@@ -17,10 +17,10 @@ struct pacing_counts {
  * the work. */
 struct stream *pacing_admit(struct thread *thread, word handle, struct work *work);
 
-/* Whether the work fits, and needs no marker before it. */
-static inline bool pacing_is_clear(const struct stream *stream, const struct work *work)
+/* Whether work that ends at `position` fits, and needs no marker before it. */
+static inline bool pacing_is_clear(const struct stream *stream, uint64_t position)
 {
-    return stream->submitted + work->weight <= stream->checkpoint;
+    return position <= stream->checkpoint;
 }
 
 /* The program itself has found that the stream, which may be NULL, has reached `point`. */

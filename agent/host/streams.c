@@ -144,26 +144,49 @@ struct stream *stream_find_again(struct thread *thread, word handle)
     return stream;
 }
 
-void stream_count(const struct thread *thread, struct stream *stream, const struct work *work)
+void streams_offer_share(struct thread *thread)
 {
-    if (!stream)
-        return;
+    LAUNCH_DATA static _Atomic uint8_t next = STREAM_COMMON_SHARE + 1;
+    uint8_t share = next;
+    if (SELDOM(share < STREAM_SHARES) && thread->share == STREAM_COMMON_SHARE &&
+        atomic_compare_exchange_strong(&next, &share, share + 1))
+        thread->share = share;
+}
+
+static void add_to_share(struct stream *stream, uint8_t share, uint32_t weight)
+{
+    if (SELDOM(share == STREAM_COMMON_SHARE))
+        stream->shares[share] += weight;
+    else
+        thread_note(&stream->shares[share], stream->shares[share] + weight);
+}
+
+void stream_count_from(const struct thread *thread, struct stream *stream, const struct work *work,
+                       uint64_t before)
+{
     /* Racing threads may lose a launch here; the watchdog's look at the GPU makes up for it. */
-    thread_note(&stream->launches, stream->launches + work->launches);
-    uint64_t before = atomic_fetch_add(&stream->submitted, work->weight);
+    if (work->launches)
+        thread_note(&stream->launches, stream->launches + work->launches);
+    add_to_share(stream, thread->share, work->weight);
     if (SELDOM(before == stream->completed))
         thread_note(&stream->progress, thread->since);
     if (work->ignored)
         stream->ignored_until = before + work->weight;
     if (SELDOM(work->copies))
         set_copies(stream, true);
-    enum stream_last last = work->launches == 1 ? STREAM_LAST_KERNEL : STREAM_LAST_OTHER;
+    uint8_t last = work->launches == 1 ? STREAM_LAST_KERNEL : STREAM_LAST_OTHER;
     thread_note(&stream->last, work->calls_host ? STREAM_LAST_HOST_FUNCTION : last);
+}
+
+void stream_count(const struct thread *thread, struct stream *stream, const struct work *work)
+{
+    if (stream)
+        stream_count_from(thread, stream, work, stream_submitted(stream));
 }
 
 struct stream_point stream_end(const struct stream *stream)
 {
-    return stream ? (struct stream_point){stream->submitted, stream->launches}
+    return stream ? (struct stream_point){stream_submitted(stream), stream->launches}
                   : (struct stream_point){0};
 }
 
@@ -175,7 +198,7 @@ void stream_reached(struct stream *stream, struct stream_point point)
             continue;
         thread_note(&stream->completed_launches, point.launches);
         thread_note(&stream->progress, MAXIMUM(stream->progress, stream->seen_busy));
-        if (point.position == stream->submitted) {
+        if (point.position == stream_submitted(stream)) {
             set_copies(stream, false);
             thread_note(&stream->drained, point.position);
             thread_note(&stream->checkpoint, 0);
@@ -187,7 +210,7 @@ void stream_reached(struct stream *stream, struct stream_point point)
 void streams_thread_ended(uint32_t id)
 {
     for (struct stream *stream = first; stream; stream = stream->next) {
-        enum stream_life live = STREAM_LIVE;
+        uint8_t live = STREAM_LIVE;
         if (stream->owner == id &&
             atomic_compare_exchange_strong(&stream->life, &live, STREAM_ABANDONED))
             stream_reached(stream, stream_end(stream));

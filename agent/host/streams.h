@@ -63,19 +63,26 @@ enum stream_last {
     STREAM_LAST_HOST_FUNCTION,
 };
 
+/* A locked addition would be a tenth of a hook. So the first two threads to launch a kernel, which
+ * in PyTorch run the forward and the backward pass, each count in a share of their own. */
+enum {
+    STREAM_COMMON_SHARE = 0,
+    STREAM_SHARES = 3,
+};
+
 /* What every launch touches comes first, and fills one cache line. */
 struct stream {
-    _Alignas(CACHE_LINE) _Atomic enum stream_life life;
-    _Atomic uint32_t owner; /* the thread, for a per-thread stream; else 0 */
-    _Atomic word handle;
-    _Atomic word context;
-    _Atomic uint64_t submitted;
+    _Alignas(CACHE_LINE) _Atomic word handle;
+    _Atomic uint64_t shares[STREAM_SHARES]; /* of stream_submitted() */
     _Atomic uint64_t launches;
     _Atomic uint64_t completed;  /* a lower bound */
     _Atomic uint64_t checkpoint; /* work that ends past this takes pacing's slow path */
-    _Atomic enum stream_last last;
-    _Atomic uint32_t caller; /* the thread that last came to add work */
+    _Atomic uint32_t caller;     /* the thread that last came to add work */
+    _Atomic uint8_t life;        /* enum stream_life */
+    _Atomic uint8_t last;        /* enum stream_last */
 
+    _Atomic word context;
+    _Atomic uint32_t owner; /* the thread, for a per-thread stream; else 0 */
     atomic_int device;
     struct stream *next;
     _Atomic uint64_t completed_launches;
@@ -118,15 +125,29 @@ struct stream *streams_first(void);
 size_t streams_count(void);
 extern atomic_int streams_copying; /* how many of them have `copies` set */
 
+/* The position at which the work counted so far ends. */
+static inline uint64_t stream_submitted(const struct stream *stream)
+{
+    _Static_assert(STREAM_SHARES == 3, "a loop over atomics is not unrolled");
+    return stream->shares[0] + stream->shares[1] + stream->shares[2];
+}
+
 static inline uint64_t stream_outstanding(const struct stream *stream)
 {
     uint64_t completed = stream->completed;
-    return stream->submitted - completed;
+    return stream_submitted(stream) - completed;
 }
+
+/* For a thread that launches a kernel. Gives it a share of its own, if one is left. */
+void streams_offer_share(struct thread *thread);
 
 /* After the driver has taken the work, so that a query that finds the stream idle covers all that
  * was counted before it. */
 void stream_count(const struct thread *thread, struct stream *stream, const struct work *work);
+
+/* The same after a brief call, for a caller that read stream_submitted() just `before` it. */
+void stream_count_from(const struct thread *thread, struct stream *stream, const struct work *work,
+                       uint64_t before);
 
 struct stream_point stream_end(const struct stream *stream);
 void stream_reached(struct stream *stream, struct stream_point point);

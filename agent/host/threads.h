@@ -29,6 +29,7 @@ struct thread {
     atomic_bool held;
     atomic_bool in_driver;    /* see quiet.h */
     bool standby;             /* throughout `era` */
+    uint8_t share;            /* where it counts its work in any stream; see streams.h */
     const char *_Atomic call; /* NULL outside the hooks */
     _Atomic int64_t since;
     _Atomic word stream;

@@ -132,6 +132,19 @@ Test(pacing, many_threads_on_one_stream)
     end();
 }
 
+/* Two of the threads count in shares of their own, and the rest in the common one. With no markers,
+ * the agent never learns that any of the work has finished. */
+Test(pacing, racing_threads_lose_none_of_a_streams_work)
+{
+    begin("WARPSPY_PACING=off");
+    run("sync stream=1"); /* or each thread might create its own */
+    for (int thread = 0; thread < 4; thread++)
+        run("thread repeat 50000 launch quick stream=1");
+    run("join");
+    assert_at(peer_status(peer), "streams.0.unfinished", "200000");
+    end();
+}
+
 Test(pacing, a_program_that_queues_900_launches_before_releasing_finishes)
 {
     begin_hung("WARPSPY_PACING_BOUND=200ms");

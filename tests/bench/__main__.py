@@ -24,7 +24,6 @@ WITH_GPU = [
     training.training,
 ]
 ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU}
-ROW_SECONDS = 300
 
 
 def describe_gpu():
@@ -41,6 +40,13 @@ def parse_options():
     add = parser.add_argument
     add("rows", nargs="*", help=f"any of {', '.join(ROWS)} (default: all that can run here)")
     add("--budget", type=float, default=900, metavar="SECONDS", help="stop after this long")
+    add(
+        "--row-budget",
+        type=float,
+        default=300,
+        metavar="SECONDS",
+        help="the same for each row; training takes all of it, and more narrows its interval",
+    )
     add("--out", type=Path, default=bundle.ROOT / "results", metavar="FOLDER")
     options = parser.parse_intermixed_args()
     if unknown := set(options.rows) - set(ROWS):
@@ -68,7 +74,8 @@ def main():
     print("\n".join(lines), flush=True)
     with bundle.staged() as stage:
         for name in names:
-            found, failures = run_row(stage, name, min(ROW_SECONDS, deadline - time.monotonic()))
+            limit = min(options.row_budget, deadline - time.monotonic())
+            found, failures = run_row(stage, name, limit)
             comparisons += found
             problems += failures
             for row in found:

@@ -11,14 +11,14 @@ from pathlib import Path
 from gpu.harness import Session, Skip, archive, bundle
 from gpu.harness.runner import run_limited
 
-from . import comparison, dumps, standby, training
+from . import attached, comparison, dumps, standby, training
 
 WITHOUT_GPU = [standby.start, standby.hook]
 WITH_GPU = [
     standby.launch,
     standby.memory,
     dumps.dump,
-    standby.attached,
+    attached.attached,
     dumps.pytorch,
     training.training_hooks,
     training.training,

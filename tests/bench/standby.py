@@ -1,9 +1,7 @@
-"""What the agent costs while nobody is looking, and while a breakpoint is set but not hit."""
+"""What the agent costs while nobody is looking."""
 
 import os
 import time
-
-from gpu import cuda_gdb
 
 from .comparison import Comparison, Paired
 from .turns import take_pairs, take_turns
@@ -82,42 +80,3 @@ def start(session):
             samples[variant].append(1e3 * (time.perf_counter() - started))
     rows = [("A process that never uses CUDA, start to exit", "inert", 1)]
     return over_no_agent(samples, "ms", "difference", rows)
-
-
-def attached(session):
-    copies, rounds, batch = 8, 12, 250
-    # cuda-gdb cannot run under the filter, which slows each of these launches' system calls.
-    options = {"run": ["--break", "never_launched"], "confine": ["--no-filter"]}
-    jobs = [session.start("launches", batch, **options) for _ in range(copies)]
-    commands, arguments = ["break never_launched", "run"], ["--args", "./launches", batch]
-    debuggers = [cuda_gdb.start(session, *commands, arguments=arguments) for _ in range(copies)]
-    take_turns({"ours": jobs, "cuda-gdb": debuggers}, rounds, 1, pinned=False)
-    session.check(
-        jobs[0].json("breakpoints")["breakpoints"][0]["sites"], "the breakpoint is not set"
-    )
-
-    def compare(work, fact, unit, kind, target):
-        scale = {"µs": 1e3, "ms": 1e6}[unit]
-        ours, theirs = (
-            [job.fact(f"{fact} {turn + 1}") / scale for job in side for turn in range(rounds)]
-            for side in (jobs, debuggers)
-        )
-        return Comparison(work, unit, ours, "cuda-gdb", theirs, kind, target)
-
-    return [
-        compare(
-            "Attached with a breakpoint that is not hit, an empty launch",
-            "call",
-            "µs",
-            "speedup",
-            1,
-        ),
-        Paired(
-            "The same, against the attached driver alone",
-            "µs",
-            take_pairs(session, jobs[:4], 20, "call", 1e3, batch),
-        ),
-        compare(
-            "Attached, a synchronization, which looks for faults", "wait", "ms", "difference", None
-        ),
-    ]

@@ -207,7 +207,6 @@ static bool try_routine(enum hook_id id, enum hook_route route, word *arguments,
 COMMON(cuLaunchKernel, 11);
 COMMON(cuLaunchKernelEx, 4);
 COMMON(cuMemcpyDtoDAsync_v2, 4);
-COMMON(cuMemsetD8Async, 4);
 
 #define WORDS(arity) ((word[]){EACH_##arity(AS_ARGUMENT)})
 

@@ -124,23 +124,36 @@ RARE static struct kernel *learn(word handle, uint64_t now)
     return kernel;
 }
 
-static struct cached_kernel *pair_of(struct thread *thread, word handle)
+static uint16_t *pair_of(struct thread *thread, word handle)
 {
-    return thread->kernels[handle_hash(handle) % THREAD_KERNEL_CACHE];
+    return thread->kernels.places[handle_hash(handle) % THREAD_KERNEL_CACHE];
 }
 
 const struct cached_kernel *kernel_cached(struct thread *thread, word handle)
 {
-    const struct cached_kernel *cached = pair_of(thread, handle);
-    cached += cached->handle != handle;
-    return SELDOM(cached->handle != handle) ? NULL : cached;
+    const uint16_t *pair = pair_of(thread, handle);
+    const struct cached_kernel *cached = &thread->kernels.entries[pair[0]];
+    if (!SELDOM(cached->handle != handle))
+        return cached;
+    cached = &thread->kernels.entries[pair[1]];
+    return cached->handle == handle ? cached : NULL;
+}
+
+/* A full pair loses its older entry. */
+static void remember(struct thread *thread, struct cached_kernel cached)
+{
+    uint16_t *pair = pair_of(thread, cached.handle);
+    uint16_t place = pair[1] ? pair[1] : ++thread->kernels.last_place;
+    pair[1] = pair[0];
+    pair[0] = place;
+    thread->kernels.entries[place] = cached;
 }
 
 void kernels_refresh(struct thread *thread)
 {
     uint64_t now = epoch;
     if (thread->kernel_epoch != now) {
-        memset(thread->kernels, 0, sizeof thread->kernels);
+        memset(&thread->kernels, 0, sizeof thread->kernels);
         thread->kernel_epoch = now;
     }
 }
@@ -154,9 +167,7 @@ struct kernel *kernel_find(struct thread *thread, word handle)
     struct kernel *kernel = recall(handle, thread->kernel_epoch);
     kernel = kernel ? kernel : learn(handle, thread->kernel_epoch);
     bool routine = !kernel->ignored && !kernel->collective && !settings.launch_stacks;
-    struct cached_kernel *pair = pair_of(thread, handle);
-    pair[1] = pair[0];
-    pair[0] = (struct cached_kernel){handle, kernel, kernel->name, kernel->weight, routine};
+    remember(thread, (struct cached_kernel){handle, kernel, kernel->name, kernel->weight, routine});
     return kernel;
 }
 

@@ -23,6 +23,14 @@ struct cached_kernel {
     bool routine;
 };
 
+/* A handle hashes to a pair of places in `entries`. Those are given out in order of first use, so
+ * that one step's kernels lie together, and not each in a cache line of its own. */
+struct kernel_cache {
+    uint16_t places[THREAD_KERNEL_CACHE][2];                   /* the newer first; 0 for none */
+    struct cached_kernel entries[1 + 2 * THREAD_KERNEL_CACHE]; /* the first stays empty */
+    uint16_t last_place;
+};
+
 /* What every launch touches comes first, and fills two cache lines. */
 struct thread {
     _Atomic uint32_t id; /* 0 while the record is free */
@@ -47,7 +55,7 @@ struct thread {
     uint64_t published; /* launches sent to subscribers; the server thread's */
 
     struct stream *streams[THREAD_STREAM_CACHE];
-    _Alignas(CACHE_LINE) struct cached_kernel kernels[THREAD_KERNEL_CACHE][2];
+    _Alignas(CACHE_LINE) struct kernel_cache kernels;
 };
 
 extern THREAD_LOCAL struct thread *this_thread;

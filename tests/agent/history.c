@@ -57,6 +57,20 @@ Test(history, a_routine_launch_is_recorded_like_the_first)
     end();
 }
 
+/* Each load gives new handles, and in all there are over twice as many as a thread remembers. */
+Test(history, names_stay_right_as_the_threads_cache_overflows)
+{
+    static const char *const names[] = {"quick", "caller"};
+    begin();
+    run("repeat 600 load + launch quick + launch caller + launch quick + launch caller");
+    json_object *launches = member_at(call("launches", "{'limit': 4096}"), "launches");
+    cr_assert_eq(json_length(launches), 2400);
+    size_t count = 0;
+    json_each (launch, launches)
+        assert_at(launch, "kernel", names[count++ % COUNT_OF(names)]);
+    end();
+}
+
 static int64_t time_at(json_object *launches, size_t index)
 {
     return json_seconds(json_object_array_get_idx(launches, index), "time");

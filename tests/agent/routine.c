@@ -73,6 +73,16 @@ Test(routine, it_resumes_while_attached)
     end();
 }
 
+Test(routine, it_lasts_when_the_threads_cache_is_full)
+{
+    begin("WARPSPY_PACING=0");
+    run("repeat 1200 load + launch quick + sync");
+    uint64_t asked = run("count cuCtxGetCurrent");
+    run("repeat 100 launch quick + launch caller");
+    cr_assert_lt(run("count cuCtxGetCurrent") - asked, 10);
+    end();
+}
+
 static void begin_routine_attached(void)
 {
     begin_routine();

@@ -13,7 +13,8 @@
 #define LAUNCH_CODE __attribute__((section(".text.launch"), aligned(CACHE_LINE)))
 
 enum {
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    SMALLEST_PAGE = 4096,
 };
 
 /* True in the agent's threads, and in the program's while they are inside a handler: calls made

@@ -202,6 +202,11 @@ static bool try_routine(enum hook_id id, enum hook_route route, word *arguments,
     return !SELDOM(route == ROUTE_LINKED && !call.real) && routine_try(&call, result);
 }
 
+static bool make_way(enum hook_id id, word *arguments)
+{
+    return routine_make_way(&(struct call){.hook = &hooks[id], .arguments = arguments});
+}
+
 /* What a training step calls most. */
 #define COMMON(symbol, arity) LAUNCH_CODE static int resolved_##symbol(EACH_##arity(AS_PARAMETER))
 COMMON(cuLaunchKernel, 11);
@@ -212,15 +217,17 @@ COMMON(cuMemcpyDtoDAsync_v2, 4);
 
 /* Flattened, so that all which the table says about the function is settled when it is compiled.
  * Each way has its own words, so that the routine one's never go through memory. */
-#define ENTRY(function, symbol, route, arity)                            \
-    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))    \
-    {                                                                    \
-        int result;                                                      \
-        if (!routine_suits(&hooks[HOOK_ID_##symbol]))                    \
-            return dispatch(HOOK_ID_##symbol, route, WORDS(arity));      \
-        if (try_routine(HOOK_ID_##symbol, route, WORDS(arity), &result)) \
-            return result;                                               \
-        return dispatch_declined(HOOK_ID_##symbol, route, WORDS(arity)); \
+#define ENTRY(function, symbol, route, arity)                                \
+    __attribute__((flatten)) int function(EACH_##arity(AS_PARAMETER))        \
+    {                                                                        \
+        int result;                                                          \
+        if (!routine_suits(&hooks[HOOK_ID_##symbol]))                        \
+            return dispatch(HOOK_ID_##symbol, route, WORDS(arity));          \
+        do {                                                                 \
+            if (try_routine(HOOK_ID_##symbol, route, WORDS(arity), &result)) \
+                return result;                                               \
+        } while (make_way(HOOK_ID_##symbol, WORDS(arity)));                  \
+        return dispatch_declined(HOOK_ID_##symbol, route, WORDS(arity));     \
     }
 
 #define HOOK(symbol, name, version, arity, ...)                                    \

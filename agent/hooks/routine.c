@@ -1,5 +1,7 @@
 #include "agent/hooks/routine.h"
 
+#include <errno.h>
+
 #include "agent/agent.h"
 #include "agent/debugger/gate.h"
 #include "agent/era.h"
@@ -127,4 +129,24 @@ bool routine_try(const struct call *call, int *result)
         return try_work(call, hook->kind == HOOK_LAUNCH ? call->arguments : NULL, handle, result);
     word words[LAUNCH_WORDS];
     return launch_spell_out(call, words, &handle) && try_work(call, words, handle, result);
+}
+
+BUSY_PATH static bool try_marker(const char *name, word handle)
+{
+    struct thread *thread = this_thread;
+    if (!thread || thread->call || thread->era != era)
+        return false;
+    int saved_errno = errno;
+    thread_enter(thread, name, handle);
+    struct stream *stream = stream_find(thread, handle, false);
+    bool marked = stream && pacing_mark(stream);
+    thread_leave(thread);
+    errno = saved_errno;
+    return marked;
+}
+
+/* A configured launch may overlap the one before it, which a marker would prevent. */
+bool routine_make_way(const struct call *call)
+{
+    return call->hook->kind == HOOK_LAUNCH && try_marker(call->hook->name, call_stream(call));
 }

@@ -18,5 +18,9 @@ bool routine_suits(const struct hook *hook);
  * when it needs its handler. */
 bool routine_try(const struct call *call, int *result);
 
+/* After a false from routine_try: places the marker that a plain launch is waiting for, and says
+ * whether to try again. Markers are so far apart that the handler would come from main memory. */
+bool routine_make_way(const struct call *call);
+
 /* After a handler: lets the thread's calls be routine, unless some part of the agent objects. */
 void routine_resume(struct thread *thread);

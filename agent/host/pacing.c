@@ -184,6 +184,18 @@ struct stream *pacing_admit(struct thread *thread, word handle, struct work *wor
     return stream;
 }
 
+bool pacing_mark(struct stream *stream)
+{
+    uint64_t submitted = stream_submitted(stream);
+    if (!settings.pacing || submitted < next_marker(stream) || stream->overrun ||
+        stream_outstanding(stream) >= QUEUE_BUDGET || may_share_queues())
+        return false;
+    markers_place(stream);
+    uint64_t next = next_marker(stream);
+    thread_note(&stream->checkpoint, MINIMUM(next, stream->completed + QUEUE_BUDGET));
+    return submitted < next;
+}
+
 void pacing_awaited(struct stream *stream, struct stream_point point)
 {
     if (!stream || point.position <= stream->completed)

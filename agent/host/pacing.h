@@ -23,6 +23,10 @@ static inline bool pacing_is_clear(const struct stream *stream, uint64_t positio
     return position <= stream->checkpoint;
 }
 
+/* Places a marker that is due, on a stream that has room and a queue to itself. Never holds the
+ * thread for room. False when the marker is still due, or never was. Not during a capture. */
+bool pacing_mark(struct stream *stream);
+
 /* The program itself has found that the stream, which may be NULL, has reached `point`. */
 void pacing_awaited(struct stream *stream, struct stream_point point);
 

@@ -4,7 +4,8 @@
 #include "base/scope.h"
 
 enum {
-    STREAM_LIMIT = 1024
+    STREAM_LIMIT = 1024,
+    EARLY_STREAMS = 4,
 };
 
 LAUNCH_DATA atomic_uint streams_captures;
@@ -53,13 +54,22 @@ static bool is_reusable(const struct stream *stream, word context)
             !stream_outstanding(stream));
 }
 
+/* Most jobs have few streams, and their launches then touch one page less. */
+static struct stream *allocate(void)
+{
+    LAUNCH_DATA static struct stream early[EARLY_STREAMS];
+    if (count < EARLY_STREAMS)
+        return &early[count];
+    return count < STREAM_LIMIT ? aligned_alloc(CACHE_LINE, sizeof(struct stream)) : NULL;
+}
+
 static struct stream *take_record(word context)
 {
     for (struct stream *stream = first; stream; stream = stream->next) {
         if (is_reusable(stream, context))
             return stream;
     }
-    struct stream *stream = count < STREAM_LIMIT ? aligned_alloc(CACHE_LINE, sizeof *stream) : NULL;
+    struct stream *stream = allocate();
     if (!stream)
         return NULL;
     memset(stream, 0, sizeof *stream);
@@ -120,8 +130,8 @@ static bool make_key(const struct thread *thread, word handle, struct stream_key
     return key->context != 0;
 }
 
-LAUNCH_CODE __attribute__((noinline)) struct stream *stream_find(struct thread *thread, word handle,
-                                                                 bool create)
+LAUNCH_CODE __attribute__((flatten, noinline)) struct stream *stream_find(struct thread *thread,
+                                                                          word handle, bool create)
 {
     struct stream_key key;
     if (!make_key(thread, handle, &key))

@@ -3,7 +3,7 @@
 
 #include "tests/agent/fixture.h"
 
-/* Leaves room for more before the next marker, where any call takes its handler. */
+/* Leaves room for more before the next marker, where the agent looks around again. */
 static void begin_routine(void)
 {
     begin();
@@ -17,6 +17,19 @@ Test(routine, a_capture_ends_it)
     run("repeat 5 launch quick stream=1");
     cr_assert_eq(run("instantiate stream=1"), 5);
     assert_at(peer_status(peer), "launches", "10");
+    end();
+}
+
+Test(routine, a_marker_that_is_due_stays_out_of_a_capture)
+{
+    begin();
+    run("repeat 64 launch quick stream=1");
+    run("capture stream=1");
+    run("launch quick stream=1");
+    cr_assert_eq(run("instantiate stream=1"), 1);
+    cr_assert_eq(run("count cuEventRecord"), 0);
+    run("launch quick stream=1");
+    cr_assert_eq(run("count cuEventRecord"), 1);
     end();
 }
 
@@ -47,6 +60,43 @@ Test(routine, the_default_stream_follows_the_context)
     json_each (stream, streams)
         cr_assert_eq(number_at(stream, "unfinished"),
                      (uint64_t)number_at(stream, "context") == other ? 6 : 20);
+    end();
+}
+
+Test(routine, a_marker_notices_a_switch_that_no_hook_saw)
+{
+    begin();
+    run("load library");
+    uint64_t other = run("create");
+    run("switch");
+    run("repeat 10 launch quick");
+    run("switch to=%" PRIu64 " unseen", other);
+    run("repeat 100 launch quick");
+    cr_assert_eq(json_length(json_get(peer_status(peer), "streams")), 2);
+    end();
+}
+
+Test(routine, a_launch_behind_a_marker_is_made_and_recorded_once)
+{
+    begin_routine();
+    run("repeat 200 launch quick stream=1");
+    cr_assert_eq(run("count cuEventRecord"), 3);
+    cr_assert_eq(run("count cuLaunchKernel"), 210);
+    assert_at(peer_status(peer), "launches", "210");
+    end();
+}
+
+Test(routine, no_launch_waits_for_another_threads_marker)
+{
+    begin_routine();
+    run("stall cuEventRecord");
+    run("thread repeat 100 launch quick stream=1");
+    job_await_count(job, "stalled", 1);
+    run("repeat 200 launch quick stream=1");
+    cr_assert_eq(run("count stalled"), 1);
+    run("stall");
+    run("join");
+    assert_at(peer_status(peer), "launches", "310");
     end();
 }
 

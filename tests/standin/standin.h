@@ -46,6 +46,9 @@ STANDIN_EXPORT void standin_behave(const struct standin_behavior *behavior);
 STANDIN_EXPORT void standin_preset(enum standin_space space, uint64_t address, const void *bytes,
                                    size_t size);
 
+/* cuCtxSetCurrent, where no hook can see it. */
+STANDIN_EXPORT int standin_switch(void *context);
+
 /* These replace the lists that STANDIN_FAIL and STANDIN_STALL gave. A stalled call goes on once it
  * is off the list. */
 STANDIN_EXPORT void standin_fail(const char *calls);

@@ -211,6 +211,12 @@ enum status context_set_current(struct context *context)
     return STATUS_SUCCESS;
 }
 
+int standin_switch(void *context)
+{
+    LOCKED(&model.lock);
+    return (int)context_set_current(context);
+}
+
 enum status context_push(struct context *context)
 {
     if (!context)

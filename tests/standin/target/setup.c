@@ -65,7 +65,10 @@ static int create_spare_context(struct request *request)
 
 static int switch_context(struct request *request)
 {
-    return CU(cuCtxSetCurrent, script_number(request, "to", WORD(scene.context)));
+    uintptr_t context = script_number(request, "to", WORD(scene.context));
+    if (script_option(request, "unseen"))
+        return LEVER(standin_switch)((void *)context); // NOLINT(performance-no-int-to-ptr)
+    return CU(cuCtxSetCurrent, context);
 }
 
 static int close_context(struct request *request)

@@ -13,8 +13,7 @@
 #define LAUNCH_CODE __attribute__((section(".text.launch"), aligned(CACHE_LINE)))
 
 enum {
-    CACHE_LINE = 64,
-    SMALLEST_PAGE = 4096,
+    CACHE_LINE = 64
 };
 
 /* True in the agent's threads, and in the program's while they are inside a handler: calls made

@@ -4,8 +4,7 @@
 #include "base/scope.h"
 
 enum {
-    STREAM_LIMIT = 1024,
-    EARLY_STREAMS = 4,
+    STREAM_LIMIT = 1024
 };
 
 LAUNCH_DATA atomic_uint streams_captures;
@@ -54,22 +53,13 @@ static bool is_reusable(const struct stream *stream, word context)
             !stream_outstanding(stream));
 }
 
-/* Most jobs have few streams, and their launches then touch one page less. */
-static struct stream *allocate(void)
-{
-    LAUNCH_DATA static struct stream early[EARLY_STREAMS];
-    if (count < EARLY_STREAMS)
-        return &early[count];
-    return count < STREAM_LIMIT ? aligned_alloc(CACHE_LINE, sizeof(struct stream)) : NULL;
-}
-
 static struct stream *take_record(word context)
 {
     for (struct stream *stream = first; stream; stream = stream->next) {
         if (is_reusable(stream, context))
             return stream;
     }
-    struct stream *stream = allocate();
+    struct stream *stream = count < STREAM_LIMIT ? aligned_alloc(CACHE_LINE, sizeof *stream) : NULL;
     if (!stream)
         return NULL;
     memset(stream, 0, sizeof *stream);

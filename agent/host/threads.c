@@ -36,7 +36,7 @@ static struct thread *create(void)
 {
     if (count == THREAD_LIMIT || (count == 0 && pthread_key_create(&ending, retire) != 0))
         return NULL;
-    struct thread *thread = aligned_alloc(_Alignof(struct thread), sizeof *thread);
+    struct thread *thread = aligned_alloc(CACHE_LINE, sizeof *thread);
     if (!thread)
         return NULL;
     memset(thread, 0, sizeof *thread);

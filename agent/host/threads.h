@@ -31,10 +31,10 @@ struct kernel_cache {
     uint16_t last_place;
 };
 
-/* What every launch touches comes first, and fills two cache lines. The first kernels that it
- * caches share their page. */
+/* What every launch touches comes first, and fills two cache lines. Not aligned to a page: with
+ * this and a stream's record at the start of theirs, a hook takes a quarter longer on a Xeon. */
 struct thread {
-    _Alignas(SMALLEST_PAGE) _Atomic uint32_t id; /* 0 while the record is free */
+    _Atomic uint32_t id; /* 0 while the record is free */
     atomic_bool held;
     atomic_bool in_driver;    /* see quiet.h */
     bool standby;             /* throughout `era` */

@@ -98,6 +98,17 @@ static uint64_t next_marker(const struct stream *stream)
     return MAXIMUM(stream->marked, stream->completed) + marker_spacing(stream);
 }
 
+static bool is_marker_due(const struct stream *stream)
+{
+    return stream_submitted(stream) >= next_marker(stream);
+}
+
+/* On a full queue the marker itself would block, with the stream's lock held. */
+static bool has_room_for_marker(const struct stream *stream)
+{
+    return !stream->overrun && stream_outstanding(stream) <= QUEUE_BUDGET;
+}
+
 static void let_through(struct thread *thread, struct stream *stream)
 {
     if (atomic_exchange(&stream->overrun, true))
@@ -143,14 +154,11 @@ RARE static void hold(struct thread *thread, struct stream *stream, const struct
 
 static void admit_slowly(struct thread *thread, struct stream *stream, const struct work *work)
 {
-    bool wants_marker = stream_submitted(stream) >= next_marker(stream) ||
-                        (settings.watchdog && work->launches > 1);
+    bool wants_marker = is_marker_due(stream) || (settings.watchdog && work->launches > 1);
     bool paces = settings.pacing && gate_may_hold();
-    /* On a full queue the marker itself would block, with the stream's lock held. */
     if (wants_marker && !paces && stream_outstanding(stream) > QUEUE_BUDGET)
         markers_check_own(stream);
-    if (wants_marker && !work->overlaps && !stream->overrun &&
-        stream_outstanding(stream) <= QUEUE_BUDGET)
+    if (wants_marker && !work->overlaps && has_room_for_marker(stream))
         markers_place(stream);
     uint64_t checkpoint = next_marker(stream);
     if (paces) {
@@ -187,8 +195,8 @@ struct stream *pacing_admit(struct thread *thread, word handle, struct work *wor
 bool pacing_mark(struct stream *stream)
 {
     uint64_t submitted = stream_submitted(stream);
-    if (!settings.pacing || submitted < next_marker(stream) || stream->overrun ||
-        stream_outstanding(stream) >= QUEUE_BUDGET || may_share_queues())
+    if (!settings.pacing || !is_marker_due(stream) || !has_room_for_marker(stream) ||
+        may_share_queues())
         return false;
     markers_place(stream);
     uint64_t next = next_marker(stream);

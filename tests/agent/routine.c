@@ -63,6 +63,38 @@ Test(routine, the_default_stream_follows_the_context)
     end();
 }
 
+static void assert_unfinished(int64_t some, int64_t others)
+{
+    json_object *status = peer_status(peer);
+    cr_assert_eq(json_length(json_get(status, "streams")), 2);
+    int64_t first = number_at(status, "streams.0.unfinished");
+    int64_t second = number_at(status, "streams.1.unfinished");
+    cr_assert_eq(MINIMUM(first, second), some);
+    cr_assert_eq(MAXIMUM(first, second), others);
+}
+
+Test(routine, each_launch_counts_in_its_own_stream)
+{
+    begin();
+    run("repeat 10 launch quick stream=1 + launch quick stream=2 + launch quick stream=2");
+    assert_unfinished(10, 20);
+    end();
+}
+
+/* For the watchdog, a destroyed stream's record keeps its unfinished work. */
+Test(routine, a_new_stream_with_an_old_handle_is_another)
+{
+    begin("STANDIN_REUSE_STREAMS=1", "WARPSPY_WATCHDOG=1h");
+    run(HANG " stream=1");
+    run("repeat 19 launch quick stream=1");
+    uint64_t handle = run("stream 1");
+    run("stream 1 destroy");
+    cr_assert_eq(run("stream 1"), handle);
+    run("repeat 5 launch quick stream=1");
+    assert_unfinished(5, 20);
+    end();
+}
+
 Test(routine, a_marker_notices_a_switch_that_no_hook_saw)
 {
     begin();

@@ -1,8 +1,10 @@
 /* Streams and events. */
+#include "base/scope.h"
 #include "tests/standin/calls.h"
 #include "tests/standin/driver/handlers.h"
 
 static __thread struct stream *per_thread_streams[DEVICE_LIMIT];
+static struct stream *reusable;
 
 struct stream *stream_make(struct context *context, bool blocking)
 {
@@ -40,9 +42,13 @@ enum status stream_create(struct stream **stream, unsigned flags)
 {
     struct context *context;
     enum status status = context_usable(&context);
-    if (!status)
-        *stream = stream_make(context, !(flags & STREAM_NON_BLOCKING));
-    return status;
+    if (status)
+        return status;
+    bool blocking = !(flags & STREAM_NON_BLOCKING);
+    bool reuses = reusable && reusable->context == context && reusable->blocking == blocking;
+    *stream = reuses ? TAKE(reusable) : stream_make(context, blocking);
+    (*stream)->object.destroyed = false;
+    return STATUS_SUCCESS;
 }
 
 enum status stream_destroy(struct stream *stream)
@@ -50,6 +56,8 @@ enum status stream_destroy(struct stream *stream)
     if (!model_is(stream, OBJECT_STREAM))
         misuse("a stream is destroyed twice");
     stream->object.destroyed = true;
+    if (getenv("STANDIN_REUSE_STREAMS"))
+        reusable = stream;
     return STATUS_SUCCESS;
 }
 

@@ -12,6 +12,9 @@
 #define LAUNCH_DATA __attribute__((section(".data.launch")))
 #define LAUNCH_CODE __attribute__((section(".text.launch"), aligned(CACHE_LINE)))
 
+/* For the few that every routine call reads, so that they share a cache line. */
+#define ROUTINE_DATA __attribute__((section(".data.routine")))
+
 enum {
     CACHE_LINE = 64
 };

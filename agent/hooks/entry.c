@@ -33,9 +33,10 @@
 #define AS_ARGUMENT_NONE 0
 #define AS_ELEMENT_NONE
 
-/* LAUNCH_DATA and LAUNCH_CODE each start a page, so that they need no second one. The labels let
- * scripts/gpu-bundle say when the code does. */
+/* LAUNCH_DATA and LAUNCH_CODE each start a page, and ROUTINE_DATA a line, so that they need no
+ * second one. The labels let scripts/gpu-bundle say when the code does. */
 __asm__(".pushsection .data.launch, \"aw\"\n.p2align 12\n.popsection\n"
+        ".pushsection .data.routine, \"aw\"\n.p2align 6\n.popsection\n"
         ".pushsection .text.launch, \"ax\"\n.p2align 12\nlaunch_code_start:\n"
         ".subsection 1\nlaunch_code_end:\n.popsection\n");
 
@@ -45,7 +46,21 @@ static void *_Atomic *real_of(enum hook_id id, enum hook_route route)
     _Static_assert(ROUTE_RESOLVER == ROUTE_COUNT - 1, "the other routes index `others`");
     LAUNCH_DATA static void *_Atomic resolved[HOOK_COUNT];
     static void *_Atomic others[HOOK_COUNT][ROUTE_RESOLVER];
-    return route == ROUTE_RESOLVER ? &resolved[id] : &others[id][route];
+    ROUTINE_DATA static void *_Atomic launch;
+    ROUTINE_DATA static void *_Atomic launch_configured;
+    ROUTINE_DATA static void *_Atomic copy;
+    if (route != ROUTE_RESOLVER)
+        return &others[id][route];
+    switch (id) {
+    case HOOK_ID_cuLaunchKernel:
+        return &launch;
+    case HOOK_ID_cuLaunchKernelEx:
+        return &launch_configured;
+    case HOOK_ID_cuMemcpyDtoDAsync_v2:
+        return &copy;
+    default:
+        return &resolved[id];
+    }
 }
 
 typedef int handler(struct call *call);

@@ -45,7 +45,7 @@ void launch_account(struct thread *thread, struct stream *stream, const struct w
     gate_after_launch();
     streams_offer_share(thread);
     if (SELDOM(result != DRIVER_SUCCESS))
-        history_reject_launch(thread);
+        journal_reject(&thread->launches);
     else
         stream_count(thread, stream, work);
 }

@@ -11,7 +11,10 @@
 #include "agent/host/quiet.h"
 #include "base/scope.h"
 
-LAUNCH_DATA _Atomic uint64_t era = 1;
+/* Less than any call of the driver takes, and enough to show in a time's JSON. */
+#define HANDOVER (MICROSECOND / 2)
+
+ROUTINE_DATA _Atomic uint64_t era = 1;
 
 void routine_resume(struct thread *thread)
 {
@@ -25,13 +28,18 @@ void routine_resume(struct thread *thread)
     thread->era = now;
 }
 
-/* Times put different threads' launches in order, so one that follows another's needs its own. */
+/* Times put the history in order, so a kept one moves past the thread's last and the stream's. */
 static void update_time(struct thread *thread, struct stream *stream)
 {
-    if (!SELDOM(stream->caller != thread->id) && stamp_holds(&thread->stamp))
-        return;
-    thread_note(&stream->caller, thread->id);
-    thread_note(&thread->since, stamp_renew(&thread->stamp, thread->launches.written));
+    int64_t own = thread->since;
+    int64_t latest = stream->latest;
+    int64_t time = latest > own ? latest + HANDOVER : own + 1;
+    if (!stamp_holds(&thread->stamp)) {
+        int64_t reading = stamp_renew(&thread->stamp, journal_count(&thread->launches));
+        time = MAXIMUM(time, reading);
+    }
+    thread_note(&thread->since, time);
+    thread_note(&stream->latest, time);
 }
 
 /* `words` is NULL for other work than a launch. */
@@ -49,14 +57,14 @@ static bool admit(struct thread *thread, const struct hook *hook, const word *wo
         return !SELDOM(!pacing_is_clear(stream, *start + work->weight));
     }
     const struct cached_kernel *kernel = kernel_cached(thread, words[LAUNCH_FUNCTION]);
-    if (SELDOM(!kernel) || SELDOM(!kernel->routine) || SELDOM(!thread->launches.records))
+    if (SELDOM(!kernel) || SELDOM(!kernel->routine) || SELDOM(!journal_is_open(&thread->launches)))
         return false;
     *work = (struct work){.weight = kernel->weight, .launches = 1};
     uint64_t position = *start + work->weight;
     if (SELDOM(!pacing_is_clear(stream, position)))
         return false;
     struct launch_call call = {hook->name, kernel->name, words, handle, NULL};
-    history_push_launch(thread, call, stream, position);
+    journal_add(&thread->launches, call, stream, thread->since, position);
     return true;
 }
 
@@ -76,7 +84,11 @@ RARE static int end_with_care(struct thread *thread, struct stream *stream, stru
 
 static bool try_work(const struct call *call, const word *words, word handle, int *result)
 {
-    struct thread *thread = this_thread;
+    /* The driver's first look at a function mostly misses the cache. Begun now, that wait runs
+     * beside the hook's own. A handle that is no address does no harm. */
+    if (words)
+        __builtin_prefetch((void *)words[LAUNCH_FUNCTION]); // NOLINT(performance-no-int-to-ptr)
+    struct thread *thread = thread_if_known();
     if (SELDOM(!thread) || SELDOM(thread->call))
         return false;
     struct stream *stream = stream_find_again(thread, handle);
@@ -135,6 +147,10 @@ BUSY_PATH static bool try_marker(const char *name, word handle)
 {
     struct thread *thread = this_thread;
     if (!thread || thread->call || thread->era != era)
+        return false;
+    /* routine_try has just looked this one up. With room before its checkpoint, none is due. */
+    const struct stream *last = thread->last_stream;
+    if (!last || pacing_is_clear(last, stream_submitted(last) + 1))
         return false;
     int saved_errno = errno;
     thread_enter(thread, name, handle);

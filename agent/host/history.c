@@ -16,78 +16,36 @@ enum {
 };
 
 /* The ring's fields are published by its first record. */
-RARE static bool has_room(struct ring *ring, uint32_t capacity, size_t size)
+RARE static bool has_wait_room(struct ring *ring)
 {
     if (!ring->records) {
-        ring->records = calloc(capacity, size);
-        ring->capacity = capacity;
+        ring->records = calloc(WAITS_KEPT, sizeof(struct wait));
+        ring->capacity = WAITS_KEPT;
     }
     return ring->records;
 }
 
-static bool has_launch_room(struct ring *ring)
+static bool has_journal(struct thread *thread)
 {
-    static atomic_uint histories;
-    if (ring->records)
-        return true;
-    bool is_long = histories++ < LONG_HISTORIES;
-    if (!has_room(ring, is_long ? HISTORY_LAUNCHES : SHORT_HISTORY, sizeof(struct launch)))
-        return false;
-    /* In a virtual machine, the first touch of a page costs twice as much as the hooks of the
-     * launches that fill it. The thread's first launch is slow anyway. */
-    if (is_long)
-        explicit_bzero(ring->records, HISTORY_LAUNCHES * sizeof(struct launch));
-    return true;
-}
-
-static void set_dim3(struct dim3 *size, const word *words)
-{
-    ring_set(size->x, (uint32_t)words[0]);
-    ring_set(size->y, (uint32_t)words[1]);
-    ring_set(size->z, (uint32_t)words[2]);
-}
-
-void history_push_launch(struct thread *thread, struct launch_call call,
-                         const struct stream *stream, uint64_t position)
-{
-    struct launch *launch = ring_begin(&thread->launches, sizeof *launch);
-    ring_set(launch->call, call.name);
-    ring_set(launch->kernel, call.kernel);
-    ring_set(launch->handle, call.words[LAUNCH_FUNCTION]);
-    ring_set(launch->stream_handle, call.stream_handle);
-    set_dim3(&launch->grid, &call.words[LAUNCH_GRID]);
-    set_dim3(&launch->block, &call.words[LAUNCH_BLOCK]);
-    ring_set(launch->shared_bytes, (uint32_t)call.words[LAUNCH_SHARED_BYTES]);
-    ring_set(launch->thread, thread->id);
-    ring_set(launch->sequence, ++thread->sequence);
-    ring_set(launch->time, thread->since);
-    ring_set(launch->stream, stream);
-    ring_set(launch->position, position);
-    ring_set(launch->stack, call.stack);
-    ring_commit(&thread->launches);
+    static atomic_uint journals;
+    return journal_is_open(&thread->launches) ||
+           journal_open(&thread->launches,
+                        journals++ < LONG_HISTORIES ? HISTORY_LAUNCHES : SHORT_HISTORY);
 }
 
 void history_add_launch(struct thread *thread, struct launch_call call, const struct stream *stream,
                         const struct work *work)
 {
     call.stack = settings.launch_stacks ? stack_capture() : NULL;
-    if (has_launch_room(&thread->launches))
-        history_push_launch(thread, call, stream, stream_end(stream).position + work->weight);
-}
-
-RARE void history_reject_launch(struct thread *thread)
-{
-    const struct ring *ring = &thread->launches;
-    if (!ring->written)
-        return;
-    struct launch *launch = ring_slot(ring, ring->written - 1, sizeof *launch);
-    ring_set(launch->position, 0);
+    if (has_journal(thread))
+        journal_add(&thread->launches, call, stream, thread->since,
+                    stream_end(stream).position + work->weight);
 }
 
 void history_add_wait(struct thread *thread, const char *call, struct wait *wait,
                       const struct stream *stream)
 {
-    if (!stream || !has_room(&thread->waits, WAITS_KEPT, sizeof *wait))
+    if (!stream || !has_wait_room(&thread->waits))
         return;
     wait->thread = thread->id;
     wait->call = call;
@@ -101,24 +59,11 @@ struct history_totals history_totals(void)
 {
     struct history_totals totals = {0};
     for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
-        uint64_t written = thread->launches.written;
-        struct launch launch;
-        totals.launches += written;
-        if (written && ring_read(&thread->launches, written - 1, &launch, sizeof launch))
-            totals.last = MAXIMUM(totals.last, launch.time);
+        int64_t last = journal_last_time(&thread->launches);
+        totals.launches += journal_count(&thread->launches);
+        totals.last = MAXIMUM(totals.last, last);
     }
     return totals;
-}
-
-/* Appends those of the records before number `end` that are still there: at most `limit`. */
-static void read_launches(const struct ring *ring, uint64_t end, uint64_t limit, launch_list *list)
-{
-    limit = end ? MINIMUM(MINIMUM(limit, end), ring->capacity) : 0;
-    for (uint64_t number = end - limit; number < end; number++) {
-        struct launch launch;
-        if (ring_read(ring, number, &launch, sizeof launch))
-            (void)vector_append(list, launch);
-    }
 }
 
 static int by_time(const void *left, const void *right)
@@ -143,7 +88,7 @@ static void keep_newest(launch_list *list, size_t limit)
 void history_recent(size_t limit, launch_list *launches)
 {
     for (const struct thread *thread = threads_first(); thread; thread = thread->next)
-        read_launches(&thread->launches, thread->launches.written, limit, launches);
+        journal_read(&thread->launches, journal_count(&thread->launches), limit, launches);
     keep_newest(launches, limit);
 }
 
@@ -151,9 +96,9 @@ uint64_t history_unpublished(size_t limit, launch_list *launches)
 {
     uint64_t made = 0;
     for (struct thread *thread = threads_first(); thread; thread = thread->next) {
-        uint64_t written = thread->launches.written;
-        read_launches(&thread->launches, written, MINIMUM(written - thread->published, limit),
-                      launches);
+        uint64_t written = journal_count(&thread->launches);
+        journal_read(&thread->launches, written, MINIMUM(written - thread->published, limit),
+                     launches);
         made += written - thread->published;
         thread->published = written;
     }
@@ -164,7 +109,7 @@ uint64_t history_unpublished(size_t limit, launch_list *launches)
 void history_published(size_t limit, launch_list *launches)
 {
     for (const struct thread *thread = threads_first(); thread; thread = thread->next)
-        read_launches(&thread->launches, thread->published, limit, launches);
+        journal_read(&thread->launches, thread->published, limit, launches);
     keep_newest(launches, limit);
 }
 

@@ -1,4 +1,4 @@
-/* The launches and stream waits that each thread has made lately. Adding is for the thread itself;
+/* The launches and stream waits of all threads, as one history. Adding is for the thread itself;
  * any thread may read. */
 #pragma once
 
@@ -6,40 +6,6 @@
 
 enum {
     HISTORY_LAUNCHES = 4096 /* for each of the first 8 launching threads; 256 for later ones */
-};
-
-/* Places among the first arguments of cuLaunchKernel. */
-enum {
-    LAUNCH_FUNCTION = 0,
-    LAUNCH_GRID = 1,
-    LAUNCH_BLOCK = 4,
-    LAUNCH_SHARED_BYTES = 7,
-    LAUNCH_WORDS,
-};
-
-/* A launch as its hook sees it. */
-struct launch_call {
-    const char *name;
-    const char *kernel;
-    const word *words; /* in those places, whatever the call */
-    word stream_handle;
-    const struct stack *stack;
-};
-
-struct launch {
-    const char *call;
-    const char *kernel;
-    word handle;
-    word stream_handle;
-    struct dim3 grid;
-    struct dim3 block;
-    uint32_t shared_bytes;
-    uint32_t thread;
-    uint64_t sequence;
-    int64_t time;
-    const struct stream *stream;
-    uint64_t position; /* 0 when the driver refused it */
-    const struct stack *stack;
 };
 
 /* The hook fills in the first part. */
@@ -58,16 +24,9 @@ struct wait {
     uint64_t position;
 };
 
-typedef VECTOR(struct launch) launch_list;
-
 /* Before the driver is called, so that a launch which blocks is in the history. */
 void history_add_launch(struct thread *thread, struct launch_call call, const struct stream *stream,
                         const struct work *work);
-void history_reject_launch(struct thread *thread);
-
-/* Adding for a thread whose ring exists, with the stack that `call` has. Calls nothing. */
-void history_push_launch(struct thread *thread, struct launch_call call,
-                         const struct stream *stream, uint64_t position);
 
 /* After the wait is counted in `stream`. Does nothing for NULL. */
 void history_add_wait(struct thread *thread, const char *call, struct wait *wait,

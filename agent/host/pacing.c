@@ -178,7 +178,7 @@ struct stream *pacing_admit(struct thread *thread, word handle, struct work *wor
     struct stream *stream = stream_find(thread, handle, true);
     if (!stream)
         return NULL;
-    thread_note(&stream->caller, thread->id);
+    thread_note(&stream->latest, thread->since);
     if (!settings.pacing && !settings.watchdog) {
         thread_note(&stream->checkpoint, UINT64_MAX);
         return stream;

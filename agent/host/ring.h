@@ -26,7 +26,6 @@ static inline void *ring_begin(struct ring *ring, size_t size)
     char *slot = ring_slot(ring, number, size);
     atomic_store_explicit(&ring->begun, number + 1, memory_order_relaxed);
     /* The next one was last used a whole turn ago, and has left the cache. */
-    __builtin_prefetch(slot + size + size / 2, 1);
     __builtin_prefetch(slot + 2 * size - 1, 1);
     return slot;
 }

@@ -1,7 +1,9 @@
 #include "agent/host/stamp.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 
+#include "agent/host/tick.h"
 #include "agent/worker.h"
 #include "base/scope.h"
 
@@ -15,59 +17,86 @@
 #endif
 
 enum {
-    TRIES = 4,
-    BILL_LIMIT = 16, /* launches: more than the longest tick pays for, and less than a pause */
+    BILL_LIMIT = 16 /* launches: more than the longest tick pays for, and less than a pause */
 };
 
 typedef int clock_function(clockid_t clock, struct timespec *time);
 
-/* The kernel's own function, since the way through libc touches two more pages. NULL where the
- * coarse clock is no cheaper than the fine one. */
+/* The kernel's own function, since the way through libc touches two more pages. NULL where no
+ * reading is kept. */
 LAUNCH_DATA static clock_function *read_clock;
 
-static bool is_current(clock_function *read, const struct timespec *tick)
-{
-    struct timespec now;
-    read(CLOCK_MONOTONIC_COARSE, &now);
-    return !((now.tv_sec ^ tick->tv_sec) | (now.tv_nsec ^ tick->tv_nsec));
-}
+static const struct timespec no_tick;
+ROUTINE_DATA static const volatile struct timespec *kernel_tick = &no_tick;
 
-/* A sandbox may answer with the fine clock. */
-static bool is_coarse(clock_function *read)
+/* A reading from `shared_tick` or later. The clock's code is cold after a tick of other work, so
+ * only one thread pays for it. */
+ROUTINE_DATA static _Atomic int64_t shared_time;
+ROUTINE_DATA static _Atomic uint64_t shared_tick;
+
+/* Never 0. */
+static uint64_t name_tick(const volatile struct timespec *tick)
 {
-    for (int i = 0; i < TRIES; i++) {
-        struct timespec tick;
-        if (read(CLOCK_MONOTONIC_COARSE, &tick) == 0 && is_current(read, &tick))
-            return true;
-    }
-    return false;
+    return ((uint64_t)tick->tv_sec << 32) + (uint64_t)tick->tv_nsec + 1;
 }
 
 void stamp_prepare(void)
 {
     void *kernel = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
     clock_function *read = kernel ? (clock_function *)dlvsym(kernel, KERNEL_CLOCK) : NULL;
-    if (read && is_coarse(read))
-        read_clock = read;
+    const volatile struct timespec *tick = read ? tick_find() : NULL;
+    if (!tick)
+        return;
+    read_clock = read;
+    kernel_tick = tick;
 }
 
 bool stamp_holds(const struct stamp *stamp)
 {
-    return !SELDOM(!stamp->tick.tv_sec) && !SELDOM(!is_current(read_clock, &stamp->tick));
+    return !SELDOM(stamp->tick != name_tick(kernel_tick));
 }
 
-LAUNCH_CODE __attribute__((noinline)) int64_t stamp_renew(struct stamp *stamp, uint64_t launches)
+static void share(uint64_t tick, int64_t now)
 {
-    if (!read_clock)
+    int64_t older = shared_time;
+    if (shared_tick != tick && older < now &&
+        atomic_compare_exchange_strong(&shared_time, &older, now))
+        atomic_store_explicit(&shared_tick, tick, memory_order_release);
+}
+
+/* The tick is asked for, so that no reading holds if `kernel_tick` has stopped. It comes first, so
+ * that the reading is no older than it. */
+static int64_t take_reading(struct stamp *stamp)
+{
+    struct timespec time;
+    read_clock(TICK_CLOCK, &time);
+    stamp->tick = name_tick(&time);
+    read_clock(CLOCK_MONOTONIC, &time);
+    int64_t now = time.tv_sec * SECOND + time.tv_nsec;
+    share(stamp->tick, now);
+    return now;
+}
+
+static bool borrow_reading(struct stamp *stamp)
+{
+    uint64_t tick = name_tick(kernel_tick);
+    if (!stamp->tick || tick != shared_tick)
+        return false;
+    stamp->tick = tick;
+    return true;
+}
+
+LAUNCH_CODE __attribute__((noinline, flatten)) int64_t stamp_renew(struct stamp *stamp,
+                                                                   uint64_t launches)
+{
+    if (SELDOM(!read_clock))
         return clock_now();
-    /* In this order, so that the reading is no older than the tick. */
-    read_clock(CLOCK_MONOTONIC_COARSE, &stamp->tick);
-    int64_t now = clock_now();
+    int64_t now = borrow_reading(stamp) ? shared_time : take_reading(stamp);
     int64_t owed = (int64_t)MINIMUM(MAXIMUM(launches - stamp->launches, 1), BILL_LIMIT) * PRICE;
     stamp->launches = launches;
     stamp->paid_until =
         MINIMUM(MAXIMUM(stamp->paid_until + owed, now - SAVINGS_LIMIT), now + PRICE);
     if (stamp->paid_until <= now)
-        stamp->tick.tv_sec = 0;
+        stamp->tick = 0;
     return now;
 }

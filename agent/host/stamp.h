@@ -11,9 +11,9 @@
 
 /* Starts zeroed. */
 struct stamp {
-    struct timespec tick; /* the coarse clock's, while the last reading is kept; else 0 */
-    int64_t paid_until;   /* each launch takes a millisecond of this */
-    uint64_t launches;    /* the thread's, at the last reading */
+    uint64_t tick;      /* the kernel's, while the last reading is kept; else 0 */
+    int64_t paid_until; /* each launch takes a millisecond of this */
+    uint64_t launches;  /* the thread's, at the last reading */
 };
 
 /* Before any other call. Without it, no reading is kept. */
@@ -22,5 +22,6 @@ void stamp_prepare(void);
 /* Whether the last reading will do. */
 bool stamp_holds(const struct stamp *stamp);
 
-/* Returns clock_now(). `launches` is how many the thread has made so far. */
+/* Returns clock_now(), or in a burst another thread's reading from this tick. `launches` is how
+ * many the thread has made so far. */
 int64_t stamp_renew(struct stamp *stamp, uint64_t launches);

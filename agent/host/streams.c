@@ -133,13 +133,15 @@ LAUNCH_CODE __attribute__((flatten, noinline)) struct stream *stream_find(struct
     if (!*cached && create)
         *cached = add(key);
     thread->last_stream = *cached;
+    thread->last_handle = handle;
     return *cached;
 }
 
 struct stream *stream_find_again(struct thread *thread, word handle)
 {
     struct stream *stream = thread->last_stream;
-    if (SELDOM(!stream) || SELDOM(!has_key(stream, (struct stream_key){.handle = handle})))
+    if (SELDOM(!stream) || SELDOM(thread->last_handle != handle) ||
+        SELDOM(stream->life != STREAM_LIVE))
         return stream_find(thread, handle, false);
     return stream;
 }

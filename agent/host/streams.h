@@ -72,15 +72,15 @@ enum {
 
 /* What every launch touches comes first, and fills one cache line. */
 struct stream {
-    _Alignas(CACHE_LINE) _Atomic word handle;
-    _Atomic uint64_t shares[STREAM_SHARES]; /* of stream_submitted() */
+    _Alignas(CACHE_LINE) _Atomic uint64_t shares[STREAM_SHARES]; /* of stream_submitted() */
     _Atomic uint64_t launches;
     _Atomic uint64_t completed;  /* a lower bound */
     _Atomic uint64_t checkpoint; /* work that ends past this takes pacing's slow path */
-    _Atomic uint32_t caller;     /* the thread that last came to add work */
+    _Atomic int64_t latest;      /* the time of the last call that came to add work */
     _Atomic uint8_t life;        /* enum stream_life */
     _Atomic uint8_t last;        /* enum stream_last */
 
+    _Atomic word handle;
     _Atomic word context;
     _Atomic uint32_t owner; /* the thread, for a per-thread stream; else 0 */
     atomic_int device;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/driver.h"
-#include "agent/host/ring.h"
+#include "agent/host/journal.h"
 #include "agent/host/stamp.h"
 #include "agent/worker.h"
 #include "base/clock.h"
@@ -42,11 +42,11 @@ struct thread {
     const char *_Atomic call; /* NULL outside the hooks */
     _Atomic int64_t since;
     _Atomic word stream;
-    struct stamp stamp;
-    struct ring launches;
-    uint64_t sequence;
     uint64_t era; /* the one in which its calls may be routine */
     struct stream *last_stream;
+    word last_handle;
+    struct stamp stamp;
+    struct journal launches;
 
     struct thread *next;
     uint64_t kernel_epoch;
@@ -63,6 +63,9 @@ extern THREAD_LOCAL struct thread *this_thread;
 
 /* NULL when out of memory, or with over 4,096 threads. */
 struct thread *thread_adopt(void);
+
+/* `this_thread`, for the routine path. */
+struct thread *thread_if_known(void);
 
 static inline struct thread *thread_current(void)
 {

@@ -98,22 +98,51 @@ Test(history, every_launch_has_its_own_time_when_asked)
     end();
 }
 
-Test(history, threads_that_take_turns_on_a_stream_stay_in_order)
+static void check_turns(const char *kernel)
 {
     enum {
         LAUNCHES = 4000,
-        TURN = 10
+        TURN = 10,
+        RESOLUTION = 256 /* nanoseconds that a double tells apart */
     };
     begin();
     for (int round = 0; round < LAUNCHES / TURN / 2; round++) {
-        run("thread repeat %d launch caller", TURN);
+        run("thread repeat %d launch %s", TURN, kernel);
         run("join");
         run("repeat %d launch quick", TURN);
     }
     json_object *launches = member_at(call("launches", "{'limit': %d}", LAUNCHES), "launches");
     for (size_t i = 0; i < LAUNCHES; i++)
         assert_at(json_object_array_get_idx(launches, i), "kernel",
-                  i / TURN % 2 ? "quick" : "caller");
+                  i / TURN % 2 ? "quick" : kernel);
+    for (size_t i = TURN; i < LAUNCHES; i += TURN)
+        cr_assert_gt(time_at(launches, i) - time_at(launches, i - 1), RESOLUTION, "launch %zu", i);
+    end();
+}
+
+Test(history, threads_that_take_turns_on_a_stream_stay_in_order)
+{
+    check_turns("caller");
+}
+
+/* A collective is never routine. */
+Test(history, a_routine_launch_stays_behind_another_threads_collective)
+{
+    check_turns("ncclDevKernel_AllReduce_Sum_f32_RING_LL");
+}
+
+Test(history, a_thread_that_goes_between_streams_has_each_launch_on_its_own)
+{
+    begin();
+    const uint64_t streams[] = {run("stream 1"), run("stream 2"), run("stream 2")};
+    run("repeat 2000 launch quick stream=1 + launch quick stream=2 + launch quick stream=2");
+    json_object *launches = member_at(call("launches", "{'limit': 4096}"), "launches");
+    cr_assert_eq(json_length(launches), 4096);
+    int64_t before = 6000 - 4096;
+    json_each (launch, launches) {
+        cr_assert_eq((uint64_t)number_at(launch, "stream"), streams[before % 3]);
+        cr_assert_eq(number_at(launch, "sequence"), ++before);
+    }
     end();
 }
 

@@ -8,6 +8,10 @@
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
+/* A hook finds the caches and the branch predictor full of the program's and the driver's code, so
+ * it pays for each page, line and jump. This makes a function a straight run, beside the others. */
+#define BUSY_PATH __attribute__((flatten, noinline, hot))
+
 /* For the variables that launches read, so that they share a page; and the same for their code. */
 #define LAUNCH_DATA __attribute__((section(".data.launch")))
 #define LAUNCH_CODE __attribute__((section(".text.launch"), aligned(CACHE_LINE)))

@@ -90,10 +90,6 @@ void *hook_next(const struct hook *hook);
 /* Calls `real` with that many words of `a`. */
 int hook_invoke(void *real, unsigned arity, const word *a);
 
-/* A hook finds the caches and the branch predictor full of the program's and the driver's code, so
- * it pays for each page, line and jump. This makes a function a straight run, beside the others. */
-#define BUSY_PATH __attribute__((flatten, noinline, hot))
-
 struct call {
     const struct hook *hook;
     word *arguments; /* a 32-bit one has rubbish in its upper half */

@@ -51,10 +51,8 @@ RARE bool journal_open(struct journal *journal, uint32_t capacity)
     return true;
 }
 
-__attribute__((noinline, flatten, hot)) static void begin_run(struct journal *journal,
-                                                              const struct stream *stream,
-                                                              word handle,
-                                                              const struct stack *stack)
+BUSY_PATH static void begin_run(struct journal *journal, const struct stream *stream, word handle,
+                                const struct stack *stack)
 {
     struct run *run = ring_begin(&journal->runs, sizeof *run);
     ring_set(run->first, journal_count(journal));

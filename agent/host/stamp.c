@@ -72,7 +72,7 @@ static int64_t take_reading(struct stamp *stamp)
     read_clock(TICK_CLOCK, &time);
     stamp->tick = name_tick(&time);
     read_clock(CLOCK_MONOTONIC, &time);
-    int64_t now = time.tv_sec * SECOND + time.tv_nsec;
+    int64_t now = clock_nanoseconds(time);
     share(stamp->tick, now);
     return now;
 }

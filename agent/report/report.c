@@ -67,7 +67,7 @@ static void list_reports(DIR *folder, old_reports *reports)
         if (!report)
             break;
         memcpy(report->name, entry->d_name, strlen(entry->d_name) + 1);
-        report->time = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+        report->time = clock_nanoseconds(status.st_mtim);
         report->size = (uint64_t)status.st_size;
     }
     if (reports->count)

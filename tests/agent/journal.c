@@ -55,8 +55,8 @@ static struct launch follow(struct launch launch, uint64_t *seed, uint32_t stead
 static bool is_same(const struct launch *a, const struct launch *b)
 {
     return a->call == b->call && a->kernel == b->kernel && a->handle == b->handle &&
-           a->stream_handle == b->stream_handle && !memcmp(&a->grid, &b->grid, sizeof a->grid) &&
-           !memcmp(&a->block, &b->block, sizeof a->block) && a->shared_bytes == b->shared_bytes &&
+           a->stream_handle == b->stream_handle && dim3_equal(a->grid, b->grid) &&
+           dim3_equal(a->block, b->block) && a->shared_bytes == b->shared_bytes &&
            a->thread == b->thread && a->sequence == b->sequence && a->time == b->time &&
            a->stream == b->stream && a->position == b->position && a->stack == b->stack;
 }

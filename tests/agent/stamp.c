@@ -3,11 +3,12 @@
 
 #include <criterion/criterion.h>
 #include <sched.h>
-#include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "agent/host/tick.h"
+#include "base/file.h"
 #include "base/scope.h"
 
 #define TWO_TICKS (25 * MILLISECOND)
@@ -31,11 +32,11 @@ const volatile struct timespec *find_or_pretend(void)
 
 static void need_kernel_pages(void)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    bool found = false;
-    for (char line[PATH_MAX]; !found && fgets(line, sizeof line, maps);)
-        found = strstr(line, "[vvar]");
-    (void)fclose(maps);
+    struct buffer maps = {0};
+    struct error error;
+    cr_assert(file_read("/proc/self/maps", SIZE_MAX / 2, &maps, &error), "%s", error.message);
+    bool found = strstr(buffer_text(&maps), "[vvar]");
+    buffer_deinit(&maps);
     if (!found)
         cr_skip_test("the kernel shares no pages");
 }

@@ -40,27 +40,24 @@ __asm__(".pushsection .data.launch, \"aw\"\n.p2align 12\n.popsection\n"
         ".pushsection .text.launch, \"ax\"\n.p2align 12\nlaunch_code_start:\n"
         ".subsection 1\nlaunch_code_end:\n.popsection\n");
 
+/* What a training step calls most, with the arity. */
+#define COMMON_HOOKS(F) F(cuLaunchKernel, 11) F(cuLaunchKernelEx, 4) F(cuMemcpyDtoDAsync_v2, 4)
+
 /* Where each entry point leads. CUDA's runtime and libraries come by the resolver. */
 static void *_Atomic *real_of(enum hook_id id, enum hook_route route)
 {
     _Static_assert(ROUTE_RESOLVER == ROUTE_COUNT - 1, "the other routes index `others`");
     LAUNCH_DATA static void *_Atomic resolved[HOOK_COUNT];
     static void *_Atomic others[HOOK_COUNT][ROUTE_RESOLVER];
-    ROUTINE_DATA static void *_Atomic launch;
-    ROUTINE_DATA static void *_Atomic launch_configured;
-    ROUTINE_DATA static void *_Atomic copy;
     if (route != ROUTE_RESOLVER)
         return &others[id][route];
-    switch (id) {
-    case HOOK_ID_cuLaunchKernel:
-        return &launch;
-    case HOOK_ID_cuLaunchKernelEx:
-        return &launch_configured;
-    case HOOK_ID_cuMemcpyDtoDAsync_v2:
-        return &copy;
-    default:
-        return &resolved[id];
+#define COMMON_REAL(symbol, arity)              \
+    if (id == HOOK_ID_##symbol) {               \
+        ROUTINE_DATA static void *_Atomic real; \
+        return &real;                           \
     }
+    COMMON_HOOKS(COMMON_REAL)
+    return &resolved[id];
 }
 
 typedef int handler(struct call *call);
@@ -222,11 +219,9 @@ static bool make_way(enum hook_id id, word *arguments)
     return routine_make_way(&(struct call){.hook = &hooks[id], .arguments = arguments});
 }
 
-/* What a training step calls most. */
-#define COMMON(symbol, arity) LAUNCH_CODE static int resolved_##symbol(EACH_##arity(AS_PARAMETER))
-COMMON(cuLaunchKernel, 11);
-COMMON(cuLaunchKernelEx, 4);
-COMMON(cuMemcpyDtoDAsync_v2, 4);
+#define COMMON_ENTRY(symbol, arity) \
+    LAUNCH_CODE static int resolved_##symbol(EACH_##arity(AS_PARAMETER));
+COMMON_HOOKS(COMMON_ENTRY)
 
 #define WORDS(arity) ((word[]){EACH_##arity(AS_ARGUMENT)})
 

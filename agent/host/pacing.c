@@ -194,14 +194,13 @@ struct stream *pacing_admit(struct thread *thread, word handle, struct work *wor
 
 bool pacing_mark(struct stream *stream)
 {
-    uint64_t submitted = stream_submitted(stream);
     if (!settings.pacing || !is_marker_due(stream) || !has_room_for_marker(stream) ||
         may_share_queues())
         return false;
     markers_place(stream);
     uint64_t next = next_marker(stream);
     thread_note(&stream->checkpoint, MINIMUM(next, stream->completed + QUEUE_BUDGET));
-    return submitted < next;
+    return stream_submitted(stream) < next;
 }
 
 void pacing_awaited(struct stream *stream, struct stream_point point)

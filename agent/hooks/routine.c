@@ -88,7 +88,7 @@ static bool try_work(const struct call *call, const word *words, word handle, in
      * beside the hook's own. A handle that is no address does no harm. */
     if (words)
         __builtin_prefetch((void *)words[LAUNCH_FUNCTION]); // NOLINT(performance-no-int-to-ptr)
-    struct thread *thread = thread_if_known();
+    struct thread *thread = this_thread;
     if (SELDOM(!thread) || SELDOM(thread->call))
         return false;
     struct stream *stream = stream_find_again(thread, handle);

@@ -18,38 +18,6 @@ static struct thread *_Atomic first;
 static size_t count;
 static pthread_key_t ending;
 
-#if defined(__x86_64__)
-/* Of `this_thread` from the thread pointer; 0 before the first adoption. The compiler's own copy
- * costs a launch a cache line and a page. */
-ROUTINE_DATA static _Atomic word offset;
-
-static void note_offset(void)
-{
-    word pointer;
-    __asm__("mov %%fs:0, %0" : "=r"(pointer));
-    offset = (word)&this_thread - pointer;
-}
-
-struct thread *thread_if_known(void)
-{
-    word place = offset;
-    if (SELDOM(!place))
-        return NULL;
-    struct thread *thread;
-    __asm__ volatile("mov %%fs:(%1), %0" : "=r"(thread) : "r"(place));
-    return thread;
-}
-#else
-static void note_offset(void)
-{
-}
-
-struct thread *thread_if_known(void)
-{
-    return this_thread;
-}
-#endif
-
 struct thread *threads_first(void)
 {
     return first;
@@ -93,7 +61,6 @@ RARE struct thread *thread_adopt(void)
     stream_forget_last(thread);
     pthread_setspecific(ending, thread);
     this_thread = thread;
-    note_offset();
     return thread;
 }
 

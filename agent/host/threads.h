@@ -64,9 +64,6 @@ extern THREAD_LOCAL struct thread *this_thread;
 /* NULL when out of memory, or with over 4,096 threads. */
 struct thread *thread_adopt(void);
 
-/* `this_thread`, for the routine path. */
-struct thread *thread_if_known(void);
-
 static inline struct thread *thread_current(void)
 {
     return this_thread ? this_thread : thread_adopt();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "ipc/json.h"
+#include "base/json.h"
 
 enum {
     PROTOCOL_VERSION = 1,

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "ctl/command.h"
+#include "ctl/cli/command.h"
 
 /* Declares `option` as a pointer to each entry of a list that may be NULL. */
 #define option_each(option, list) \

@@ -1,9 +1,9 @@
 /* The lives of contexts. One that the debugger API has seen must end while it is attached. */
-#include "agent/debugger/gate.h"
-#include "agent/events.h"
+#include "agent/gate/gate.h"
 #include "agent/hooks/hook.h"
-#include "agent/host/kernels.h"
-#include "agent/host/markers.h"
+#include "agent/queue/markers.h"
+#include "agent/record/kernels.h"
+#include "agent/runtime/events.h"
 
 enum {
     DEVICE_LIMIT = 64

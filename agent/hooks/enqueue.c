@@ -1,9 +1,9 @@
 /* Everything but launches that takes room in a stream, and the calls that learn it has drained. */
 #include "agent/hooks/enqueue.h"
 
-#include "agent/host/callbacks.h"
-#include "agent/host/history.h"
-#include "agent/host/pacing.h"
+#include "agent/queue/pacing.h"
+#include "agent/record/callbacks.h"
+#include "agent/record/history.h"
 #include "base/scope.h"
 
 /* CUstreamBatchMemOpParams */

@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "agent/agent.h"
-#include "agent/debugger/gate.h"
+#include "agent/gate/gate.h"
+#include "agent/gate/quiet.h"
+#include "agent/hooks/agent.h"
 #include "agent/hooks/lookup.h"
 #include "agent/hooks/routine.h"
-#include "agent/host/quiet.h"
-#include "agent/host/sticky.h"
-#include "agent/settings.h"
+#include "agent/record/sticky.h"
+#include "agent/runtime/settings.h"
 #include "base/scope.h"
 
 #define EACH_0(F) F##_NONE

@@ -1,7 +1,7 @@
 /* The table of hooks, and one call on its way through them. Any thread. */
 #pragma once
 
-#include "agent/driver.h"
+#include "agent/runtime/driver.h"
 
 /* What the agent does around a call: X(kind, the function that does it). */
 #define HOOK_KINDS(X)                              \

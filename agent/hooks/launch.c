@@ -1,9 +1,9 @@
 #include "agent/hooks/launch.h"
 
-#include "agent/debugger/gate.h"
-#include "agent/host/graphs.h"
-#include "agent/host/kernels.h"
-#include "agent/host/pacing.h"
+#include "agent/gate/gate.h"
+#include "agent/queue/pacing.h"
+#include "agent/record/graphs.h"
+#include "agent/record/kernels.h"
 #include "base/scope.h"
 
 /* CUlaunchAttribute */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/hooks/hook.h"
-#include "agent/host/history.h"
+#include "agent/record/history.h"
 
 /* Puts a LAUNCH_CONFIGURED call in cuLaunchKernel's words. False when it has no configuration. */
 bool launch_spell_out(const struct call *call, word words[LAUNCH_WORDS], word *stream_handle);

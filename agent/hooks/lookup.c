@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/hooks/hook.h"
-#include "agent/host/threads.h"
+#include "agent/record/threads.h"
 
 /* A sanitizer's runtime calls dlsym before it is ready to check anything. */
 #define UNINSTRUMENTED __attribute__((no_sanitize("address", "thread", "undefined")))

@@ -1,10 +1,10 @@
 /* The lives of allocations, streams, captures, graphs and modules. */
-#include "agent/events.h"
 #include "agent/hooks/enqueue.h"
-#include "agent/host/allocations.h"
-#include "agent/host/graphs.h"
-#include "agent/host/kernels.h"
-#include "agent/host/markers.h"
+#include "agent/queue/markers.h"
+#include "agent/record/allocations.h"
+#include "agent/record/graphs.h"
+#include "agent/record/kernels.h"
+#include "agent/runtime/events.h"
 
 int handle_allocate(struct call *call)
 {

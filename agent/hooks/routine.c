@@ -2,13 +2,13 @@
 
 #include <errno.h>
 
-#include "agent/agent.h"
-#include "agent/debugger/gate.h"
-#include "agent/era.h"
+#include "agent/gate/gate.h"
+#include "agent/gate/quiet.h"
+#include "agent/hooks/agent.h"
 #include "agent/hooks/launch.h"
-#include "agent/host/kernels.h"
-#include "agent/host/pacing.h"
-#include "agent/host/quiet.h"
+#include "agent/queue/pacing.h"
+#include "agent/record/kernels.h"
+#include "agent/runtime/era.h"
 #include "base/scope.h"
 
 /* Less than any call of the driver takes, and enough to show in a time's JSON. */

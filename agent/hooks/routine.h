@@ -9,7 +9,7 @@
 #pragma once
 
 #include "agent/hooks/hook.h"
-#include "agent/host/threads.h"
+#include "agent/record/threads.h"
 
 /* Whether a call of this function can be routine. */
 bool routine_suits(const struct hook *hook);

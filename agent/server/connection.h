@@ -1,7 +1,7 @@
 /* One client. The server thread only. */
 #pragma once
 
-#include "agent/debugger/owners.h"
+#include "agent/control/owners.h"
 #include "base/vector.h"
 #include "ipc/message.h"
 

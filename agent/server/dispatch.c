@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "agent/host/history.h"
+#include "agent/record/history.h"
 #include "agent/server/feed.h"
 #include "agent/server/pending.h"
 #include "agent/server/status.h"

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "agent/events.h"
-#include "agent/host/history.h"
-#include "ipc/snapshot_json.h"
+#include "agent/record/history.h"
+#include "agent/runtime/events.h"
+#include "snapshot/json.h"
 
 #define LAUNCH_INTERVAL (50 * MILLISECOND)
 

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "agent/debugger/debugger.h"
-#include "agent/debugger/gate.h"
-#include "agent/debugger/stop.h"
-#include "agent/host/host.h"
+#include "agent/control/debugger.h"
+#include "agent/control/stop.h"
+#include "agent/dump/host.h"
+#include "agent/gate/gate.h"
 #include "base/clock.h"
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 
 #define DEFAULT_TIMEOUT (20 * SECOND)
 

@@ -2,7 +2,7 @@
  * Deadlines are kept here, so they hold even when that thread is stuck. The server thread only. */
 #pragma once
 
-#include "agent/debugger/request.h"
+#include "agent/control/request.h"
 #include "agent/server/connection.h"
 
 /* With a NULL method it is a `wait`. `id` and `params` are borrowed. */

@@ -2,13 +2,13 @@
 
 #include <poll.h>
 
-#include "agent/debugger/debugger.h"
-#include "agent/events.h"
-#include "agent/log.h"
+#include "agent/control/debugger.h"
+#include "agent/runtime/events.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/worker.h"
 #include "agent/server/dispatch.h"
 #include "agent/server/feed.h"
 #include "agent/server/pending.h"
-#include "agent/worker.h"
 #include "base/clock.h"
 #include "ipc/discovery.h"
 

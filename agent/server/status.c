@@ -1,17 +1,17 @@
 #include "agent/server/status.h"
 
-#include "agent/debugger/breakpoints.h"
-#include "agent/debugger/gate.h"
-#include "agent/debugger/readiness.h"
-#include "agent/debugger/session.h"
-#include "agent/debugger/stop.h"
-#include "agent/host/history.h"
-#include "agent/host/pacing.h"
-#include "agent/process.h"
-#include "agent/report/report.h"
-#include "agent/settings.h"
+#include "agent/control/breakpoints.h"
+#include "agent/control/stop.h"
+#include "agent/dump/report.h"
+#include "agent/gate/gate.h"
+#include "agent/gpu/readiness.h"
+#include "agent/gpu/session.h"
+#include "agent/queue/pacing.h"
+#include "agent/record/history.h"
+#include "agent/runtime/process.h"
+#include "agent/runtime/settings.h"
 #include "ipc/message.h"
-#include "ipc/snapshot_json.h"
+#include "snapshot/json.h"
 
 #define RECENTLY SECOND
 

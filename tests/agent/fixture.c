@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 
 struct job *job;
 struct peer *peer;

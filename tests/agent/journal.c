@@ -1,5 +1,5 @@
 /* A journal gives back what it was given, however its launches fall into runs. */
-#include "agent/host/journal.h"
+#include "agent/record/journal.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* When a reading of the clock is kept, and the search for the kernel's tick that it rests on. */
-#include "agent/host/stamp.h"
+#include "agent/record/stamp.h"
 
 #include <criterion/criterion.h>
 #include <sched.h>
@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "agent/host/tick.h"
+#include "agent/record/tick.h"
 #include "base/file.h"
 #include "base/scope.h"
 

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "ctl/client.h"
-#include "ctl/text.h"
+#include "ctl/client/client.h"
+#include "ctl/render/text.h"
 #include "ipc/message.h"
 #include "tests/cli/mock.h"
 

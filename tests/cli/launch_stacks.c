@@ -1,8 +1,8 @@
-#include "ctl/launch_stacks.h"
+#include "ctl/sources/launch_stacks.h"
 
 #include <dlfcn.h>
 
-#include "ctl/text.h"
+#include "ctl/render/text.h"
 #include "tests/support/sandbox.h"
 
 __attribute__((noinline)) static char *callers_frame(void)

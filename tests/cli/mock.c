@@ -7,10 +7,10 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "ctl/text.h"
+#include "ctl/render/text.h"
 #include "ipc/discovery.h"
 #include "ipc/message.h"
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 
 enum {
     CONNECTION_LIMIT = 16,

@@ -2,7 +2,7 @@
  * never would: stay silent, send nonsense, or claim any pid. */
 #pragma once
 
-#include "ipc/snapshot.h"
+#include "snapshot/snapshot.h"
 #include "tests/support/sandbox.h"
 
 /* What the mock does for a method. JSON may use single quotes. */

@@ -1,4 +1,4 @@
-#include "ctl/text.h"
+#include "ctl/render/text.h"
 
 #include "base/utf8.h"
 #include "tests/support/chance.h"

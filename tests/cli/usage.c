@@ -1,5 +1,5 @@
 /* What every command shares: help, mistakes, and exit statuses. */
-#include "ctl/command.h"
+#include "ctl/cli/command.h"
 #include "tests/cli/mock.h"
 
 Test(usage, every_command_is_listed_and_describes_its_options)

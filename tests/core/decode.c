@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "ctl/core/core.h"
+#include "ctl/sources/core/core.h"
 #include "tests/core/writer.h"
 
 enum {

@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "ctl/input.h"
-#include "ctl/report/report.h"
+#include "ctl/render/report/report.h"
+#include "ctl/sources/input.h"
 
 static json_object *report;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "ipc/snapshot.h"
+#include "snapshot/snapshot.h"
 
 enum driver_age {
     DRIVER_CURRENT,

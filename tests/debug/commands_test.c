@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "ctl/text.h"
+#include "ctl/render/text.h"
 #include "tests/debug/subject.h"
 
 Test(commands, list_what_is_loaded_and_resident)

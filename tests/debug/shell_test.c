@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "ctl/text.h"
+#include "ctl/render/text.h"
 #include "tests/debug/subject.h"
 
 static struct job *held_subject(void)

@@ -1,7 +1,7 @@
 #include "tests/debug/subject.h"
 
-#include "ctl/debug/source.h"
-#include "ctl/text.h"
+#include "ctl/debugger/source.h"
+#include "ctl/render/text.h"
 
 static const char *keep_text(struct phrase phrase)
 {

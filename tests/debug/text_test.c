@@ -1,9 +1,9 @@
 /* What needs no process: cells, conditions, source paths, the shell's words and DAP framing. */
-#include "ctl/dap/framing.h"
-#include "ctl/debug/cells.h"
-#include "ctl/debug/condition.h"
-#include "ctl/debug/shell/words.h"
-#include "ctl/debug/source.h"
+#include "ctl/debugger/cells.h"
+#include "ctl/debugger/condition.h"
+#include "ctl/debugger/dap/framing.h"
+#include "ctl/debugger/shell/words.h"
+#include "ctl/debugger/source.h"
 #include "tests/debug/subject.h"
 
 /* The text as it reads back, or the reason why it cannot be written. */

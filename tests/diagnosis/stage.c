@@ -1,9 +1,9 @@
 #include "tests/diagnosis/stage.h"
 
 #include "base/clock.h"
-#include "ctl/diagnosis/diagnosis.h"
+#include "ctl/analysis/process/diagnosis.h"
 #include "cubin/sass/walk.h"
-#include "evidence/collect.h"
+#include "snapshot/evidence/collect.h"
 
 enum {
     DEFAULT_STEPS = 700,

@@ -3,7 +3,7 @@
  * gathered from those threads as the agent would gather it. Failures fail the test. */
 #pragma once
 
-#include "ipc/snapshot.h"
+#include "snapshot/snapshot.h"
 #include "tests/support/cubin_fixture.h"
 #include "tests/support/peer.h"
 

@@ -1,5 +1,5 @@
 /* The driver's core files, through the whole report. */
-#include "ctl/core/core.h"
+#include "ctl/sources/core/core.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

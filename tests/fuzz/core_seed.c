@@ -1,7 +1,7 @@
 /* core_seed SNAPSHOT CORE: rewrites a recording as a core file, since a real one takes megabytes.
  */
 #include "base/file.h"
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 #include "tests/core/writer.h"
 #include "tests/fuzz/fuzz.h"
 

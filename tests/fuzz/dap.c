@@ -1,5 +1,5 @@
 /* The Debug Adapter Protocol's framing. */
-#include "ctl/dap/framing.h"
+#include "ctl/debugger/dap/framing.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* Expressions and assignments, in a thread whose memory holds a pattern. */
 #include <string.h>
 
-#include "ctl/variables/variables.h"
+#include "ctl/debugger/variables/variables.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/subject.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "ctl/html/html.h"
-#include "ctl/report/report.h"
+#include "ctl/render/html/html.h"
+#include "ctl/render/report/report.h"
 
 enum {
     PIECE_SIZE = 7

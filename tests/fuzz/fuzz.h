@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "ipc/message.h"
-#include "ipc/snapshot.h"
+#include "snapshot/snapshot.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/checksum.h"
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -1,3 +1,3 @@
 add_library(mock_nvml SHARED mock/nvml.c)
-warpspy_suite(health warpspy_ipc mock_nvml)
+warpspy_suite(health warpspy_health mock_nvml)
 target_compile_definitions(test_health PRIVATE MOCK_NVML="$<TARGET_FILE:mock_nvml>")

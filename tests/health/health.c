@@ -1,4 +1,4 @@
-#include "ipc/health.h"
+#include "health/health.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>

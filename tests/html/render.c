@@ -2,7 +2,7 @@
 #include <err.h>
 
 #include "base/file.h"
-#include "ctl/html/html.h"
+#include "ctl/render/html/html.h"
 
 enum {
     SIZE_LIMIT = 64 << 20

@@ -1,4 +1,4 @@
 warpspy_suite(ranks warpspy_ctl)
 
 add_executable(bench_ranks bench/main.c)
-target_link_libraries(bench_ranks PRIVATE warpspy_ipc)
+target_link_libraries(bench_ranks PRIVATE warpspy_snapshot)

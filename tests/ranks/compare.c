@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "ctl/ranks/job.h"
+#include "ctl/analysis/job/job.h"
 
 #define NOW (1700000000 * SECOND)
 #define ALL_REDUCE "ncclDevKernel_AllReduce_Sum_f32_RING_LL"

@@ -1,4 +1,4 @@
-#include "ctl/ranks/relay.h"
+#include "ctl/sources/ranks/relay.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include <glob.h>
 #include <string.h>
 
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 #include "tests/support/peer.h"
 
 #define IMPORT BUILD_ROOT "/tests/import_recording"

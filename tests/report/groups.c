@@ -1,5 +1,5 @@
 /* Grouping, on invented warps with no code. */
-#include "ctl/report/report.h"
+#include "ctl/render/report/report.h"
 #include "tests/support/chance.h"
 #include "tests/support/sandbox.h"
 

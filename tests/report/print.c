@@ -1,7 +1,7 @@
 /* The text form, from reports written by hand. */
 #include <stdio.h>
 
-#include "ctl/report/report.h"
+#include "ctl/render/report/report.h"
 #include "tests/support/sandbox.h"
 
 #define PROCESS "'pid': 7, 'command': 'python -u train.py', 'time': 100, "

@@ -12,7 +12,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "ipc/json.h"
+#include "base/json.h"
 
 #define JOB_PATIENCE (60 * SECOND)
 

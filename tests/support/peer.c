@@ -8,7 +8,7 @@
 
 #include "ipc/discovery.h"
 #include "ipc/message.h"
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 
 /* What tests never free. */
 static VECTOR(void *) owned;

@@ -3,7 +3,7 @@
  * anything unexpected fails it. One thread at a time. */
 #pragma once
 
-#include "ipc/snapshot.h"
+#include "snapshot/snapshot.h"
 #include "tests/support/job.h"
 
 struct peer {

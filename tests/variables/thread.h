@@ -1,8 +1,8 @@
 /* A pretended GPU thread, stopped in variables_subject.cu. There is one for each test. */
 #pragma once
 
-#include "ctl/variables/variables.h"
-#include "ipc/json.h"
+#include "base/json.h"
+#include "ctl/debugger/variables/variables.h"
 #include "tests/support/cubin_fixture.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "ctl/variables/floats.h"
+#include "ctl/debugger/variables/floats.h"
 #include "tests/variables/thread.h"
 
 static void start(void)

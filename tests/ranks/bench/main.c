@@ -14,8 +14,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
-#include "ctl/ranks/job.h"
-#include "ipc/snapshot_file.h"
+#include "ctl/analysis/job/job.h"
+#include "snapshot/file.h"
 
 enum {
     RUNS = 5,

@@ -1,2 +1,2 @@
 add_executable(import_recording main.c)
-target_link_libraries(import_recording PRIVATE warpspy_ipc)
+target_link_libraries(import_recording PRIVATE warpspy_snapshot)

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/scope.h"
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 
 #define NEUTRAL_HOST "h100"
 #define NEUTRAL_FOLDER "/warpspy/"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "ipc/snapshot.h"
+#include "snapshot/snapshot.h"
 #include "tests/standin/debugger/api.h"
 #include "tests/standin/gpu/image.h"
 #include "tests/standin/gpu/replay.h"

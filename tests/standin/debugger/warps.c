@@ -1,7 +1,7 @@
 /* One warp's state, stack and registers; stepping. */
 #include <string.h>
 
-#include "ipc/snapshot.h"
+#include "snapshot/snapshot.h"
 #include "tests/standin/debugger/api.h"
 #include "tests/standin/gpu/image.h"
 #include "tests/standin/gpu/replay.h"

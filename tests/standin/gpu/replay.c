@@ -1,6 +1,6 @@
 #include "tests/standin/gpu/replay.h"
 
-#include "ipc/snapshot.h"
+#include "snapshot/snapshot.h"
 
 static const struct snapshot_sample *sample_of(const struct grid *grid)
 {

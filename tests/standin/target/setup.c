@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "ipc/snapshot_file.h"
+#include "snapshot/file.h"
 #include "tests/standin/target/script.h"
 
 enum {

@@ -1,0 +1,344 @@
+/* After every event and request, settle() compares what is wanted with the session's state and
+ * makes the moves between them. Nothing else resumes for good or detaches. */
+#include "agent/control/debugger.h"
+
+#include "agent/control/examine.h"
+#include "agent/control/keepers.h"
+#include "agent/control/stop.h"
+#include "agent/gate/gate.h"
+#include "agent/gate/quiet.h"
+#include "agent/gpu/faults.h"
+#include "agent/gpu/readiness.h"
+#include "agent/gpu/session.h"
+#include "agent/gpu/traps.h"
+#include "agent/record/history.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/worker.h"
+#include "base/clock.h"
+
+#define WAKE_INTERVAL (100 * MILLISECOND)
+#define FAULT_POLL_INTERVAL SECOND /* each poll holds launches up */
+#define RETRY_INTERVAL (10 * SECOND)
+#define PATROL_INTERVAL SECOND
+
+enum {
+    PATROL_SHARE = 20 /* the GPU runs this many times longer than a patrol stops it */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct request *queue;
+static VECTOR(owner_id) released;
+static int bell = -1;
+
+static int64_t next_attempt; /* at attaching for an overrun, after a failure */
+static int64_t next_patrol;
+static int64_t next_fault_poll;
+static bool lease_started;
+
+/* The request that awaits its answer, and how things stood before it. */
+static struct service {
+    struct request *request;
+    int64_t time_suspended;
+    bool was_stopped;
+} serving;
+
+void debugger_wake(void)
+{
+    bell_ring(bell);
+}
+
+void debugger_submit(struct request *request)
+{
+    LOCKED(&lock);
+    struct request **link = &queue;
+    while (*link)
+        link = &(*link)->next;
+    *link = request;
+    debugger_wake();
+}
+
+void debugger_release(owner_id owner)
+{
+    LOCKED(&lock);
+    (void)vector_append(&released, owner);
+    debugger_wake();
+}
+
+static struct request *take_request(void)
+{
+    LOCKED(&lock);
+    struct request *request = queue;
+    if (request)
+        queue = request->next;
+    return request;
+}
+
+static owner_id take_released(void)
+{
+    LOCKED(&lock);
+    return released.count ? released.items[--released.count] : OWNER_NONE;
+}
+
+/* The variables' lease begins with the first context, however long the program takes to get there.
+ */
+static int64_t lease_end(void)
+{
+    if (!lease_started && api_has_context()) {
+        lease_started = true;
+        lease_renew(0);
+    }
+    return lease_started && owner_has_anything(OWNER_LEASE) ? lease_deadline() : NEVER;
+}
+
+static void release_owners(void)
+{
+    for (owner_id owner; (owner = take_released()) != OWNER_NONE;)
+        owner_release(owner, "its owner disconnected");
+    if (clock_now() >= lease_end()) {
+        log_message("the lease has run out: dropping its stop and breakpoints");
+        owner_release(OWNER_LEASE, "the lease ran out");
+    }
+    if (gate_is_exiting())
+        owner_release(OWNER_NONE, "the program is exiting");
+    else if (session.broken)
+        owner_release(OWNER_NONE, "the debugger API failed");
+}
+
+static void attach_unasked(struct gate_demands demands)
+{
+    bool for_owners = owners_need_attach();
+    if (!api_has_context() && !demands.destruction && !demands.launch)
+        return;
+    if (!for_owners && !(demands.attach && (demands.destruction || clock_now() >= next_attempt)))
+        return;
+    struct error error;
+    gate_exclude_contexts(true);
+    /* An exit that began before the exclusion has not waited for it. */
+    bool is_settled = gate_is_exiting() || session_attach(demands.destruction, &error);
+    gate_admit_contexts();
+    if (is_settled || error.code == ERROR_STATE)
+        return;
+    next_attempt = clock_now() + RETRY_INTERVAL;
+    if (for_owners) {
+        log_message("dropping all breakpoints and holds, since attaching failed: %s",
+                    error.message);
+        owner_release(OWNER_NONE, "attaching failed");
+    }
+}
+
+static void hold_first_launch(void)
+{
+    owner_id owner = keeper_owner(KEEP_AT_START);
+    if (owner == OWNER_NONE || session.stopped || !session_suspend(NULL))
+        return;
+    log_message("holding the first kernel until `warpspy continue`");
+    stop_begin("start", owner, NULL, NULL);
+}
+
+/* On a GPU that other processes use too, the event for a breakpoint or a fault can go missing. Any
+ * suspension finds such a stop, so a client that samples anyway pays for no patrol. */
+static void patrol(void)
+{
+    int64_t began = clock_now();
+    if (!owners_need_attach() || session.state != SESSION_RUNNING || began < next_patrol ||
+        began - MAXIMUM(history_totals().last, session.running_since) < PATROL_INTERVAL)
+        return;
+    session_suspend(NULL);
+    next_patrol = clock_now() + PATROL_SHARE * (clock_now() - began);
+    examine_suspension();
+    if (session.stopped || faults_pending())
+        log_message("found this stop before any word of it from the driver");
+}
+
+static bool poll_shows_fault(void)
+{
+    if (session.state != SESSION_RUNNING || clock_now() < next_fault_poll)
+        return false;
+    next_fault_poll = clock_now() + FAULT_POLL_INTERVAL;
+    return faults_suspected();
+}
+
+/* `calm` says that no context is being created or destroyed. */
+static void look(struct gate_demands demands, bool calm)
+{
+    if (demands.launch)
+        hold_first_launch();
+    if (clock_now() >= examine_check_due())
+        examine_check();
+    if (session.halted || (calm && poll_shows_fault()))
+        session_suspend(NULL);
+    if (calm)
+        patrol();
+    examine_suspension();
+}
+
+static bool is_attach_wanted(void)
+{
+    struct gate_demands demands = gate_demands();
+    return !demands.exit && !session.broken &&
+           (traps_retry_removal() || demands.attach || owners_need_attach());
+}
+
+/* A context that ends during a detach would crash the driver, so that waits for `calm`. */
+static void carry_on(bool calm)
+{
+    /* Asked once, so that no detach comes without its look for faults. */
+    bool leaves = calm && !is_attach_wanted();
+    if (!session.stopped && (leaves || (calm && faults_pending()))) {
+        session_await_quiet();
+        session_suspend(NULL);
+        examine_suspension();
+    }
+    if (session.stopped)
+        return;
+    if (session.broken)
+        next_attempt = clock_now() + RETRY_INTERVAL;
+    if (faults_pending()) {
+        owner_release(OWNER_NONE, "the program has failed");
+        /* While a context is only being created, the fault waits for that to end. */
+        if (gate_is_exiting() || (!calm && gate_demands().destruction))
+            faults_discard();
+        else if (calm)
+            faults_deliver();
+    }
+    if (leaves && !is_attach_wanted())
+        session_detach();
+    else
+        session_resume();
+}
+
+static void settle(void)
+{
+    release_owners();
+    struct gate_demands demands = gate_demands();
+    if (!session_is_attached() && !demands.exit)
+        attach_unasked(demands);
+    if (session_is_attached()) {
+        bool calm = gate_exclude_contexts(false);
+        look(demands, calm);
+        release_owners();
+        carry_on(calm);
+        quiet_end();
+        gate_admit_contexts();
+    }
+    lease_set_in_use(owner_has_anything(OWNER_LEASE));
+    gate_hold_launches(keeper_owner(KEEP_AT_START) != OWNER_NONE ||
+                       (owners_need_attach() && !session_is_attached()));
+}
+
+static bool prepare(const struct request *request, struct error *error)
+{
+    enum method_needs needs = request->method->needs;
+    if (needs == NEEDS_STOP)
+        return session.stopped ||
+               fail(error, ERROR_STATE,
+                    "the GPU is running: `pause` it, or `wait` for a breakpoint");
+    if (needs == NEEDS_NOTHING)
+        return true;
+    if (!session_attach(false, error))
+        return error->code == ERROR_STATE;
+    if (needs == NEEDS_SUSPENSION && !request->abandoned && !session_suspend(error))
+        return false;
+    examine_suspension();
+    return true;
+}
+
+static bool is_wanted(const struct request *request, struct error *error)
+{
+    if (gate_is_exiting())
+        return fail(error, ERROR_STATE, "the program is exiting");
+    return !request->abandoned || fail(error, ERROR_TIMEOUT, "nobody waits for the answer");
+}
+
+static void answer(void)
+{
+    struct request *request = TAKE(serving.request);
+    if (!request)
+        return;
+    request->snapshot.paused =
+        serving.was_stopped ? 0 : session_time_suspended() - serving.time_suspended;
+    int done_bell = request->bell;
+    request->done = true;
+    bell_ring(done_bell);
+}
+
+/* The driver's tidying up after a detach is a tenth of what a large job's dump takes. */
+static void answer_dump(void)
+{
+    if (serving.request && serving.request->method->run == method_dump)
+        answer();
+}
+
+/* The answer follows the resume or detach, so that a client which has it finds the job running. */
+static void serve(struct request *request)
+{
+    struct service service = {request, session_time_suspended(), session.stopped};
+    struct error *error = &request->error;
+    /* While attached, a context's birth or death waits for this thread, and not the reverse. */
+    bool attaches = request->method->needs != NEEDS_NOTHING || request->method->run == method_dump;
+    gate_exclude_contexts(attaches && !session_is_attached() && !request->abandoned);
+    request->succeeded = is_wanted(request, error) && prepare(request, error) &&
+                         is_wanted(request, error) && request->method->run(request, error);
+    gate_admit_contexts();
+    serving = service;
+    settle();
+    answer();
+}
+
+static int64_t next_deadline(void)
+{
+    int64_t deadline = lease_end();
+    struct gate_demands demands = gate_demands();
+    if (session.halted || (session.state == SESSION_SUSPENDED && !session.stopped))
+        return 0;
+    if (session_is_attached())
+        deadline = MINIMUM(deadline, MINIMUM(examine_check_due(), clock_now() + WAKE_INTERVAL));
+    else if (demands.attach)
+        deadline = MINIMUM(deadline, MAXIMUM(next_attempt, clock_now() + WAKE_INTERVAL));
+    return deadline;
+}
+
+static void run(void *unused)
+{
+    (void)unused;
+    for (;;) {
+        uint64_t attaches = session_attaches();
+        enum gate_state state = gate_state();
+        session_handle_events();
+        settle();
+        struct request *request = take_request();
+        if (request)
+            serve(request);
+        /* An attach or a detach waits on the bell too, and may have swallowed a ring. */
+        else if (attaches == session_attaches() && state == gate_state())
+            bell_wait(bell, next_deadline());
+    }
+}
+
+static void adopt_settings(void)
+{
+    vector_each (location, &settings.breakpoints)
+        breakpoint_create(*location, (struct breakpoint_options){0}, OWNER_LEASE, NULL);
+    vector_each (location, &settings.dump_breakpoints)
+        breakpoint_create(*location, (struct breakpoint_options){.dump = true}, OWNER_PROCESS,
+                          NULL);
+    if (settings.catch_faults)
+        keeper_add(OWNER_PROCESS, KEEP_ATTACHED, NULL);
+    if (settings.wait)
+        keeper_add(OWNER_LEASE, KEEP_AT_START, NULL);
+    if (readiness_obstacle() && owner_has_anything(OWNER_NONE)) {
+        log_message("dropping all breakpoints and holds, since the GPU cannot be read");
+        owner_release(OWNER_NONE, "the GPU cannot be read");
+    }
+    gate_hold_launches(owners_need_attach());
+}
+
+bool debugger_start(struct error *error)
+{
+    if (!bell_create(&bell, error))
+        return false;
+    gate_init(bell);
+    session_init(bell, answer_dump);
+    adopt_settings();
+    return worker_start("warpspy-gpu", run, NULL, error);
+}

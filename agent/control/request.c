@@ -1,0 +1,70 @@
+#include "agent/control/request.h"
+
+#include <string.h>
+
+#include "agent/control/stop.h"
+#include "agent/gate/gate.h"
+#include "agent/gpu/session.h"
+#include "base/clock.h"
+
+#define ANSWER_MARGIN (1500 * MILLISECOND)
+
+static const struct method methods[] = {
+#define METHOD_ROW(name, allow, needs) {#name, allow, needs, method_##name},
+    METHODS(METHOD_ROW)};
+
+const struct method *method_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        if (strcmp(methods[i].name, name) == 0)
+            return &methods[i];
+    }
+    return NULL;
+}
+
+struct request *request_create(const struct method *method, json_object *params, int bell)
+{
+    struct request *request = calloc(1, sizeof *request);
+    if (!request)
+        return NULL;
+    request->method = method;
+    request->trigger = "request";
+    request->made = clock_now();
+    request->deadline = NEVER;
+    request->bell = bell;
+    request->result = json_object_new_object();
+    /* A copy, because the submitter goes on using the original on its own thread. */
+    if (!request->result ||
+        (params && json_object_deep_copy(params, &request->params, NULL) != 0)) {
+        request_destroy(request);
+        return NULL;
+    }
+    return request;
+}
+
+void request_destroy(struct request *request)
+{
+    json_object_put(request->params);
+    json_object_put(request->result);
+    snapshot_deinit(&request->snapshot);
+    buffer_deinit(&request->bytes);
+    free(request);
+}
+
+bool request_is_late(const struct request *request)
+{
+    int64_t margin = MINIMUM(ANSWER_MARGIN, (request->deadline - request->made) / 4);
+    return request->abandoned || gate_is_exiting() || clock_now() > request->deadline - margin;
+}
+
+bool request_require_attach(struct error *error)
+{
+    return session_is_attached() || fail(error, ERROR_STATE, "the program has no CUDA context");
+}
+
+bool request_answer_with_stop(struct request *request)
+{
+    json_object_put(request->result);
+    request->result = stop_json();
+    return true;
+}

@@ -1,0 +1,141 @@
+#include "agent/dump/announce.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "agent/dump/spawn.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/settings.h"
+#include "agent/runtime/worker.h"
+#include "base/clock.h"
+#include "base/scope.h"
+#include "cubin/demangle.h"
+
+#define VERDICT_PATIENCE (30 * SECOND)
+#define COMMAND_PATIENCE (300 * SECOND)
+
+enum {
+    KERNELS_LOGGED = 8,
+    LINES_LOGGED = 40,
+    RUNNING_LIMIT = 8,
+};
+
+struct announcement {
+    bool with_verdict;
+    char path[];
+};
+
+static VECTOR(char *) environment;
+static char *cli;
+static atomic_uint running;
+
+/* bin/warpspy beside this library's folder. */
+static char *find_cli(void)
+{
+    Dl_info place;
+    char library[PATH_MAX];
+    if (!dladdr(&environment, &place) || !realpath(place.dli_fname, library))
+        return NULL;
+    *strrchr(library, '/') = '\0';
+    SCOPED(buffer_deinit) struct buffer path = {0};
+    buffer_printf(&path, "%s/../bin/warpspy", library);
+    return access(buffer_text(&path), X_OK) == 0 ? strdup(path.data) : NULL;
+}
+
+void announce_prepare(void)
+{
+    if (!settings.watchdog && !settings.signal && !settings.on_report)
+        return;
+    cli = find_cli();
+    for (char **variable = environ; variable && *variable; variable++) {
+        if (strncmp(*variable, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0)
+            continue;
+        char **copy = vector_push(&environment);
+        if (copy)
+            *copy = strdup(*variable);
+    }
+}
+
+void announce_kernels(const struct snapshot *snapshot)
+{
+    if (snapshot->unavailable)
+        log_message("%s: cannot read the GPU: %s", snapshot->trigger, snapshot->unavailable);
+    for (size_t i = 0; i < MINIMUM(snapshot->kernels.count, KERNELS_LOGGED); i++) {
+        const struct snapshot_kernel *kernel = &snapshot->kernels.items[i];
+        SCOPED_FREE char *name = demangle(kernel->name ? kernel->name : "a kernel", DEMANGLE_SHORT);
+        log_message("%s: GPU %u runs %.400s<<<(%u,%u,%u),(%u,%u,%u)>>>", snapshot->trigger,
+                    kernel->device, name ? name : "", kernel->grid.x, kernel->grid.y,
+                    kernel->grid.z, kernel->block.x, kernel->block.y, kernel->block.z);
+    }
+}
+
+static void log_lines(char *text)
+{
+    char *rest = NULL;
+    char *line = text ? strtok_r(text, "\n", &rest) : NULL;
+    for (size_t count = 0; line && count < LINES_LOGGED; count++) {
+        log_message("  %s", line);
+        line = strtok_r(NULL, "\n", &rest);
+    }
+}
+
+/* The path travels as an argument and a variable, never as part of the command. */
+static int run_and_log(char *const arguments[], const char *path, int64_t patience, bool if_failed)
+{
+    SCOPED(buffer_deinit) struct buffer variable = {0};
+    SCOPED(buffer_deinit) struct buffer output = {0};
+    SCOPED_FREE char **variables = calloc(environment.count + 2, sizeof *variables);
+    buffer_printf(&variable, "WARPSPY_REPORT=%s", path);
+    if (!variables || variable.failed)
+        return -1;
+    variables[0] = variable.data;
+    for (size_t i = 0; i < environment.count; i++)
+        variables[i + 1] = environment.items[i];
+    int status = spawn_and_wait(arguments, variables, patience, &output);
+    if (status == 0 || if_failed)
+        log_lines(output.data);
+    return status;
+}
+
+static void log_verdict(char *path)
+{
+    char *beside[] = {cli, "show", "--", path, NULL};
+    char *searched[] = {"/bin/sh", "-c", "exec warpspy show -- \"$1\"", "warpspy", path, NULL};
+    if (run_and_log(cli ? beside : searched, path, VERDICT_PATIENCE, false) != 0)
+        log_message("for the cause, run: warpspy show %s", path);
+}
+
+static void run(void *argument)
+{
+    SCOPED_FREE struct announcement *announcement = argument;
+    if (announcement->with_verdict)
+        log_verdict(announcement->path);
+    if (settings.on_report) {
+        char *arguments[] = {"/bin/sh",          "-c", (char *)settings.on_report, "warpspy",
+                             announcement->path, NULL};
+        int status = run_and_log(arguments, announcement->path, COMMAND_PATIENCE, true);
+        if (status != 0)
+            log_message("WARPSPY_ON_REPORT failed with status %d", status);
+    }
+    running--;
+}
+
+void announce_report(const char *path, bool with_verdict)
+{
+    if (!with_verdict && !settings.on_report)
+        return;
+    size_t size = strlen(path) + 1;
+    struct announcement *announcement =
+        running++ < RUNNING_LIMIT ? malloc(sizeof *announcement + size) : NULL;
+    if (announcement) {
+        announcement->with_verdict = with_verdict;
+        memcpy(announcement->path, path, size);
+        if (worker_start("warpspy-report", run, announcement, NULL))
+            return;
+    }
+    free(announcement);
+    running--;
+    log_message("too busy to follow up on %s", path);
+}

@@ -1,0 +1,14 @@
+/* What follows a report: its lines in the log, and the user's command. Any of the agent's threads.
+ */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+/* Once, at the start, while the working directory and the environment are the program's first. */
+void announce_prepare(void);
+
+/* Logs the kernels that are on the GPU, which needs no CLI. */
+void announce_kernels(const struct snapshot *snapshot);
+
+/* On another thread: logs the CLI's verdict if wanted, then runs WARPSPY_ON_REPORT. */
+void announce_report(const char *path, bool with_verdict);

@@ -1,0 +1,383 @@
+#include "agent/gate/gate.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <stdatomic.h>
+
+#include "agent/gpu/readiness.h"
+#include "agent/runtime/driver.h"
+#include "agent/runtime/era.h"
+#include "agent/runtime/worker.h"
+#include "base/clock.h"
+#include "base/scope.h"
+
+#define PATIENCE (30 * SECOND)
+#define EXIT_PATIENCE (15 * SECOND)
+#define CREATION_PATIENCE (15 * SECOND)
+#define DESTRUCTION_PATIENCE (3 * SECOND)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Counts announcements. With a condition variable, a waiter whose signal handler calls exit()
+ * would never leave its wait, and glibc's next broadcasts would block on it for good. */
+static _Atomic uint32_t changes;
+
+/* Changed under the lock; the atomic ones are also read without it. */
+static struct {
+    int bell;
+    _Atomic enum gate_state state;
+    atomic_bool holds_launches;
+    atomic_bool unchecked; /* GPU work may have run since the last look for faults */
+    atomic_bool fault_pending;
+    atomic_uint faults_delivered;
+    atomic_int fault_result;
+    atomic_bool fault_enforced;
+    atomic_bool exiting;
+    bool finished;
+    bool touched;
+    bool excluded;
+    unsigned context_calls;    /* inside the driver */
+    unsigned destructions;     /* those, and the waiting ones */
+    int64_t context_calls_due; /* one that lasts longer is taken to be stuck behind the GPU */
+    unsigned overruns;
+    unsigned launches_waiting;
+    uint64_t checks_wanted;
+    uint64_t checks_done;
+    unsigned failures;
+    struct error failure;
+} gate = {.bell = -1};
+
+/* Lets go of the lock until an announcement, or earlier. False once `deadline` has passed. */
+static bool await_change(int64_t deadline)
+{
+    int64_t left = deadline - clock_now();
+    if (left <= 0)
+        return false;
+    uint32_t seen = changes;
+    struct timespec span = clock_timespec(left);
+    pthread_mutex_unlock(&lock);
+    syscall(SYS_futex, &changes, FUTEX_WAIT_PRIVATE, seen, &span, NULL, 0);
+    pthread_mutex_lock(&lock);
+    return true;
+}
+
+/* One round of a wait that lasts `PATIENCE` beyond any stop. Start with `*deadline` 0. */
+static bool keep_waiting(int64_t *deadline)
+{
+    if (!*deadline || gate.state == GATE_STOPPED)
+        *deadline = clock_now() + PATIENCE;
+    return !gate.finished && await_change(*deadline);
+}
+
+static void announce(void)
+{
+    changes++;
+    syscall(SYS_futex, &changes, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static void wake_debugger(void)
+{
+    bell_ring(gate.bell);
+}
+
+static bool is_attached(void)
+{
+    enum gate_state state = gate.state;
+    return state == GATE_ATTACHED || state == GATE_STOPPED;
+}
+
+void gate_init(int bell)
+{
+    gate.bell = bell;
+}
+
+enum gate_state gate_state(void)
+{
+    return gate.state;
+}
+
+const char *gate_state_name(enum gate_state state)
+{
+    static const char *const names[] = {"standby", "attaching", "attached", "stopped", "detaching"};
+    return names[state];
+}
+
+bool gate_is_stopped(void)
+{
+    return gate.state == GATE_STOPPED;
+}
+
+bool gate_is_exiting(void)
+{
+    return gate.exiting;
+}
+
+void gate_close(void)
+{
+    LOCKED(&lock);
+    if (atomic_exchange(&gate.exiting, true))
+        return;
+    wake_debugger();
+    int64_t deadline = clock_now() + EXIT_PATIENCE;
+    while ((gate.state != GATE_STANDBY || gate.excluded) && await_change(deadline))
+        continue;
+    gate.finished = true;
+    announce();
+}
+
+RARE static void hold_launch(void)
+{
+    LOCKED(&lock);
+    gate.launches_waiting++;
+    wake_debugger();
+    int64_t deadline = 0;
+    while ((gate.holds_launches || gate.fault_pending) && keep_waiting(&deadline))
+        continue;
+    gate.holds_launches = false;
+    gate.launches_waiting--;
+}
+
+bool gate_is_idle(void)
+{
+    enum gate_state state = gate.state;
+    return (state == GATE_STANDBY || (state == GATE_ATTACHED && gate.unchecked)) &&
+           !gate.holds_launches && !gate.fault_pending && !gate.fault_result;
+}
+
+void gate_before_launch(void)
+{
+    if (SELDOM(gate.holds_launches) || SELDOM(gate.fault_pending))
+        hold_launch();
+}
+
+void gate_after_launch(void)
+{
+    if (SELDOM(gate.state != GATE_STANDBY))
+        gate.unchecked = true;
+}
+
+unsigned gate_faults_delivered(void)
+{
+    return gate.faults_delivered;
+}
+
+bool gate_fault_was_hidden(unsigned delivered)
+{
+    if (gate.state == GATE_STANDBY && !gate.fault_pending)
+        return gate.faults_delivered != delivered;
+    LOCKED(&lock);
+    int64_t deadline = 0;
+    if (gate.unchecked) {
+        gate.checks_wanted++;
+        wake_debugger();
+    }
+    uint64_t check = gate.checks_wanted;
+    while (gate.state == GATE_ATTACHED && gate.checks_done < check) {
+        /* A debugger thread that is stuck must cost the program one wait, not one for each call. */
+        if (!keep_waiting(&deadline))
+            gate.checks_done = UINT64_MAX;
+    }
+    while (gate.fault_pending && keep_waiting(&deadline))
+        continue;
+    return gate.faults_delivered != delivered;
+}
+
+int gate_correct_result(int result)
+{
+    int fault = gate.fault_result;
+    if (!SELDOM(fault))
+        return result;
+    bool is_ours = result == DRIVER_LAUNCH_FAILED || result == DRIVER_ILLEGAL_ADDRESS ||
+                   result == DRIVER_MISALIGNED_ADDRESS;
+    return is_ours || gate.fault_enforced ? fault : result;
+}
+
+static void begin_context_call(int64_t patience)
+{
+    int64_t due = clock_now() + patience;
+    gate.context_calls_due = gate.context_calls++ ? MAXIMUM(gate.context_calls_due, due) : due;
+}
+
+void gate_begin_creation(void)
+{
+    LOCKED(&lock);
+    int64_t deadline = 0;
+    while (gate.excluded && keep_waiting(&deadline))
+        continue;
+    begin_context_call(CREATION_PATIENCE);
+}
+
+void gate_end_creation(bool created)
+{
+    LOCKED(&lock);
+    gate.context_calls--;
+    announce();
+    wake_debugger();
+    /* Breakpoints need every module, so none is loaded in the middle of their attach. */
+    unsigned failures = gate.failures;
+    int64_t deadline = 0;
+    while (created && gate.holds_launches && !is_attached() && gate.failures == failures &&
+           keep_waiting(&deadline))
+        continue;
+}
+
+bool gate_begin_destruction(void)
+{
+    LOCKED(&lock);
+    gate.destructions++;
+    wake_debugger();
+    unsigned failures = gate.failures;
+    int64_t deadline = 0;
+    while ((gate.excluded || gate.state == GATE_STOPPED || gate.fault_pending ||
+            (gate.touched && !is_attached() && gate.failures == failures)) &&
+           keep_waiting(&deadline))
+        continue;
+    if (gate.touched && gate.exiting) {
+        gate.destructions--;
+        return false;
+    }
+    if (gate.touched && !is_attached())
+        readiness_give_up("a context ended while the agent could not attach, after which "
+                          "attaching would crash the driver");
+    begin_context_call(DESTRUCTION_PATIENCE);
+    return true;
+}
+
+void gate_end_destruction(void)
+{
+    LOCKED(&lock);
+    gate.context_calls--;
+    gate.destructions--;
+    gate.fault_enforced = false;
+    announce();
+    wake_debugger();
+}
+
+bool gate_may_hold(void)
+{
+    return !gate.exiting && !readiness_obstacle();
+}
+
+bool gate_begin_overrun(struct error *error)
+{
+    LOCKED(&lock);
+    gate.overruns++;
+    if (readiness_warning() && !gate.touched)
+        return fail(error, ERROR_UNAVAILABLE, "%s", readiness_warning());
+    wake_debugger();
+    unsigned failures = gate.failures;
+    int64_t deadline = 0;
+    while ((!is_attached() || gate.excluded) && gate.failures == failures &&
+           keep_waiting(&deadline))
+        continue;
+    if (is_attached())
+        return true;
+    return fail(error, ERROR_UNAVAILABLE, "%s",
+                gate.failures != failures ? gate.failure.message
+                                          : "the driver did not attach in time");
+}
+
+void gate_end_overrun(void)
+{
+    LOCKED(&lock);
+    gate.overruns--;
+    wake_debugger();
+}
+
+struct gate_demands gate_demands(void)
+{
+    LOCKED(&lock);
+    bool for_overrun = gate.overruns && (gate.touched || !readiness_warning());
+    bool for_destruction = gate.destructions && (gate.touched || gate.state != GATE_STANDBY);
+    return (struct gate_demands){
+        .attach = for_overrun || for_destruction,
+        .destruction = gate.destructions != 0,
+        .launch = gate.launches_waiting != 0,
+        .exit = gate.exiting,
+        .check = gate.checks_done < gate.checks_wanted,
+    };
+}
+
+void gate_set_state(enum gate_state state, bool touched)
+{
+    LOCKED(&lock);
+    if (gate.state != state)
+        gate.unchecked = true;
+    gate.state = state;
+    gate.touched = touched;
+    era_end();
+    announce();
+}
+
+void gate_attach_failed(const struct error *error)
+{
+    LOCKED(&lock);
+    gate.failures++;
+    gate.failure = *error;
+    announce();
+}
+
+void gate_hold_launches(bool hold)
+{
+    LOCKED(&lock);
+    gate.holds_launches = hold;
+    if (hold)
+        era_end();
+    announce();
+}
+
+bool gate_exclude_contexts(bool patiently)
+{
+    LOCKED(&lock);
+    gate.excluded = true;
+    int64_t deadline = patiently ? gate.context_calls_due : 0;
+    while (gate.context_calls && await_change(deadline))
+        continue;
+    return gate.context_calls == 0;
+}
+
+void gate_admit_contexts(void)
+{
+    LOCKED(&lock);
+    gate.excluded = false;
+    announce();
+}
+
+uint64_t gate_begin_check(void)
+{
+    LOCKED(&lock);
+    /* Whoever finds nothing unchecked from here on still waits for this look. */
+    gate.unchecked = false;
+    era_end();
+    return ++gate.checks_wanted;
+}
+
+void gate_end_check(uint64_t check, bool warps_remain)
+{
+    LOCKED(&lock);
+    gate.checks_done = check;
+    if (warps_remain)
+        gate.unchecked = true;
+    announce();
+}
+
+void gate_fault_found(void)
+{
+    LOCKED(&lock);
+    gate.fault_pending = true;
+    era_end();
+}
+
+void gate_set_fault_result(int result, bool enforced)
+{
+    gate.fault_result = result;
+    gate.fault_enforced = enforced;
+}
+
+void gate_fault_delivered(void)
+{
+    LOCKED(&lock);
+    gate.faults_delivered++;
+    gate.fault_pending = false;
+    announce();
+}

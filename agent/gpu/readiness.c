@@ -1,0 +1,148 @@
+#include "agent/gpu/readiness.h"
+
+#include <dirent.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "agent/gpu/api.h"
+#include "agent/gpu/session.h"
+#include "agent/runtime/driver.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/settings.h"
+#include "base/parse.h"
+#include "base/scope.h"
+
+/* The driver never closes four of the descriptors that each attach opens. */
+enum {
+    SPARE_DESCRIPTORS = 128,
+    NEEDED_DESCRIPTORS = 32,
+};
+
+static const char *_Atomic obstacle;
+static const char *warning;
+static struct snapshot_device devices[GPU_DEVICE_LIMIT];
+static size_t device_count;
+
+const char *readiness_obstacle(void)
+{
+    return obstacle;
+}
+
+const char *readiness_warning(void)
+{
+    return warning;
+}
+
+void readiness_give_up(const char *reason)
+{
+    if (obstacle)
+        return;
+    const char *copy = strdup(reason);
+    obstacle = copy ? copy : "out of memory";
+    log_message("cannot read the GPU: %s. The program runs on, and launches are still recorded",
+                reason);
+}
+
+static uint32_t attribute(int which, int device)
+{
+    int value = 0;
+    driver.device_attribute(&value, which, device);
+    return (uint32_t)value;
+}
+
+/* Returns whether any device is behind MPS. */
+static bool survey_devices(void)
+{
+    int count = 0;
+    bool shared = false;
+    driver.device_count(&count);
+    for (int i = 0; i < count && i < GPU_DEVICE_LIMIT; i++) {
+        devices[device_count++] = (struct snapshot_device){
+            .pci_bus = attribute(DRIVER_DEVICE_PCI_BUS, i),
+            .pci_device = attribute(DRIVER_DEVICE_PCI_DEVICE, i),
+            .registers_per_sm = attribute(DRIVER_DEVICE_REGISTERS_PER_SM, i),
+            .shared_bytes_per_sm = attribute(DRIVER_DEVICE_SHARED_PER_SM, i),
+            .blocks_per_sm = attribute(DRIVER_DEVICE_BLOCKS_PER_SM, i),
+        };
+        shared |= attribute(DRIVER_DEVICE_MPS_ENABLED, i) != 0;
+    }
+    return shared;
+}
+
+void readiness_complete_device(struct snapshot_device *device)
+{
+    for (const struct snapshot_device *known = devices; known < devices + device_count; known++) {
+        if (known->pci_bus == device->pci_bus && known->pci_device == device->pci_device) {
+            device->registers_per_sm = known->registers_per_sm;
+            device->shared_bytes_per_sm = known->shared_bytes_per_sm;
+            device->blocks_per_sm = known->blocks_per_sm;
+        }
+    }
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && !parse_is_word(value, "") && !parse_is_word(value, "0");
+}
+
+static bool establish(struct error *error)
+{
+    if (survey_devices())
+        return fail(error, ERROR_UNAVAILABLE,
+                    "the GPU is shared through MPS, where stopping it would stop other jobs too");
+    if (!api_load(error))
+        return false;
+    /* Any call into the debugger API would cost the user these dumps. */
+    if (is_set("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") ||
+        is_set("CUDA_ENABLE_USER_TRIGGERED_COREDUMP")) {
+        warning = "attaching turns the driver's own core dumps off for the rest of this process";
+        return true;
+    }
+    return api_probe(error) && api_check(error);
+}
+
+void readiness_establish(void)
+{
+    struct error error;
+    if (!establish(&error))
+        readiness_give_up(error.message);
+}
+
+static uint64_t free_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return UINT64_MAX;
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return access("/proc/self/fd", F_OK) == 0 ? 0 : UINT64_MAX;
+    uint64_t used = 0;
+    while (readdir(folder))
+        used++;
+    closedir(folder);
+    return limit.rlim_cur > used ? limit.rlim_cur - used : 0;
+}
+
+bool readiness_confirm(bool urgent, struct error *error)
+{
+    if (obstacle)
+        return fail(error, ERROR_UNAVAILABLE, "%s", obstacle);
+    if (!urgent && session_attaches() >= settings.attach_limit)
+        return fail(error, ERROR_LIMIT,
+                    "the agent has attached %u times, which is WARPSPY_ATTACH_LIMIT: the driver "
+                    "keeps some memory each time",
+                    (unsigned)session_attaches());
+    uint64_t left = free_descriptors();
+    if (left < (urgent ? NEEDED_DESCRIPTORS : SPARE_DESCRIPTORS))
+        return fail(error, ERROR_LIMIT,
+                    "the process has only %u file descriptors left, and the driver keeps some at "
+                    "each attach; it takes %d (raise the limit with prlimit --nofile)",
+                    (unsigned)left, SPARE_DESCRIPTORS);
+    static bool warned;
+    if (warning && !warned)
+        log_message("%s", warning);
+    warned = true;
+    return api_probe(error);
+}

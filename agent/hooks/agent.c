@@ -1,0 +1,145 @@
+#include "agent/hooks/agent.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "agent/control/debugger.h"
+#include "agent/dump/announce.h"
+#include "agent/dump/watchdog.h"
+#include "agent/gate/gate.h"
+#include "agent/gpu/move.h"
+#include "agent/gpu/readiness.h"
+#include "agent/queue/markers.h"
+#include "agent/record/stamp.h"
+#include "agent/runtime/driver.h"
+#include "agent/runtime/era.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/process.h"
+#include "agent/server/server.h"
+#include "base/clock.h"
+
+#define START_PATIENCE (10 * SECOND)
+
+enum {
+    EXIT_HANDLER_LIMIT = 1024
+};
+
+int register_thread_destructor(void (*destructor)(void *), void *argument,
+                               void *object) __asm__("__cxa_thread_atexit_impl");
+
+LAUNCH_DATA atomic_bool agent_active;
+
+/* A vfork or raw clone runs no fork handler, so the pid is asked as well. */
+static bool is_ours(void)
+{
+    return agent_is_active() && (uint32_t)getpid() == process.pid;
+}
+
+static void leave_driver(void)
+{
+    if (!is_ours())
+        return;
+    gate_close();
+    markers_stop();
+}
+
+void agent_watch_exit(void)
+{
+    static atomic_uint handlers;
+    if (handlers++ < EXIT_HANDLER_LIMIT)
+        (void)atexit(leave_driver);
+}
+
+/* The debugger library registers destructors as it goes, and the API crashes once they have run.
+ * A thread's own destructors come before all of those, and the main thread's run only in exit(). */
+static void leave_early(void *unused)
+{
+    (void)unused;
+    if (is_ours() && gate_state() != GATE_STANDBY)
+        leave_driver();
+}
+
+__attribute__((constructor)) static void watch_main_thread(void)
+{
+    if (syscall(SYS_gettid) == getpid())
+        register_thread_destructor(leave_early, NULL, &agent_active);
+}
+
+/* Last of all, so that `status` still answers while the program hangs in an exit handler. */
+__attribute__((destructor)) static void stop_serving(void)
+{
+    leave_driver();
+    if (is_ours())
+        server_stop();
+}
+
+static void forget_parent(void)
+{
+    agent_active = false;
+    era_end();
+    server_disown();
+    move_disown();
+}
+
+/* These use the GPU's debugging hardware themselves, and would report our calls as the program's.
+ */
+static const char *rival_tool(void)
+{
+    static const char *const marks[][2] = {
+        {"NV_SANITIZER_INJECTION_", "compute-sanitizer"},
+        {"NV_COMPUTE_PROFILER_", "Nsight Compute"},
+    };
+    for (char **variable = environ; variable && *variable; variable++) {
+        for (size_t i = 0; i < COUNT_OF(marks); i++) {
+            if (strncmp(*variable, marks[i][0], strlen(marks[i][0])) == 0)
+                return marks[i][1];
+        }
+    }
+    return NULL;
+}
+
+static bool start(struct error *error)
+{
+    const char *rival = rival_tool();
+    if (rival)
+        return fail(error, ERROR_UNAVAILABLE, "the program runs under %s", rival);
+    if (!driver_load(error))
+        return false;
+    process_identify();
+    if (!settings.exact_times)
+        stamp_prepare();
+    announce_prepare();
+    readiness_establish();
+    if (!debugger_start(error))
+        return false;
+    pthread_atfork(NULL, NULL, forget_parent);
+    agent_watch_exit();
+    agent_active = true;
+    if (!server_start(error))
+        log_message("no client can connect: %s", error->message);
+    if (!watchdog_start(error))
+        log_message("there is no watchdog: %s", error->message);
+    return true;
+}
+
+static void start_once(void)
+{
+    struct error error;
+    settings_read();
+    if (!settings.disabled && !start(&error))
+        log_message("stepping aside: %s", error.message);
+}
+
+void agent_start(void)
+{
+    static _Atomic int64_t deadline;
+    static atomic_bool finished;
+    int64_t unset = 0;
+    if (atomic_compare_exchange_strong(&deadline, &unset, clock_now() + START_PATIENCE)) {
+        start_once();
+        finished = true;
+    }
+    /* Not for ever: a waiter inside dlopen holds the loader's lock, which starting needs. */
+    while (!finished && clock_now() < deadline)
+        clock_sleep(MILLISECOND);
+}

@@ -1,0 +1,54 @@
+#include "agent/runtime/process.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/scope.h"
+#include "snapshot/ranking.h"
+
+enum {
+    TEXT_LIMIT = 4096
+};
+
+struct process process;
+
+char *process_read_text(const char *path)
+{
+    SCOPED_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    char text[TEXT_LIMIT];
+    ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
+    if (size < 0)
+        return NULL;
+    while (size > 0 && (text[size - 1] == '\n' || text[size - 1] == '\0'))
+        size--;
+    for (ssize_t i = 0; i < size; i++) {
+        if (text[i] == '\0')
+            text[i] = ' ';
+    }
+    return strndup(text, (size_t)size);
+}
+
+void process_identify(void)
+{
+    static struct utsname system;
+    uname(&system);
+    const char *command = process_read_text("/proc/self/cmdline");
+    process.pid = (uint32_t)getpid();
+    process.host = system.nodename;
+    process.command = command ? command : "";
+    process.started = clock_wall();
+    process.ranked = ranking_read(environ, &process.rank, &process.world_size);
+}
+
+void process_describe(struct snapshot *snapshot)
+{
+    snapshot->pid = process.pid;
+    snapshot->host = strdup(process.host);
+    snapshot->command = strdup(process.command);
+    snapshot->ranked = process.ranked;
+    snapshot->rank = process.rank;
+    snapshot->world_size = process.world_size;
+    snapshot->agent_version = strdup(WARPSPY_VERSION);
+}

@@ -1,0 +1,23 @@
+/* Who the host process is. Any thread, after process_identify. */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+struct process {
+    uint32_t pid;
+    const char *host;
+    const char *command;
+    int64_t started; /* wall time */
+    bool ranked;
+    uint32_t rank;
+    uint32_t world_size;
+};
+
+extern struct process process;
+
+void process_identify(void);
+void process_describe(struct snapshot *snapshot);
+
+/* The first 4 KiB of a file under /proc, from malloc, with NULs as spaces and no final newline; or
+ * NULL. */
+char *process_read_text(const char *path);

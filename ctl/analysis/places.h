@@ -1,0 +1,27 @@
+/* The place that each code address of the first sample counts as: itself, the instruction that its
+ * polling loop polls with, or the block barrier that it waits at. One thread at a time for each
+ * table. */
+#pragma once
+
+#include "ctl/analysis/symbolizer.h"
+
+struct place {
+    uint32_t kernel;
+    uint64_t pc;
+    uint64_t counts_as;
+    bool polling;
+};
+
+typedef VECTOR(struct place) place_table;
+
+/* Fills an empty table from a snapshot that has a sample. False when out of memory. */
+bool place_table_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,
+                       place_table *places);
+void place_table_deinit(place_table *places);
+
+struct place place_table_find(const place_table *places, uint32_t kernel, uint64_t pc);
+
+/* A divergent warp is where its polling lanes are, since they hold up the rest whichever were
+ * active at that instant. Otherwise it is where its active lanes are. */
+struct place place_of_warp(const place_table *places, const struct snapshot_sample *sample,
+                           const struct snapshot_warp *warp);

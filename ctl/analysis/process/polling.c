@@ -1,0 +1,125 @@
+/* Sorts a kernel's polling warps by what they wait for. */
+#include "ctl/analysis/process/address.h"
+#include "ctl/analysis/process/causes.h"
+
+enum {
+    WAIT_LIMIT = 16,
+    BEHIND_ROW_LIMIT = 3,
+};
+
+struct waits {
+    size_t count;
+    struct wait items[WAIT_LIMIT];
+};
+
+static unsigned merit(const struct warp_view *view)
+{
+    const struct thread *thread = view->thread;
+    /* Only a warp's own probe can say which block and lanes an address belongs to. */
+    if (thread->warp != view->warp)
+        return 0;
+    return thread_quality(thread) +
+           (view->stance == STANCE_MBARRIER ? mbarrier_suspicion(thread) : 0);
+}
+
+static struct wait *find_wait(struct waits *waits, const struct warp_view *view)
+{
+    for (size_t i = 0; i < waits->count; i++)
+        if (wait_for_the_same(waits->items[i].example->thread, view->thread))
+            return &waits->items[i];
+    if (waits->count == WAIT_LIMIT)
+        return NULL;
+    waits->items[waits->count] = (struct wait){.example = view};
+    return &waits->items[waits->count++];
+}
+
+static void add_block(struct waits *waits, struct crowd block)
+{
+    bool has_mbarrier = crowd_find(block, STANCE(MBARRIER));
+    crowd_each (view, block) {
+        struct wait *wait = 1U << view->stance & STANCES_POLLING ? find_wait(waits, view) : NULL;
+        if (!wait)
+            continue;
+        const struct sass_poll *poll = thread_poll(view->thread);
+        const struct sass_poll *example = thread_poll(wait->example->thread);
+        wait->several_words |= poll->scans || (poll->address.known && example->address.known &&
+                                               poll->address.bits != example->address.bits);
+        wait->blocks += wait->warps == 0 || wait->last_block != view->block;
+        wait->last_block = view->block;
+        wait->warps++;
+        wait->beside_mbarrier |= has_mbarrier;
+        if (merit(view) > merit(wait->example))
+            wait->example = view;
+    }
+}
+
+/* The odd ones out are the likelier cause of what the many wait for. */
+static int compare_waits(const void *left, const void *right)
+{
+    const struct wait *a = left;
+    const struct wait *b = right;
+    if (a->example->stance != b->example->stance)
+        return COMPARE(a->example->stance, b->example->stance);
+    if (a->example->stance == STANCE_MBARRIER) {
+        unsigned first = mbarrier_suspicion(a->example->thread);
+        unsigned second = mbarrier_suspicion(b->example->thread);
+        if (first != second)
+            return COMPARE(second, first);
+    }
+    return a->blocks != b->blocks ? COMPARE(a->blocks, b->blocks) : COMPARE(a->example, b->example);
+}
+
+static bool holds_wait(struct crowd block, const struct wait *wait)
+{
+    crowd_each (view, block)
+        if ((1U << view->stance & STANCES_POLLING) &&
+            wait_for_the_same(view->thread, wait->example->thread))
+            return true;
+    return false;
+}
+
+/* Rows for the warps that the wait holds up in its own blocks. */
+static void add_victims(json_object *finding, const struct inquiry *inquiry,
+                        const struct wait *wait)
+{
+    VECTOR(struct warp_view) behind = {0};
+    struct crowd rest = inquiry->warps;
+    for (struct crowd block; crowd_next_block(&rest, &block);) {
+        if (!holds_wait(block, wait))
+            continue;
+        crowd_each (view, block)
+            if (!(1U << view->stance & STANCES_POLLING))
+                inquiry->findings->failed |= !vector_append(&behind, *view);
+    }
+    if (behind.count > 0)
+        finding_crowd_rows(finding, inquiry->scene, (struct crowd){behind.items, behind.count},
+                           STANCES_ALL, BEHIND_ROW_LIMIT);
+    json_set_integer(finding, "warps_behind", (int64_t)behind.count);
+    vector_deinit(&behind);
+}
+
+bool find_polling(const struct inquiry *inquiry)
+{
+    struct waits waits = {0};
+    struct crowd rest = inquiry->warps;
+    for (struct crowd block; crowd_next_block(&rest, &block);)
+        add_block(&waits, block);
+    qsort(waits.items, waits.count, sizeof *waits.items, compare_waits);
+
+    for (const struct wait *wait = waits.items; wait < waits.items + waits.count; wait++) {
+        json_object *finding = NULL;
+        if (wait->example->stance == STANCE_MBARRIER)
+            finding = report_mbarrier(inquiry, wait);
+        else if (!inquiry->unsettled)
+            finding = report_not_resident(inquiry, wait);
+        if (!finding)
+            finding = report_spin(inquiry, wait);
+        finding_set_kernel(finding, inquiry->scene, inquiry->kernel_index, wait->warps);
+        json_set_integer(finding, "blocks", (int64_t)wait->blocks);
+        json_set_dim3(finding, "block", wait->example->warp->block);
+        json_set_integer(finding, "warp", wait->example->warp->first_thread / WARP_LANES);
+        json_set_hex(finding, "lanes", wait->example->lanes);
+        add_victims(finding, inquiry, wait);
+    }
+    return waits.count > 0;
+}

@@ -1,0 +1,229 @@
+/* not-resident: resident blocks wait for blocks that cannot start until they end. */
+#include <inttypes.h>
+
+#include "ctl/analysis/process/address.h"
+#include "ctl/analysis/process/causes.h"
+#include "cubin/cubin.h"
+
+enum {
+    REGISTER_GRANULE = 8, /* for each thread */
+    SHARED_GRANULE = 128,
+    SM_PARTITIONS = 4,
+    ARRIVAL_REACH = 192, /* instructions before a barrier's loop in which its arrival is sought */
+    SECTOR_SIZE = 32,
+    LINE_SIZE = 128,
+};
+
+struct limit {
+    const char *name;
+    struct phrase reason;
+    uint64_t blocks; /* on each SM */
+};
+
+static uint64_t round_up(uint64_t value, uint64_t granule)
+{
+    return (value + granule - 1) / granule * granule;
+}
+
+static void tighten(struct limit *limit, const char *name, uint64_t blocks, struct phrase reason)
+{
+    if (blocks > 0 && blocks < limit->blocks)
+        *limit = (struct limit){name, reason, blocks};
+}
+
+static struct limit find_limit(const struct snapshot_device *device,
+                               const struct snapshot_kernel *kernel)
+{
+    uint64_t threads = MAXIMUM(MINIMUM(dim3_volume(kernel->block), UINT32_MAX), 1U);
+    uint64_t warps = round_up(threads, WARP_LANES) / WARP_LANES;
+    struct limit limit = {"other", text_format("something else"), UINT32_MAX};
+    tighten(&limit, "threads", device->warps_per_sm / warps,
+            text_format("its %" PRIu64 " threads", threads));
+    if (kernel->registers) {
+        uint64_t each_warp = round_up(kernel->registers, REGISTER_GRANULE) * WARP_LANES;
+        uint64_t fitting = device->registers_per_sm / SM_PARTITIONS / each_warp * SM_PARTITIONS;
+        tighten(&limit, "registers", fitting / warps,
+                text_format("its %u registers a thread", kernel->registers));
+    }
+    if (kernel->shared_bytes)
+        tighten(&limit, "shared-memory",
+                device->shared_bytes_per_sm / round_up(kernel->shared_bytes, SHARED_GRANULE),
+                text_format("its %u bytes of shared memory", kernel->shared_bytes));
+    tighten(&limit, "blocks", device->blocks_per_sm,
+            text_format("the most blocks that an SM holds"));
+    return limit;
+}
+
+bool is_gpu_full(const struct inquiry *inquiry)
+{
+    const struct snapshot_device *device =
+        snapshot_device(inquiry->scene->snapshot, inquiry->kernel->device);
+    if (!device)
+        return false;
+    /* Limits may be unknown, and clusters or other kernels leave gaps, so half is enough. */
+    bool alone = inquiry->warps.count == inquiry->scene->warps.count;
+    return !alone || crowd_count_blocks(inquiry->warps) * 2 >= device->sm_count;
+}
+
+/* Whether the word lacks just what the absent blocks would add to it, or take from it: one for each
+ * block, warp or thread. Or whether they would flip its top bit, as in cooperative groups. */
+static bool counts_blocks(const struct sass_poll *poll, uint64_t threads, uint64_t resident,
+                          uint64_t total)
+{
+    const uint64_t shares[] = {1, round_up(threads, WARP_LANES) / WARP_LANES, threads};
+    const struct sass_test *test = &poll->test;
+    uint64_t absent = total - resident;
+    uint64_t value = poll->value.bits;
+    if (!poll->value.known)
+        return test->right.known && test->right.bits == total;
+    for (size_t i = 0; i < COUNT_OF(shares); i++) {
+        uint32_t lacking = (uint32_t)(absent * shares[i]);
+        if (value == resident * shares[i])
+            return true;
+        if (test->left.known && test->right.known && test->left.bits != 0 &&
+            ((uint32_t)(test->right.bits - test->left.bits) == lacking ||
+             (uint32_t)(test->left.bits - test->right.bits) == lacking))
+            return true;
+    }
+    return value != 0 && ((value + absent) & INT32_MAX) == 0;
+}
+
+/* Whether the word is the entry of an absent block, in an array with one for each block. */
+static bool is_absent_entry(const struct inquiry *inquiry, const struct sass_poll *poll,
+                            uint64_t first_absent)
+{
+    struct address_origin origin =
+        address_find_origin(inquiry->scene, inquiry->kernel, poll->address.bits);
+    uint64_t offset =
+        origin.variable ? poll->address.bits - origin.variable->address : origin.argument_offset;
+    if (!poll->address.known || poll->size == 0)
+        return false;
+    return offset == first_absent * SECTOR_SIZE || offset == first_absent * LINE_SIZE ||
+           (offset / poll->size >= first_absent &&
+            offset / poll->size < dim3_volume(inquiry->kernel->grid));
+}
+
+static bool asks_whether_first(const struct sass_instruction *comparison)
+{
+    const struct sass_operand *other = &comparison->sources[1];
+    return other->kind == SASS_OPERAND_IMMEDIATE && other->value == 0 &&
+           (comparison->modifier == SASS_EQUAL ||
+            comparison->modifier == (SASS_LESS | SASS_GREATER));
+}
+
+/* A barrier's ticket is compared with the number of blocks. That of a ticket lock, or a tile number
+ * handed out in order, is not compared with anything before the loop. */
+static bool is_ticket_tested(struct sass_code *code, const struct sass_instruction *ticket,
+                             const struct sass_path *path)
+{
+    bool derived[SASS_SLOT_COUNT] = {false};
+    derived[ticket->result.slot] = true;
+    for (size_t i = 1; i < path->length; i++) {
+        struct sass_instruction instruction;
+        if (!sass_fetch(code, path->pcs[i], &instruction))
+            return false;
+        bool uses = false;
+        for (size_t j = 0; j < COUNT_OF(instruction.sources); j++)
+            uses |= instruction.sources[j].kind == SASS_OPERAND_SLOT &&
+                    derived[instruction.sources[j].slot];
+        if (uses && instruction.operation == SASS_COMPARE)
+            return !asks_whether_first(&instruction) || ticket->modifier == SASS_ATOMIC_DECREMENT;
+        if (instruction.result.kind == SASS_OPERAND_SLOT)
+            derived[instruction.result.slot] = uses;
+    }
+    return false;
+}
+
+/* Whether the code before the loop is that of a barrier which the last block to arrive opens: it
+ * takes a ticket, and tests it. */
+static bool follows_arrival(const struct inquiry *inquiry, const struct sass_poll *poll)
+{
+    uint64_t loop = poll->instruction.pc;
+    struct sass_code code = replay_code(&inquiry->scene->replay, inquiry->kernel_index, loop);
+    struct cubin *cubin = kernel_cubin(inquiry->scene, inquiry->kernel);
+    const struct cubin_function *function = cubin ? cubin_function_at(cubin, loop) : NULL;
+    if (!function)
+        return false;
+    uint64_t reach =
+        MINIMUM(loop - function->address, (uint64_t)ARRIVAL_REACH * SASS_INSTRUCTION_SIZE);
+    for (uint64_t pc = loop - reach; pc < loop; pc += SASS_INSTRUCTION_SIZE) {
+        struct sass_instruction ticket;
+        struct sass_path path;
+        if (sass_fetch(&code, pc, &ticket) && ticket.operation == SASS_ATOMIC &&
+            ticket.result.kind == SASS_OPERAND_SLOT && ticket.address.space != SASS_SPACE_SHARED &&
+            (ticket.modifier == SASS_ATOMIC_ADD || ticket.modifier == SASS_ATOMIC_INCREMENT ||
+             ticket.modifier == SASS_ATOMIC_DECREMENT) &&
+            ticket.sources[0].kind == SASS_OPERAND_SLOT && sass_find_path(&code, pc, loop, &path) &&
+            is_ticket_tested(&code, &ticket, &path))
+            return true;
+    }
+    return false;
+}
+
+static bool waits_for_absent_blocks(const struct inquiry *inquiry, const struct wait *wait,
+                                    uint64_t resident, uint64_t first_absent)
+{
+    const struct sass_poll *example = thread_poll(wait->example->thread);
+    uint64_t total = dim3_volume(inquiry->kernel->grid);
+    uint64_t threads = dim3_volume(inquiry->kernel->block);
+    if (counts_blocks(example, threads, resident, total) ||
+        counts_blocks(example, threads, first_absent, total))
+        return true;
+    vector_each (thread, &inquiry->scene->threads)
+        if (thread->warp->kernel == inquiry->kernel_index &&
+            wait_for_the_same(thread, wait->example->thread) &&
+            is_absent_entry(inquiry, thread_poll(thread), first_absent))
+            return true;
+    return !wait->several_words && wait->blocks + 1 >= resident &&
+           follows_arrival(inquiry, example);
+}
+
+static void add_limit(json_object *finding, const struct inquiry *inquiry, uint64_t resident)
+{
+    const struct snapshot_device *device =
+        snapshot_device(inquiry->scene->snapshot, inquiry->kernel->device);
+    struct limit limit = find_limit(device, inquiry->kernel);
+    bool in_clusters = dim3_volume(inquiry->kernel->cluster) > 1;
+    /* Clusters leave some SMs out, but not so many that a further block would fit on each. */
+    bool explains = in_clusters ? resident > (limit.blocks - 1) * device->sm_count
+                                : resident >= limit.blocks * device->sm_count;
+    json_set_text(finding, "limited_by", explains ? limit.name : "other");
+    if (explains) {
+        json_set_integer(finding, "blocks_per_sm", (int64_t)limit.blocks);
+        finding_note(finding, "Each of %u SMs holds %s of this kernel, limited by %s.",
+                     device->sm_count, text_count(limit.blocks, "block").text, limit.reason.text);
+    } else if (inquiry->warps.count < inquiry->scene->warps.count) {
+        finding_note(finding, "Other kernels occupy the rest of the GPU.");
+    } else {
+        finding_note(finding,
+                     "The snapshot does not show which resource limits the blocks on an SM.");
+    }
+}
+
+json_object *report_not_resident(const struct inquiry *inquiry, const struct wait *wait)
+{
+    uint64_t total = dim3_volume(inquiry->kernel->grid);
+    uint64_t resident = crowd_count_blocks(inquiry->warps);
+    /* Blocks start roughly in order: an absent one below a resident one has probably finished. */
+    uint64_t first_absent = inquiry->warps.warps[inquiry->warps.count - 1].block + 1;
+    if (first_absent >= total || thread_poll(wait->example->thread)->acquires ||
+        polls_shared_memory(wait->example->thread) || !is_gpu_full(inquiry) ||
+        !waits_for_absent_blocks(inquiry, wait, resident, first_absent))
+        return NULL;
+
+    json_object *finding = finding_add(inquiry->findings, "not-resident", RANK_NOT_RESIDENT);
+    finding_summarize(finding,
+                      "only %" PRIu64 " of %" PRIu64
+                      " blocks fit on the GPU, and %s%zu wait%s for the others",
+                      resident, total, wait->blocks == resident ? "all " : "", wait->blocks,
+                      verb_ending(wait->blocks));
+    json_set_integer(finding, "resident_blocks", (int64_t)resident);
+    json_set_integer(finding, "total_blocks", (int64_t)total);
+    add_limit(finding, inquiry, resident);
+    spin_describe(finding, inquiry, wait);
+    json_set_format(finding, "advice",
+                    "Launch at most %" PRIu64 " blocks and loop over the work; a "
+                    "cooperative launch refuses a grid that does not fit.",
+                    resident);
+    return finding;
+}

@@ -1,0 +1,138 @@
+/* What one probed thread is doing. */
+#include <string.h>
+
+#include "ctl/analysis/process/address.h"
+#include "snapshot/evidence/census.h"
+
+static bool is_warp_sync(struct sass_code *code, uint64_t pc)
+{
+    struct sass_instruction instruction;
+    return sass_fetch(code, pc, &instruction) &&
+           (instruction.operation == SASS_WARP_BARRIER || instruction.operation == SASS_RECONVERGE);
+}
+
+static bool find_barrier(struct thread *thread, const struct replay *replay, struct sass_code *code)
+{
+    struct sass_instruction barrier;
+    if (!sass_find_barrier(code, thread->pc, &barrier))
+        return false;
+    struct snapshot_probe unprobed = {
+        .warp = (uint32_t)(thread->warp - replay->sample->warps.items), .pc = thread->pc};
+    struct replay_barrier operands = replay_barrier(
+        replay, thread->probe && !thread->probe->steps ? thread->probe : &unprobed, &barrier);
+    if (operands.guard.known && !operands.guard.bits)
+        return false;
+    thread->barrier = (struct barrier_stop){
+        .pc = barrier.pc,
+        .id = operands.id.known ? (uint32_t)operands.id.bits : SNAPSHOT_NONE,
+        .count = operands.count.known ? (uint32_t)operands.count.bits : 0,
+    };
+    return true;
+}
+
+void thread_find_stop(struct thread *thread, const struct replay *replay)
+{
+    struct sass_code code = replay_code(replay, thread->warp->kernel, thread->pc);
+    struct sass_instruction instruction;
+    thread->stance = STANCE_UNSEEN;
+    if (find_barrier(thread, replay, &code)) {
+        thread->stance = STANCE_BARRIER;
+    } else if (!sass_fetch(&code, thread->pc, &instruction)) {
+        return;
+    } else if (instruction.operation == SASS_CLUSTER_WAIT) {
+        thread->stance = STANCE_CLUSTER;
+    } else if (instruction.operation == SASS_GRID_WAIT) {
+        thread->stance = STANCE_GRID_WAIT;
+    } else if (thread->warp->lane_pcs != SNAPSHOT_NONE &&
+               (is_warp_sync(&code, thread->pc) ||
+                is_warp_sync(&code, thread->pc - SASS_INSTRUCTION_SIZE))) {
+        thread->stance = STANCE_WARP_WAIT;
+    }
+}
+
+static enum stance stance_of_walk(const struct sass_walk *walk)
+{
+    static const enum stance stances[] = {
+        [SASS_LOST] = STANCE_UNSEEN,       [SASS_WORKS] = STANCE_WORKING,
+        [SASS_TIMED] = STANCE_TIMED,       [SASS_ENDLESS] = STANCE_ENDLESS,
+        [SASS_FOLLOWS] = STANCE_FOLLOWING, [SASS_POLLS] = STANCE_POLLING,
+    };
+    if (walk->outcome == SASS_POLLS && walk->polls[0].instruction.operation == SASS_MBARRIER_TEST)
+        return STANCE_MBARRIER;
+    return stances[walk->outcome];
+}
+
+bool thread_relays(const struct thread *thread)
+{
+    const struct sass_walk *walk = &thread->walk;
+    if (walk->outcome == SASS_POLLS)
+        return walk->synchronizes && walk->starts_in_loop && !walk->polls[0].instruction.coherent &&
+               walk->polls[0].instruction.address.space == SASS_SPACE_SHARED;
+    return walk->outcome == SASS_FOLLOWS && walk->starts_in_loop;
+}
+
+static bool stays_in_place(const struct thread *thread, const struct snapshot *snapshot)
+{
+    const struct snapshot_sample *last = &snapshot->samples.items[snapshot->samples.count - 1];
+    uint32_t warp = census_find_warp(last, thread->warp);
+    return warp != SNAPSHOT_NONE && &last->warps.items[warp] != thread->warp &&
+           snapshot_lane_pc(last, &last->warps.items[warp], thread->probe->lane) == thread->pc;
+}
+
+/* What lies beyond a stop says nothing of the thread, unless the place is part of its loop. */
+static bool is_passing_through(const struct thread *thread, const struct snapshot *snapshot)
+{
+    const struct sass_walk *walk = &thread->walk;
+    if (walk->outcome != SASS_POLLS || !walk->starts_in_loop)
+        return false;
+    if (thread->stance != STANCE_BARRIER)
+        return thread->stance == STANCE_WARP_WAIT;
+    if (walk->synchronizes)
+        return !thread_relays(thread);
+    /* A loop begins right after the barrier. A thread in it is seldom at its top twice. */
+    return dim3_volume(snapshot->kernels.items[thread->warp->kernel].block) <= WARP_LANES ||
+           !stays_in_place(thread, snapshot);
+}
+
+static bool is_in_host_memory(const struct sass_poll *poll, const struct snapshot *snapshot)
+{
+    const struct snapshot_allocation *allocation =
+        address_find_allocation(snapshot, poll->address.bits);
+    return allocation && allocation->call && strstr(allocation->call, "Host");
+}
+
+/* Of two flags that one loop checks alike, the host's is the one that says "give up". */
+static void prefer_device_memory(struct sass_walk *walk, const struct snapshot *snapshot)
+{
+    struct sass_poll first = walk->polls[0];
+    const struct sass_poll *second = &walk->polls[1];
+    if (walk->poll_count < 2 || first.test.right.bits != 0 || !second->instruction.coherent ||
+        !is_in_host_memory(&first, snapshot) || is_in_host_memory(second, snapshot))
+        return;
+    walk->polls[0] = *second;
+    walk->polls[1] = first;
+}
+
+void thread_init(struct thread *thread, const struct replay *replay,
+                 const struct snapshot_probe *probe)
+{
+    const struct snapshot_warp *warp = &replay->sample->warps.items[probe->warp];
+    *thread = (struct thread){
+        .probe = probe, .warp = warp, .pc = snapshot_lane_pc(replay->sample, warp, probe->lane)};
+    thread_find_stop(thread, replay);
+    replay_walk(replay, probe, &thread->walk);
+    prefer_device_memory(&thread->walk, replay->snapshot);
+
+    if (thread->stance == STANCE_UNSEEN || is_passing_through(thread, replay->snapshot))
+        thread->stance = stance_of_walk(&thread->walk);
+    if (thread->stance == STANCE_WORKING && probe->registers.count == 0)
+        thread->stance = STANCE_UNSEEN;
+}
+
+unsigned thread_quality(const struct thread *thread)
+{
+    const struct sass_poll *poll = &thread->walk.polls[0];
+    if (!(1U << thread->stance & STANCES_POLLING))
+        return thread->probe->registers.count > 0;
+    return 2U + poll->address.known + poll->value.known + poll->firm;
+}

@@ -1,0 +1,133 @@
+#include "ctl/cli/commands/ranks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "ctl/render/html/html.h"
+#include "ctl/render/text.h"
+#include "ctl/sources/ranks/gather.h"
+
+#define LAUNCHER_GRACE (5 * SECOND) /* to start, and to bring word of the nodes' own timeouts */
+
+enum {
+    OPTION_LIMIT = 7
+};
+
+static struct gathering gathering_for(const struct invocation *invocation)
+{
+    return (struct gathering){
+        .job = JOB_EMPTY,
+        .parts = invocation_text(invocation, "html") ? REPORT_PLACEMENT : REPORT_STANDARD,
+        .output = PTHREAD_MUTEX_INITIALIZER,
+    };
+}
+
+static void gathering_deinit(struct gathering *gathering)
+{
+    job_deinit(&gathering->job);
+}
+
+static bool present(struct invocation *invocation, struct gathering *gathering, struct error *error)
+{
+    SCOPED_JSON json_object *report = job_report(&gathering->job, error);
+    const char *page = invocation_text(invocation, "html");
+    if (!report || (page && !html_write(report, page, error)))
+        return false;
+    if (gathering->incomplete)
+        invocation->status = EXIT_STATUS_FAILED;
+    if (page && strcmp(page, "-") == 0)
+        return true;
+    if (invocation->json) {
+        json_each (state, json_get(report, "states")) {
+            if (json_get(state, "report"))
+                json_object_object_del(json_get(state, "report"), "placement");
+        }
+        invocation_print(invocation, report, NULL);
+        return true;
+    }
+    job_print(report, invocation_flag(invocation, "full"));
+    if (page)
+        text_print("Wrote %s\n", page);
+    if (gathering->directory && !gathering->incomplete)
+        text_print("Saved the snapshots in %s\n", gathering->directory);
+    return true;
+}
+
+bool ranks_show(struct invocation *invocation, struct error *error)
+{
+    SCOPED(gathering_deinit) struct gathering gathering = gathering_for(invocation);
+    return gather_files(&gathering, invocation->arguments, error) &&
+           present(invocation, &gathering, error);
+}
+
+static bool make_directory(const char *path, struct error *error)
+{
+    if (strcmp(path, "-") == 0)
+        return fail(error, ERROR_USAGE, "with --all, -o names a directory");
+    struct stat status;
+    if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+        return fail_errno(error, ERROR_FAILED, "cannot make the directory %s", path);
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return fail(error, ERROR_USAGE, "with --all, -o names a directory, and %s is not one",
+                    path);
+    return true;
+}
+
+static struct phrase milliseconds_option(const char *name, int64_t duration)
+{
+    return text_format("--%s=%" PRId64 "ms", name, duration / MILLISECOND);
+}
+
+/* ssh and pdsh hand the words to another shell, so ours need no quoting. */
+static bool gather_nodes(const struct invocation *invocation, struct gathering *gathering,
+                         json_object *params, struct error *error)
+{
+    char own_path[PATH_MAX] = {0};
+    const char *program = invocation_text(invocation, "remote");
+    if (!program && readlink("/proc/self/exe", own_path, sizeof own_path - 1) < 0)
+        return fail_errno(error, ERROR_FAILED, "cannot tell where warpspy is; give --remote");
+
+    struct phrase options[OPTION_LIMIT];
+    size_t count = 0;
+    options[count++] =
+        text_format("--relay=%x-%" PRIx64, (unsigned)getpid(), (uint64_t)clock_wall());
+    options[count++] = milliseconds_option("timeout", MAXIMUM(invocation->timeout, MILLISECOND));
+    if (json_get(params, "samples"))
+        options[count++] = text_format("--samples=%" PRId64, json_integer(params, "samples", 0));
+    if (json_get(params, "interval"))
+        options[count++] = milliseconds_option("interval", json_seconds(params, "interval"));
+    if (invocation_flag(invocation, "quick"))
+        options[count++] = text_format("--quick");
+    if (gathering->directory)
+        options[count++] = text_format("--output=-");
+    if (gathering->parts & REPORT_PLACEMENT)
+        options[count++] = text_format("--html=-");
+    const char *words[COUNT_OF(options) + 3] = {program ? program : own_path, "dump"};
+    for (size_t i = 0; i < count; i++)
+        words[2 + i] = options[i].text;
+
+    return gather_through(gathering, invocation_text(invocation, "via"), words,
+                          invocation->deadline + LAUNCHER_GRACE, error);
+}
+
+bool ranks_dump(struct invocation *invocation, json_object *params, struct error *error)
+{
+    SCOPED(gathering_deinit) struct gathering gathering = gathering_for(invocation);
+    gathering.directory = invocation_text(invocation, "output");
+    gathering.relay = invocation_text(invocation, "relay");
+    if (invocation->target)
+        return fail(error, ERROR_USAGE, "--all dumps every process, so it takes no -p");
+    if (invocation_flag(invocation, "remote") && !invocation_flag(invocation, "via"))
+        return fail(error, ERROR_USAGE, "--remote goes with --via");
+    if (gathering.relay)
+        return gather_agents(&gathering, params, invocation->deadline, error);
+    if (gathering.directory && !make_directory(gathering.directory, error))
+        return false;
+    bool gathered = invocation_text(invocation, "via")
+                        ? gather_nodes(invocation, &gathering, params, error)
+                        : gather_agents(&gathering, params, invocation->deadline, error);
+    return gathered && present(invocation, &gathering, error);
+}

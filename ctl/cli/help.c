@@ -1,0 +1,93 @@
+#include "ctl/cli/help.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "ctl/render/text.h"
+
+enum {
+    NAME_LIMIT = 32,
+    NEAR_DISTANCE = 2,
+};
+
+static void list_options(struct table *table, const struct command_option *options)
+{
+    for (const struct command_option *option = options; option && option->name; option++) {
+        table_row(table, "%s--%s%s%s\t%s",
+                  option->letter ? text_format("-%c, ", option->letter).text : "    ", option->name,
+                  option->value ? " " : "", option->value ? option->value : "", option->help);
+    }
+}
+
+void help_overview(void)
+{
+    text_print(
+        "warpspy tells you why a CUDA kernel is stuck, in a live process, with no ptrace.\n\n"
+        "Usage: warpspy COMMAND [OPTION]...\n\n"
+        "  warpspy run -- python train.py    # start the job with the agent\n"
+        "  warpspy dump                      # when it hangs, from another terminal\n");
+    const char *section = "";
+    for (const struct command_row *row = command_table; row->command; row++) {
+        if (strcmp(section, row->section) != 0)
+            text_print("\n%s:\n", row->section);
+        section = row->section;
+        text_print("  %-12s %s\n", row->command->name, row->command->summary);
+    }
+    struct table table = {0};
+    list_options(&table, command_common_options);
+    text_print("\nEvery command takes:\n");
+    table_print(&table, 2, "");
+    text_print("\nExit status: 0 done, 1 failed, 2 wrong usage, 3 no agent found, 4 timed out.\n"
+               "See also 'warpspy COMMAND --help' and 'warpspy --version'.\n");
+}
+
+void help_command(const struct command *command)
+{
+    text_print("Usage: warpspy %s [OPTION]...%s%s\n\n%s.\n", command->name,
+               command->arguments ? " " : "", command->arguments ? command->arguments : "",
+               command->summary);
+    if (command->details) {
+        size_t length = strlen(command->details);
+        bool ended = length && command->details[length - 1] == '\n';
+        text_print("\n%s%s", command->details, ended ? "" : "\n");
+    }
+    if (command->aliases)
+        text_print("\nAlso called: %s\n", command->aliases);
+    struct table table = {0};
+    list_options(&table, command->options);
+    list_options(&table, command_common_options);
+    text_print("\nOptions:\n");
+    table_print(&table, 2, "");
+}
+
+/* The edits that turn `typed` into `name`, which is shorter than NAME_LIMIT. */
+static size_t distance(const char *typed, const char *name)
+{
+    size_t length = MINIMUM(strlen(name), NAME_LIMIT - 1);
+    size_t costs[NAME_LIMIT];
+    for (size_t i = 0; i <= length; i++)
+        costs[i] = i;
+    for (; *typed; typed++) {
+        size_t diagonal = costs[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (tolower((unsigned char)*typed) != name[i - 1]);
+            diagonal = costs[i];
+            costs[i] = MINIMUM(replaced, MINIMUM(costs[i], costs[i - 1]) + 1);
+        }
+    }
+    return costs[length];
+}
+
+const struct command *help_suggest(const char *name)
+{
+    const struct command *nearest = NULL;
+    size_t bound = MINIMUM(NEAR_DISTANCE + 1, strlen(name));
+    for (const struct command_row *row = command_table; row->command; row++) {
+        size_t edits = distance(name, row->command->name);
+        if (edits < bound) {
+            bound = edits;
+            nearest = row->command;
+        }
+    }
+    return nearest;
+}

@@ -1,0 +1,13 @@
+/* Names in the text of an expression. Private to this folder. */
+#pragma once
+
+#include "ctl/debugger/variables/types.h"
+
+const char *skip_spaces(const char *text);
+
+/* The length of the name, perhaps with "::" in it, that `text` starts with; or 0. */
+size_t name_length(const char *text);
+
+/* Reads a type such as "const unsigned char *" or "@shared Node *" and moves `text` past it. NULL
+ * when there is none. */
+const struct type *type_name_parse(struct evaluation *evaluation, const char **text);

@@ -1,8 +1,0 @@
-/* A report as one self-contained page, which needs no script to be read. Any thread. */
-#pragma once
-
-#include "ipc/json.h"
-
-/* `report` is borrowed: one process's (ctl/report/report.h, best with REPORT_PLACEMENT) or a job's
- * (ctl/ranks/job.h). A `path` of "-" is standard output; a file gets mode 0600. */
-bool html_write(json_object *report, const char *path, struct error *error);

@@ -1,0 +1,165 @@
+#include "ctl/render/html/markup.h"
+#include "ctl/render/text.h"
+
+enum {
+    ROW_LIMIT = 40
+};
+
+/* One of a report's arrays. `put_row` writes the cells of an item; `now` is the report's time. */
+struct listing {
+    const char *key;
+    const char *title;
+    const char *columns[8];
+    void (*put_row)(struct buffer *page, json_object *item, int64_t now);
+    bool newest_first;
+};
+
+static struct phrase age(json_object *item, const char *key, int64_t now)
+{
+    int64_t then = json_seconds(item, key);
+    return text_duration(then < now ? now - then : 0);
+}
+
+static struct phrase shape(json_object *launch)
+{
+    struct dim3 grid = json_dim3(launch, "grid");
+    return dim3_volume(grid) ? text_launch(grid, json_dim3(launch, "block")) : (struct phrase){0};
+}
+
+static void put_kernel(struct buffer *page, json_object *kernel, int64_t now)
+{
+    (void)now;
+    const char *name = json_text(kernel, "name", NULL);
+    markup(page, "<td><code title=\"%s\">%s%s</code><td>%zu<td>%zu of %zu<td>%zu<td>%zu<td>%s",
+           name, text_function(name).text, shape(kernel).text, markup_count(kernel, "device"),
+           markup_count(kernel, "resident_blocks"), markup_count(kernel, "total_blocks"),
+           markup_count(kernel, "warps"), markup_count(kernel, "registers"),
+           text_size(markup_count(kernel, "shared_bytes")).text);
+}
+
+static void put_launch(struct buffer *page, json_object *launch, int64_t now)
+{
+    const char *kernel = json_text(launch, "kernel", NULL);
+    markup(page, "<td>%s ago<td><code>%s%s</code>", age(launch, "time", now).text,
+           kernel ? text_function(kernel).text : json_text(launch, "call", ""), shape(launch).text);
+    json_object *stack = json_get(launch, "stack");
+    if (json_length(stack)) {
+        markup(page, "<details><summary>Launched from</summary>");
+        markup_notes(page, stack);
+        markup(page, "</details>");
+    }
+    markup(page, "<td><code>%s</code><td>%zu<td>%s", json_text(launch, "stream", ""),
+           markup_count(launch, "thread"), json_boolean(launch, "finished") ? "yes" : "not known");
+}
+
+static void put_call(struct buffer *page, json_object *call, int64_t now)
+{
+    markup(page, "<td>%zu %s<td><code>%s</code>%s<td>%s", markup_count(call, "thread"),
+           json_text(call, "thread_name", ""), json_text(call, "call", ""),
+           json_boolean(call, "held") ? " (held by pacing)" : "", age(call, "since", now).text);
+}
+
+static void put_stream(struct buffer *page, json_object *stream, int64_t now)
+{
+    markup(page, "<td><code>%s</code><td>at most %zu<td>%s ago", json_text(stream, "handle", ""),
+           markup_count(stream, "unfinished"), age(stream, "progress", now).text);
+}
+
+static void put_wait(struct buffer *page, json_object *wait, int64_t now)
+{
+    markup(page, "<td><code>%s</code><td><code>%s</code><td><code>%s %s</code>",
+           json_text(wait, "stream", ""), json_text(wait, "call", ""),
+           json_text(wait, "address", ""), json_text(wait, "symbol", ""));
+    markup(page, "<td><code>%s</code><td><code>%s</code><td>%s ago", json_text(wait, "wanted", ""),
+           json_boolean(wait, "current_known") ? json_text(wait, "current", "") : "",
+           age(wait, "time", now).text);
+}
+
+static void put_collective(struct buffer *page, json_object *collective, int64_t now)
+{
+    (void)now;
+    markup(page, "<td><code>%s</code><td>%zu",
+           text_function(json_text(collective, "kernel", NULL)).text,
+           markup_count(collective, "launches"));
+}
+
+static void put_health(struct buffer *page, json_object *health)
+{
+    if (!json_get(health, "uncorrected_errors"))
+        markup(page, "ECC counts not known");
+    else
+        markup(page, "%zu uncorrected and %zu corrected ECC errors",
+               markup_count(health, "uncorrected_errors"),
+               markup_count(health, "corrected_errors"));
+    markup(page, "<b>%s%s%s", json_boolean(health, "lost") ? "; fallen off the bus" : "",
+           json_boolean(health, "retirement_pending") ? "; memory repair pending" : "",
+           json_boolean(health, "remapping_failed") ? "; row remapping failed" : "");
+    json_object *xids = json_get(health, "xids");
+    for (size_t i = 0; i < json_length(xids); i++)
+        markup(page, "; Xid %s", json_object_get_string(json_at(xids, i)));
+    markup(page, "</b>");
+}
+
+static void put_device(struct buffer *page, json_object *device, int64_t now)
+{
+    (void)now;
+    markup(page, "<td>%zu<td>%s<td>%zu<td>", markup_count(device, "index"),
+           json_text(device, "name", ""), markup_count(device, "sms"));
+    if (json_get(device, "health"))
+        put_health(page, json_get(device, "health"));
+    else
+        markup(page, "not known");
+}
+
+static const struct listing listings[] = {
+    {"kernels",
+     "Resident kernels",
+     {"Kernel", "GPU", "Resident blocks", "Warps", "Registers", "Shared memory"},
+     put_kernel,
+     false},
+    {"calls", "Host threads in CUDA calls", {"Thread", "Call", "For"}, put_call, false},
+    {"streams", "Unfinished streams", {"Stream", "Queued calls", "Last moved"}, put_stream, false},
+    {"waits",
+     "Stream waits",
+     {"Stream", "Call", "On", "Wanted", "Holds", "Queued"},
+     put_wait,
+     false},
+    {"launches",
+     "Recent launches",
+     {"When", "Launch", "Stream", "Thread", "Finished"},
+     put_launch,
+     true},
+    {"collectives", "Collectives launched", {"Kernel", "Launches"}, put_collective, false},
+    {"devices", "GPUs", {"GPU", "Name", "SMs", "Health"}, put_device, false},
+};
+
+static void put_listing(struct buffer *page, const struct listing *listing, json_object *report)
+{
+    json_object *items = json_get(report, listing->key);
+    size_t count = json_length(items);
+    if (count == 0)
+        return;
+    markup(page, "<section class=%s><h2>%s</h2><div class=scroll tabindex=0><table><tr>",
+           listing->key, listing->title);
+    for (const char *const *column = listing->columns; *column; column++)
+        markup(page, "<th scope=col>%s", *column);
+    for (size_t i = 0; i < MINIMUM(count, ROW_LIMIT); i++) {
+        size_t index = listing->newest_first ? count - 1 - i : i;
+        markup(page, "\n<tr>");
+        listing->put_row(page, json_at(items, index), json_seconds(report, "time"));
+    }
+    markup(page, "</table></div>");
+    if (count > ROW_LIMIT)
+        markup(page, "<p class=soft>%zu more are in the JSON report.", count - ROW_LIMIT);
+    markup(page, "</section>\n");
+}
+
+void markup_tables(struct buffer *page, json_object *report)
+{
+    const char *python = json_text(report, "python_stacks", NULL);
+    if (python)
+        markup(page, "<section class=python><h2>Python stacks</h2><pre>%s</pre></section>\n",
+               python);
+    for (size_t i = 0; i < COUNT_OF(listings); i++)
+        put_listing(page, &listings[i], report);
+}

@@ -1,0 +1,250 @@
+#include "ctl/render/report/report.h"
+
+#include "ctl/analysis/groups.h"
+#include "ctl/analysis/process/diagnosis.h"
+#include "cubin/demangle.h"
+#include "snapshot/json.h"
+
+enum {
+    REPORT_FORMAT = 1,
+    /* Far above any GPU, so that a damaged file cannot ask for a huge map. */
+    MAP_DEVICE_LIMIT = 64,
+    MAP_SM_LIMIT = 1024,
+    MAP_SLOT_LIMIT = 256,
+};
+
+struct builder {
+    const struct snapshot *snapshot;
+    struct symbolizer *symbolizer;
+    const struct grouping *grouping;
+    json_object *report;
+};
+
+static json_object *add_list(json_object *object, const char *key)
+{
+    return json_set(object, key, json_object_new_array());
+}
+
+static json_object *add_item(json_object *list)
+{
+    return json_push(list, json_object_new_object());
+}
+
+static void set_demangled(json_object *object, const char *key, const char *symbol)
+{
+    SCOPED_FREE char *name = symbol ? demangle(symbol, DEMANGLE_SHORT) : NULL;
+    json_set_text(object, key, name);
+}
+
+static void add_process(const struct snapshot *snapshot, json_object *report)
+{
+    json_set_integer(report, "format", REPORT_FORMAT);
+    json_set_integer(report, "pid", snapshot->pid);
+    json_set_text(report, "host", snapshot->host);
+    json_set_text(report, "command", snapshot->command);
+    if (snapshot->ranked) {
+        json_set_integer(report, "rank", snapshot->rank);
+        json_set_integer(report, "world_size", snapshot->world_size);
+    }
+    json_set_text(report, "trigger", snapshot->trigger);
+    json_set_seconds(report, "time", snapshot->time);
+    json_set_seconds(report, "paused", snapshot->paused);
+    json_set_integer(report, "samples", (int64_t)snapshot->samples.count);
+    json_set_text(report, "agent_version", snapshot->agent_version);
+    json_set_text(report, "api_version", snapshot->api_version);
+    json_set_text(report, "unavailable", snapshot->unavailable);
+}
+
+static void add_health(const struct snapshot_health *health, json_object *device)
+{
+    if (!health->available)
+        return;
+    json_object *entry = json_set(device, "health", json_object_new_object());
+    if (health->corrected_errors >= 0)
+        json_set_integer(entry, "corrected_errors", health->corrected_errors);
+    if (health->uncorrected_errors >= 0)
+        json_set_integer(entry, "uncorrected_errors", health->uncorrected_errors);
+    json_set_boolean(entry, "retirement_pending", health->retirement_pending);
+    json_set_boolean(entry, "remapping_failed", health->remapping_failed);
+    json_set_boolean(entry, "lost", health->lost);
+    json_object *xids = add_list(entry, "xids");
+    vector_each (xid, &health->xids)
+        json_push(xids, json_object_new_int64(*xid));
+}
+
+static void add_devices(const struct builder *builder)
+{
+    json_object *list = add_list(builder->report, "devices");
+    vector_each (device, &builder->snapshot->devices) {
+        json_object *entry = add_item(list);
+        json_set_integer(entry, "index", device->index);
+        json_set_text(entry, "name", device->name);
+        json_set_format(entry, "architecture", "sm_%u", device->architecture);
+        json_set_integer(entry, "sms", device->sm_count);
+        json_set_integer(entry, "warps_per_sm", device->warps_per_sm);
+        add_health(&device->health, entry);
+    }
+}
+
+static void add_kernels(const struct builder *builder)
+{
+    json_object *list = add_list(builder->report, "kernels");
+    for (uint32_t i = 0; i < builder->snapshot->kernels.count; i++) {
+        const struct snapshot_kernel *kernel = &builder->snapshot->kernels.items[i];
+        const char *symbol = symbolizer_kernel_symbol(builder->symbolizer, i);
+        json_object *entry = add_item(list);
+        set_demangled(entry, "name", symbol ? symbol : "?");
+        json_set_text(entry, "symbol", symbol);
+        json_set_integer(entry, "device", kernel->device);
+        json_set_integer(entry, "grid_id", (int64_t)kernel->grid_id);
+        json_set_dim3(entry, "grid", kernel->grid);
+        json_set_dim3(entry, "block", kernel->block);
+        if (kernel->cluster.x)
+            json_set_dim3(entry, "cluster", kernel->cluster);
+        json_set_integer(entry, "registers", kernel->registers);
+        json_set_integer(entry, "shared_bytes", kernel->shared_bytes);
+        json_set_integer(entry, "resident_blocks", builder->grouping->kernels[i].blocks);
+        json_set_integer(entry, "total_blocks", (int64_t)dim3_volume(kernel->grid));
+        json_set_integer(entry, "warps", builder->grouping->kernels[i].warps);
+    }
+}
+
+static json_object *add_frames(const struct builder *builder, json_object *object, uint32_t kernel,
+                               uint64_t pc)
+{
+    json_object *frames = add_list(object, "frames");
+    symbolizer_kernel_frames(builder->symbolizer, kernel, pc, false, frames);
+    return frames;
+}
+
+static void add_example(const struct snapshot_warp *warp, json_object *group)
+{
+    json_object *example = json_set(group, "example", json_object_new_object());
+    json_set_dim3(example, "block", warp->block);
+    json_set_integer(example, "warp", warp->first_thread / WARP_LANES);
+    json_set_integer(example, "sm", warp->sm);
+    json_set_integer(example, "slot", warp->slot);
+}
+
+static void add_group(const struct builder *builder, const struct group *group, json_object *entry)
+{
+    json_object *kernel = json_at(json_get(builder->report, "kernels"), group->kernel);
+    json_set(entry, "kernel", json_object_get(json_get(kernel, "name")));
+    json_set_integer(entry, "kernel_index", group->kernel);
+    json_set_integer(entry, "warps", group->warps);
+    json_set_integer(entry, "blocks", group->blocks);
+    json_set_integer(entry, "lanes", (int64_t)group->lanes);
+    json_set_boolean(entry, "polling", group->polling);
+    json_set_boolean(entry, "at_breakpoint", group->at_breakpoint);
+    json_object *frames = add_frames(builder, entry, group->kernel, group->pc);
+    for (size_t i = 0; group->probe && i < group->probe->callers.count; i++)
+        symbolizer_kernel_frames(builder->symbolizer, group->kernel, group->probe->callers.items[i],
+                                 true, frames);
+    add_example(&builder->snapshot->samples.items[0].warps.items[group->example], entry);
+    json_object *elsewhere = add_list(entry, "elsewhere");
+    vector_each (branch, &group->elsewhere) {
+        json_object *lanes = add_item(elsewhere);
+        json_set_integer(lanes, "lanes", (int64_t)branch->lanes);
+        add_frames(builder, lanes, group->kernel, branch->pc);
+    }
+}
+
+static void add_groups(const struct builder *builder)
+{
+    json_object *list = add_list(builder->report, "groups");
+    vector_each (group, &builder->grouping->groups)
+        add_group(builder, group, add_item(list));
+}
+
+static void add_detail_frames(const struct builder *builder, json_object *row)
+{
+    if (!json_get(row, "pc"))
+        return;
+    uint32_t kernel = (uint32_t)json_integer(row, "kernel_index", SNAPSHOT_NONE);
+    json_object *frames = add_frames(builder, row, kernel, json_hex(row, "pc"));
+    json_each (caller, json_get(row, "callers")) {
+        symbolizer_kernel_frames(builder->symbolizer, kernel,
+                                 strtoull(json_object_get_string(caller), NULL, 16), true, frames);
+    }
+}
+
+static bool add_findings(const struct builder *builder)
+{
+    json_object *findings =
+        json_set(builder->report, "findings",
+                 diagnosis_findings(builder->snapshot, symbolizer_cubins(builder->symbolizer)));
+    json_each (finding, findings) {
+        json_each (row, json_get(finding, "details"))
+            add_detail_frames(builder, row);
+    }
+    return findings != NULL;
+}
+
+static void add_host_side(const struct builder *builder)
+{
+    static const char *const parts[] = {"faults", "launches",    "calls", "streams",
+                                        "waits",  "collectives", "notes"};
+    json_object *report = builder->report;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        json_set(report, parts[i], snapshot_part_json(builder->snapshot, parts[i]));
+    json_set_text(report, "python_stacks", builder->snapshot->python_stacks);
+
+    const char *problem = symbolizer_problem(builder->symbolizer);
+    SCOPED(buffer_deinit) struct buffer note = {0};
+    if (problem) {
+        buffer_printf(&note, "Some code has no names, because an image is unreadable: %s.",
+                      problem);
+        json_push(json_get(report, "notes"), json_new_text(buffer_text(&note)));
+    }
+}
+
+static void add_map(const struct builder *builder, const struct snapshot_device *device,
+                    json_object *entry)
+{
+    const struct snapshot *snapshot = builder->snapshot;
+    json_set_integer(entry, "device", device->index);
+    json_object *sms = add_list(entry, "sms");
+    SCOPED_JSON json_object *vacant = json_object_new_int(-1);
+    for (uint32_t sm = 0; sm < MINIMUM(device->sm_count, MAP_SM_LIMIT); sm++) {
+        json_object *slots = json_push(sms, json_object_new_array());
+        for (uint32_t slot = 0; slot < MINIMUM(device->warps_per_sm, MAP_SLOT_LIMIT); slot++)
+            json_push(slots, json_object_get(vacant));
+    }
+    for (size_t i = 0; snapshot->samples.count && i < snapshot->samples.items[0].warps.count; i++) {
+        const struct snapshot_warp *warp = &snapshot->samples.items[0].warps.items[i];
+        json_object *slots = json_at(sms, warp->sm);
+        if (snapshot->kernels.items[warp->kernel].device == device->index &&
+            warp->slot < json_length(slots))
+            json_object_array_put_idx(slots, warp->slot,
+                                      json_object_new_int64(builder->grouping->group_of_warp[i]));
+    }
+}
+
+static void add_placement(const struct builder *builder)
+{
+    json_object *list = add_list(builder->report, "placement");
+    for (size_t i = 0; i < MINIMUM(builder->snapshot->devices.count, MAP_DEVICE_LIMIT); i++)
+        add_map(builder, &builder->snapshot->devices.items[i], add_item(list));
+}
+
+json_object *report_build(const struct snapshot *snapshot, enum report_parts parts,
+                          struct error *error)
+{
+    SCOPED_JSON json_object *report = json_object_new_object();
+    SCOPED_SYMBOLIZER struct symbolizer *symbolizer = symbolizer_create(snapshot);
+    SCOPED(grouping_deinit) struct grouping grouping = {0};
+    struct builder builder = {snapshot, symbolizer, &grouping, report};
+    add_process(snapshot, report);
+    if (!symbolizer || !grouping_build(snapshot, symbolizer, &grouping, NULL) ||
+        !add_findings(&builder)) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    add_devices(&builder);
+    add_kernels(&builder);
+    add_groups(&builder);
+    add_host_side(&builder);
+    if (parts & REPORT_PLACEMENT)
+        add_placement(&builder);
+    return TAKE(report);
+}

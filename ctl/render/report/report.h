@@ -1,0 +1,31 @@
+/* A snapshot's report: the JSON of `dump --json` (docs/commands.md), from which text and HTML are
+ * rendered. Building is pure and may run on any thread; printing is for the main thread.
+ *
+ *   format, pid, host, command, rank, world_size, trigger, time, paused, samples, agent_version,
+ *   api_version, unavailable, python_stacks, notes[]
+ *   devices[]   index, name, architecture, sms, warps_per_sm, health{}
+ *   kernels[]   name, symbol, device, grid_id, grid, block, cluster, registers, shared_bytes,
+ *               resident_blocks, total_blocks, warps
+ *   groups[]    largest first: kernel (its name), kernel_index, warps, blocks, lanes, frames[],
+ *               polling, at_breakpoint, example{block, warp, sm, slot},
+ *               elsewhere[]{lanes, frames[]} for divergent lanes
+ *   findings[]  from ctl/analysis, likeliest cause first
+ *   faults[], launches[], calls[], streams[], waits[], collectives[]
+ *   placement[] on request, for each device: device, sms[SM][slot] = index into groups, or -1
+ */
+#pragma once
+
+#include "base/json.h"
+#include "snapshot/snapshot.h"
+
+enum report_parts {
+    REPORT_STANDARD = 0,
+    REPORT_PLACEMENT = 1 << 0,
+};
+
+/* The caller owns the result. */
+json_object *report_build(const struct snapshot *snapshot, enum report_parts parts,
+                          struct error *error);
+
+/* One screen that opens with the answer or, when `full`, everything. */
+void report_print(json_object *report, bool full);

@@ -1,0 +1,68 @@
+#include "ctl/sources/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/scope.h"
+#include "ctl/sources/core/core.h"
+#include "snapshot/file.h"
+
+enum {
+    OPENING_SIZE = 4096
+};
+
+static bool decode(const void *bytes, size_t size, struct snapshot *snapshot, struct error *error)
+{
+    if (size && core_recognize(bytes, size))
+        return core_decode(bytes, size, snapshot, error);
+    return snapshot_decode(bytes, size, snapshot, error);
+}
+
+/* Judges the opening first, so that an endless stream of something else fails at once. */
+static bool load_stream(int descriptor, struct snapshot *snapshot, struct error *error)
+{
+    SCOPED(buffer_deinit) struct buffer bytes = {0};
+    struct error problem = {0};
+    if (isatty(descriptor))
+        return fail(error, ERROR_USAGE, "a terminal is not a snapshot");
+    if (!file_read_descriptor(descriptor, OPENING_SIZE, &bytes, &problem)) {
+        size_t total;
+        if (problem.code != ERROR_LIMIT)
+            return fail(error, problem.code, "%s", problem.message);
+        if (!core_recognize(bytes.data, bytes.size) &&
+            !snapshot_measure(bytes.data, bytes.size, &total, error))
+            return false;
+        if (!file_read_descriptor(descriptor, SNAPSHOT_SIZE_LIMIT, &bytes, error))
+            return false;
+    }
+    return decode(bytes.data, bytes.size, snapshot, error);
+}
+
+static bool load_descriptor(int descriptor, struct snapshot *snapshot, struct error *error)
+{
+    struct stat about = {0};
+    void *bytes = MAP_FAILED;
+    if (fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode))
+        bytes = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (bytes == MAP_FAILED)
+        return load_stream(descriptor, snapshot, error);
+    bool decoded = decode(bytes, (size_t)about.st_size, snapshot, error);
+    munmap(bytes, (size_t)about.st_size);
+    return decoded;
+}
+
+bool input_load(const char *path, struct snapshot *snapshot, struct error *error)
+{
+    if (strcmp(path, "-") == 0)
+        return load_descriptor(STDIN_FILENO, snapshot, error) ||
+               fail_prefix(error, "standard input");
+    SCOPED_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0)
+        return fail_errno(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_FAILED, "cannot open %s",
+                          path);
+    return load_descriptor(descriptor, snapshot, error) || fail_prefix(error, "%s", path);
+}

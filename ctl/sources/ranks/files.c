@@ -1,0 +1,99 @@
+#include <dirent.h>
+#include <fnmatch.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "ctl/sources/input.h"
+#include "ctl/sources/ranks/gather.h"
+
+enum {
+    THREAD_LIMIT = 8 /* each holds a whole snapshot */
+};
+
+struct reading {
+    struct gathering *gathering;
+    VECTOR(char *) paths;
+    atomic_size_t failures;
+    struct error first_failure;
+};
+
+static void reading_deinit(struct reading *reading)
+{
+    vector_each (path, &reading->paths)
+        free(*path);
+    vector_deinit(&reading->paths);
+}
+
+static bool add_path(struct reading *reading, const char *directory, const char *name)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s%s%s", directory, *directory ? "/" : "", name);
+    if (!path.failed && vector_append(&reading->paths, path.data))
+        return true;
+    buffer_deinit(&path);
+    return false;
+}
+
+static bool add_directory(struct reading *reading, const char *path, struct error *error)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return fail_errno(error, ERROR_FAILED, "cannot read %s", path);
+    size_t before = reading->paths.count;
+    bool added = true;
+    for (const struct dirent *entry; added && (entry = readdir(directory));) {
+        if (fnmatch("*.@(warpspy|core|nvcudmp)", entry->d_name, FNM_EXTMATCH | FNM_PERIOD) == 0)
+            added = add_path(reading, path, entry->d_name);
+    }
+    closedir(directory);
+    if (!added)
+        return fail_memory(error);
+    return reading->paths.count > before ||
+           fail(error, ERROR_NOT_FOUND, "%s holds no .warpspy, .core or .nvcudmp file", path);
+}
+
+static void read_file(size_t index, void *context)
+{
+    struct reading *reading = context;
+    const char *path = reading->paths.items[index];
+    SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
+    SCOPED_JSON json_object *report = NULL;
+    struct error error;
+    if (input_load(path, &snapshot, &error))
+        report = report_build(&snapshot, reading->gathering->parts, &error);
+    if (report) {
+        job_add(&reading->gathering->job, report, path);
+        return;
+    }
+    job_note(&reading->gathering->job, "A file is left out: %s.", error.message);
+    if (reading->failures++ == 0)
+        reading->first_failure = error;
+}
+
+static size_t processor_count(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed)
+                                                               : THREAD_LIMIT;
+}
+
+bool gather_files(struct gathering *gathering, char *const *paths, struct error *error)
+{
+    SCOPED(reading_deinit) struct reading reading = {.gathering = gathering};
+    for (; *paths; paths++) {
+        struct stat status;
+        if (stat(*paths, &status) == 0 && S_ISDIR(status.st_mode)) {
+            if (!add_directory(&reading, *paths, error))
+                return false;
+        } else if (!add_path(&reading, "", *paths)) {
+            return fail_memory(error);
+        }
+    }
+    gather_each(reading.paths.count, MINIMUM(processor_count(), THREAD_LIMIT), read_file, &reading);
+    gathering->incomplete = reading.failures > 0;
+    if (reading.failures == reading.paths.count)
+        return fail(error, reading.first_failure.code, "%s", reading.first_failure.message);
+    return true;
+}

@@ -1,9 +1,0 @@
-/* Values as text. Private to ctl/variables/. */
-#pragma once
-
-#include "ctl/variables/value.h"
-
-/* `format` is as in variables_style. Parts that cannot be read are shown as such; this fails when
- * nothing of the value can. */
-bool value_append_text(struct evaluation *evaluation, const struct value *value, char format,
-                       struct buffer *text);

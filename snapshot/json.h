@@ -1,0 +1,14 @@
+/* Parts of a snapshot as JSON arrays, in the form that the file, the protocol and reports share.
+ * The caller owns the result, which is NULL when out of memory. Any thread. */
+#pragma once
+
+#include "base/json.h"
+#include "snapshot/snapshot.h"
+
+json_object *snapshot_launches_json(const struct snapshot *snapshot);
+json_object *snapshot_calls_json(const struct snapshot *snapshot);
+json_object *snapshot_streams_json(const struct snapshot *snapshot);
+json_object *snapshot_waits_json(const struct snapshot *snapshot);
+
+/* Any list of the snapshot that has no binary part, by its name, such as "notes". */
+json_object *snapshot_part_json(const struct snapshot *snapshot, const char *key);

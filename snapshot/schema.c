@@ -1,0 +1,245 @@
+/* A member's name is its key in the file, so renaming one changes the format. */
+#include "snapshot/schema.h"
+
+/* RECORD names the structure being described. */
+#define FIELD(member, ...)                                                              \
+    {                                                                                   \
+        .key = #member, .offset = offsetof(RECORD, member), .type = FIELD_##__VA_ARGS__ \
+    }
+#define SCHEMA(...)                            \
+    {                                          \
+        sizeof(RECORD), (const struct field[]) \
+        {                                      \
+            __VA_ARGS__,                       \
+            {                                  \
+                0                              \
+            }                                  \
+        }                                      \
+    }
+
+static const char *const spaces[] = {"global", "shared", "local", "constant", "generic", NULL};
+static const char *const wait_kinds[] = {"value", "event", "callback", "semaphore", NULL};
+
+// clang-format off
+#define RECORD struct snapshot_health
+static const struct schema health_schema = SCHEMA(
+    FIELD(available, BOOLEAN),
+    FIELD(corrected_errors, I64),
+    FIELD(uncorrected_errors, I64),
+    FIELD(retirement_pending, BOOLEAN),
+    FIELD(remapping_failed, BOOLEAN),
+    FIELD(lost, BOOLEAN),
+    FIELD(xids, WORDS));
+#undef RECORD
+
+#define RECORD struct snapshot_device
+static const struct schema device_schema = SCHEMA(
+    FIELD(index, U32),
+    FIELD(name, TEXT),
+    FIELD(architecture, U32),
+    FIELD(pci_bus, U32),
+    FIELD(pci_device, U32),
+    FIELD(sm_count, U32),
+    FIELD(warps_per_sm, U32),
+    FIELD(registers_per_sm, U32),
+    FIELD(shared_bytes_per_sm, U32),
+    FIELD(blocks_per_sm, U32),
+    FIELD(health, RECORD, .schema = &health_schema));
+#undef RECORD
+
+#define RECORD struct snapshot_image
+static const struct schema image_schema = SCHEMA(
+    FIELD(device, U32),
+    FIELD(elf, BYTES));
+#undef RECORD
+
+#define RECORD struct snapshot_kernel
+static const struct schema kernel_schema = SCHEMA(
+    FIELD(device, U32),
+    FIELD(grid_id, U64),
+    FIELD(image, INDEX),
+    FIELD(entry, HEX),
+    FIELD(name, TEXT),
+    FIELD(grid, DIM3),
+    FIELD(block, DIM3),
+    FIELD(cluster, DIM3),
+    FIELD(registers, U32),
+    FIELD(shared_bytes, U32),
+    FIELD(constants, BYTES));
+#undef RECORD
+
+#define RECORD struct snapshot_probe
+static const struct schema probe_schema = SCHEMA(
+    FIELD(warp, U32),
+    FIELD(lane, U32),
+    FIELD(pc, HEX),
+    FIELD(steps, U32),
+    FIELD(callers, ADDRESSES),
+    FIELD(registers, WORDS),
+    FIELD(uniform_registers, WORDS),
+    FIELD(predicates, U32),
+    FIELD(uniform_predicates, U32));
+#undef RECORD
+
+#define RECORD struct snapshot_memory
+static const struct schema memory_schema = SCHEMA(
+    FIELD(space, CHOICE, .names = spaces),
+    FIELD(warp, INDEX),
+    FIELD(lane, U32),
+    FIELD(address, HEX),
+    FIELD(bytes, BYTES));
+#undef RECORD
+
+#define RECORD struct snapshot_sample
+static const struct schema sample_schema = SCHEMA(
+    FIELD(time, TIME),
+    FIELD(warps, WARPS),
+    FIELD(lane_pcs, ADDRESSES),
+    FIELD(probes, RECORDS, .schema = &probe_schema),
+    FIELD(memory, RECORDS, .schema = &memory_schema));
+#undef RECORD
+
+#define RECORD struct snapshot_fault
+static const struct schema fault_schema = SCHEMA(
+    FIELD(device, U32),
+    FIELD(sm, U32),
+    FIELD(code, U32),
+    FIELD(name, TEXT),
+    FIELD(pc, HEX),
+    FIELD(warp, INDEX),
+    FIELD(lane, U32));
+#undef RECORD
+
+#define RECORD struct snapshot_launch
+static const struct schema launch_schema = SCHEMA(
+    FIELD(sequence, U64),
+    FIELD(time, TIME),
+    FIELD(thread, U32),
+    FIELD(call, TEXT),
+    FIELD(kernel, TEXT),
+    FIELD(handle, HEX),
+    FIELD(stream, HEX),
+    FIELD(grid, DIM3),
+    FIELD(block, DIM3),
+    FIELD(shared_bytes, U32),
+    FIELD(finished, BOOLEAN),
+    FIELD(stack, TEXTS));
+#undef RECORD
+
+#define RECORD struct snapshot_call
+static const struct schema call_schema = SCHEMA(
+    FIELD(thread, U32),
+    FIELD(thread_name, TEXT),
+    FIELD(call, TEXT),
+    FIELD(since, TIME),
+    FIELD(stream, HEX),
+    FIELD(event, HEX),
+    FIELD(held, BOOLEAN));
+#undef RECORD
+
+#define RECORD struct snapshot_stream
+static const struct schema stream_schema = SCHEMA(
+    FIELD(handle, HEX),
+    FIELD(context, HEX),
+    FIELD(unfinished, U64),
+    FIELD(progress, TIME),
+    FIELD(confirmed_busy, BOOLEAN));
+#undef RECORD
+
+#define RECORD struct snapshot_wait
+static const struct schema wait_schema = SCHEMA(
+    FIELD(kind, CHOICE, .names = wait_kinds),
+    FIELD(call, TEXT),
+    FIELD(time, TIME),
+    FIELD(thread, U32),
+    FIELD(stream, HEX),
+    FIELD(address, HEX),
+    FIELD(width, U32),
+    FIELD(flags, U32),
+    FIELD(wanted, HEX),
+    FIELD(current_known, BOOLEAN),
+    FIELD(current, HEX),
+    FIELD(source_stream, HEX),
+    FIELD(running_thread, U32),
+    FIELD(symbol, TEXT));
+#undef RECORD
+
+#define RECORD struct snapshot_allocation
+static const struct schema allocation_schema = SCHEMA(
+    FIELD(address, HEX),
+    FIELD(size, U64),
+    FIELD(call, TEXT));
+#undef RECORD
+
+#define RECORD struct snapshot_collective
+static const struct schema collective_schema = SCHEMA(
+    FIELD(kernel, TEXT),
+    FIELD(launches, U64));
+#undef RECORD
+
+#define RECORD struct snapshot
+const struct schema snapshot_schema = SCHEMA(
+    FIELD(pid, U32),
+    FIELD(ranked, BOOLEAN),
+    FIELD(rank, U32),
+    FIELD(world_size, U32),
+    FIELD(host, TEXT),
+    FIELD(command, TEXT),
+    FIELD(trigger, TEXT),
+    FIELD(agent_version, TEXT),
+    FIELD(api_version, TEXT),
+    FIELD(time, TIME),
+    FIELD(paused, TIME),
+    FIELD(unavailable, TEXT),
+    FIELD(python_stacks, TEXT),
+    FIELD(notes, TEXTS),
+    FIELD(devices, RECORDS, .schema = &device_schema),
+    FIELD(images, RECORDS, .schema = &image_schema),
+    FIELD(kernels, RECORDS, .schema = &kernel_schema),
+    FIELD(samples, RECORDS, .schema = &sample_schema),
+    FIELD(faults, RECORDS, .schema = &fault_schema),
+    FIELD(launches, RECORDS, .schema = &launch_schema),
+    FIELD(calls, RECORDS, .schema = &call_schema),
+    FIELD(streams, RECORDS, .schema = &stream_schema),
+    FIELD(waits, RECORDS, .schema = &wait_schema),
+    FIELD(allocations, RECORDS, .schema = &allocation_schema),
+    FIELD(collectives, RECORDS, .schema = &collective_schema));
+#undef RECORD
+// clang-format on
+
+static void free_field(const struct field *field, void *member)
+{
+    struct any_vector *vector = member;
+    switch (field->type) {
+    case FIELD_TEXT:
+        free(*(char **)member);
+        return;
+    case FIELD_BYTES:
+        free(((struct snapshot_bytes *)member)->data);
+        return;
+    case FIELD_RECORD:
+        schema_free(field->schema, member);
+        return;
+    case FIELD_TEXTS:
+        for (size_t i = 0; i < vector->count; i++)
+            free(((char **)vector->items)[i]);
+        break;
+    case FIELD_RECORDS:
+        for (size_t i = 0; i < vector->count; i++)
+            schema_free(field->schema, schema_item(vector, field->schema->size, i));
+        break;
+    case FIELD_WORDS:
+    case FIELD_ADDRESSES:
+    case FIELD_WARPS:
+        break;
+    default:
+        return;
+    }
+    free(vector->items);
+}
+
+void schema_free(const struct schema *schema, void *record)
+{
+    for (const struct field *field = schema->fields; field->key; field++)
+        free_field(field, (char *)record + field->offset);
+}

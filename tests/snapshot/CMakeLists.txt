@@ -1,0 +1,1 @@
+warpspy_suite(snapshot warpspy_snapshot)

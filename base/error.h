@@ -19,6 +19,7 @@ enum error_code {
     ERROR_CORRUPT = 9,     /* damaged input */
     ERROR_LIMIT = 10,      /* out of memory, or over a stated limit */
     ERROR_DRIVER = 11,     /* the driver refused a call */
+    ERROR_UNSAFE = 12,     /* an attach could deadlock the job, and was not forced */
 };
 
 enum {

@@ -19,6 +19,7 @@
 
 static const char *const spaces[] = {"global", "shared", "local", "constant", "generic", NULL};
 static const char *const wait_kinds[] = {"value", "event", "callback", "semaphore", NULL};
+static const char *const looks[] = {"gpu", "moving", "idle", "refused", NULL};
 
 // clang-format off
 #define RECORD struct snapshot_health
@@ -143,7 +144,8 @@ static const struct schema stream_schema = SCHEMA(
     FIELD(context, HEX),
     FIELD(unfinished, U64),
     FIELD(progress, TIME),
-    FIELD(confirmed_busy, BOOLEAN));
+    FIELD(confirmed_busy, BOOLEAN),
+    FIELD(moved, BOOLEAN));
 #undef RECORD
 
 #define RECORD struct snapshot_wait
@@ -191,6 +193,9 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(time, TIME),
     FIELD(paused, TIME),
     FIELD(unavailable, TEXT),
+    FIELD(look, CHOICE, .names = looks),
+    FIELD(watched, TIME),
+    FIELD(releasing_thread, U32),
     FIELD(python_stacks, TEXT),
     FIELD(notes, TEXTS),
     FIELD(devices, RECORDS, .schema = &device_schema),

@@ -162,6 +162,7 @@ struct snapshot_stream {
     uint64_t unfinished; /* an upper bound on queued calls */
     int64_t progress;    /* when it was last seen to move, or became busy */
     bool confirmed_busy; /* the driver said so during this capture */
+    bool moved;          /* some of its work finished while the host look watched */
 };
 
 enum snapshot_wait_kind {
@@ -202,6 +203,14 @@ struct snapshot_collective {
     uint64_t launches;
 };
 
+/* How far the agent went. Only the first uses the debugger. */
+enum snapshot_look {
+    SNAPSHOT_LOOK_GPU,     /* there are samples, or `unavailable` says what went wrong */
+    SNAPSHOT_LOOK_MOVING,  /* work was seen to finish, so nothing called for an attach */
+    SNAPSHOT_LOOK_IDLE,    /* no work was in flight */
+    SNAPSHOT_LOOK_REFUSED, /* the attach rule said no, and `unavailable` says why */
+};
+
 struct snapshot {
     uint32_t pid;
     bool ranked; /* a launcher set the next two; world_size may still be 0 */
@@ -215,6 +224,9 @@ struct snapshot {
     int64_t time;
     int64_t paused;    /* how long the capture kept the GPU stopped */
     char *unavailable; /* why the GPU could not be read; NULL when it was */
+    enum snapshot_look look;
+    int64_t watched;           /* how long the host look watched the streams */
+    uint32_t releasing_thread; /* refused: one that could still queue work; 0 when none is named */
     char *python_stacks;
     VECTOR(char *) notes; /* what is missing or cut short, a sentence each */
 

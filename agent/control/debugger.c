@@ -28,7 +28,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct request *queue;
 static VECTOR(owner_id) released;
-static int bell = -1;
+static int wakeup = -1;
 
 static int64_t next_attempt; /* at attaching for an overrun, after a failure */
 static int64_t next_patrol;
@@ -44,7 +44,7 @@ static struct service {
 
 void debugger_wake(void)
 {
-    bell_ring(bell);
+    wakeup_send(wakeup);
 }
 
 void debugger_submit(struct request *request)
@@ -257,9 +257,9 @@ static void answer(void)
         return;
     request->snapshot.paused =
         serving.was_stopped ? 0 : session_time_suspended() - serving.time_suspended;
-    int done_bell = request->bell;
+    int done_wakeup = request->wakeup;
     request->done = true;
-    bell_ring(done_bell);
+    wakeup_send(done_wakeup);
 }
 
 /* The driver's tidying up after a detach is a tenth of what a large job's dump takes. */
@@ -309,9 +309,9 @@ static void run(void *unused)
         struct request *request = take_request();
         if (request)
             serve(request);
-        /* An attach or a detach waits on the bell too, and may have swallowed a ring. */
+        /* An attach or a detach waits on the wakeup too, and may have swallowed one. */
         else if (attaches == session_attaches() && state == gate_state())
-            bell_wait(bell, next_deadline());
+            wakeup_wait(wakeup, next_deadline());
     }
 }
 
@@ -335,10 +335,10 @@ static void adopt_settings(void)
 
 bool debugger_start(struct error *error)
 {
-    if (!bell_create(&bell, error))
+    if (!wakeup_create(&wakeup, error))
         return false;
-    gate_init(bell);
-    session_init(bell, answer_dump);
+    gate_init(wakeup);
+    session_init(wakeup, answer_dump);
     adopt_settings();
     return worker_start("warpspy-gpu", run, NULL, error);
 }

@@ -22,7 +22,7 @@ const struct method *method_named(const char *name)
     return NULL;
 }
 
-struct request *request_create(const struct method *method, json_object *params, int bell)
+struct request *request_create(const struct method *method, json_object *params, int wakeup)
 {
     struct request *request = calloc(1, sizeof *request);
     if (!request)
@@ -31,7 +31,7 @@ struct request *request_create(const struct method *method, json_object *params,
     request->trigger = "request";
     request->made = clock_now();
     request->deadline = NEVER;
-    request->bell = bell;
+    request->wakeup = wakeup;
     request->result = json_object_new_object();
     /* A copy, because the submitter goes on using the original on its own thread. */
     if (!request->result ||

@@ -35,7 +35,7 @@ struct request {
     owner_id owner;
     int64_t made;
     int64_t deadline;
-    int bell; /* rung when it is done */
+    int wakeup; /* signalled when it is done */
     atomic_bool abandoned;
     atomic_bool done;
 
@@ -50,7 +50,7 @@ struct request {
 const struct method *method_named(const char *name);
 
 /* Any thread. */
-struct request *request_create(const struct method *method, json_object *params, int bell);
+struct request *request_create(const struct method *method, json_object *params, int wakeup);
 void request_destroy(struct request *request);
 
 /* Whether long work should end now, so that its answer is still wanted when it comes. */

@@ -42,7 +42,7 @@ struct survey {
     uint64_t completed;    /* over all streams */
 };
 
-static int bell = -1;
+static int wakeup = -1;
 static atomic_bool signalled;
 static struct request *overdue; /* a dump that the debugger thread has not finished */
 
@@ -84,14 +84,14 @@ static void take_snapshot(const char *trigger, struct snapshot *snapshot)
 {
     if (overdue && overdue->done)
         request_destroy(TAKE(overdue));
-    struct request *request = overdue ? NULL : request_create(method_named("dump"), NULL, bell);
+    struct request *request = overdue ? NULL : request_create(method_named("dump"), NULL, wakeup);
     if (request) {
         request->trigger = trigger;
         request->deadline = clock_now() + DUMP_PATIENCE;
         int64_t deadline = request->deadline;
         debugger_submit(request);
         while (!request->done && clock_now() < deadline)
-            bell_wait(bell, deadline);
+            wakeup_wait(wakeup, deadline);
         request->abandoned = true;
         overdue = request;
     }
@@ -241,7 +241,7 @@ static void run(void *unused)
     (void)unused;
     while (!gate_is_exiting()) {
         if (!signalled)
-            bell_wait(bell, settings.watchdog ? clock_now() + poll_interval() : NEVER);
+            wakeup_wait(wakeup, settings.watchdog ? clock_now() + poll_interval() : NEVER);
         if (atomic_exchange(&signalled, false)) {
             SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
             take_snapshot("signal", &snapshot);
@@ -255,11 +255,11 @@ static void run(void *unused)
 static void on_signal(int number)
 {
     (void)number;
-    /* A forked child keeps the handler, and shares the bell. */
+    /* A forked child keeps the handler, and shares the wakeup. */
     if ((uint32_t)getpid() != process.pid)
         return;
     signalled = true;
-    bell_ring(bell);
+    wakeup_send(wakeup);
 }
 
 static void take_signal(void)
@@ -277,7 +277,7 @@ bool watchdog_start(struct error *error)
 {
     if (!settings.watchdog && !settings.signal)
         return true;
-    if (!bell_create(&bell, error) || !worker_start("warpspy-watch", run, NULL, error))
+    if (!wakeup_create(&wakeup, error) || !worker_start("warpspy-watch", run, NULL, error))
         return false;
     if (settings.signal)
         take_signal();

@@ -24,7 +24,7 @@ static _Atomic uint32_t changes;
 
 /* Changed under the lock; the atomic ones are also read without it. */
 static struct {
-    int bell;
+    int wakeup;
     _Atomic enum gate_state state;
     atomic_bool holds_launches;
     atomic_bool unchecked; /* GPU work may have run since the last look for faults */
@@ -45,7 +45,7 @@ static struct {
     uint64_t checks_done;
     unsigned failures;
     struct error failure;
-} gate = {.bell = -1};
+} gate = {.wakeup = -1};
 
 /* Lets go of the lock until an announcement, or earlier. False once `deadline` has passed. */
 static bool await_change(int64_t deadline)
@@ -77,7 +77,7 @@ static void announce(void)
 
 static void wake_debugger(void)
 {
-    bell_ring(gate.bell);
+    wakeup_send(gate.wakeup);
 }
 
 static bool is_attached(void)
@@ -86,9 +86,9 @@ static bool is_attached(void)
     return state == GATE_ATTACHED || state == GATE_STOPPED;
 }
 
-void gate_init(int bell)
+void gate_init(int wakeup)
 {
-    gate.bell = bell;
+    gate.wakeup = wakeup;
 }
 
 enum gate_state gate_state(void)

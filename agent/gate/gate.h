@@ -21,8 +21,8 @@ const char *gate_state_name(enum gate_state state);
 bool gate_is_stopped(void);
 bool gate_is_exiting(void);
 
-/* The debugger thread's bell. Before any other call. */
-void gate_init(int bell);
+/* The debugger thread's wakeup. Before any other call. */
+void gate_init(int wakeup);
 
 /* The program is exiting: waits until the debugger thread has detached for good. */
 void gate_close(void);

@@ -68,7 +68,7 @@ static struct {
 
 static CUDBGAPI api;
 static uint64_t spent_batches; /* bit n: device n was read or stepped since its last resume */
-static atomic_int event_bell = -1;
+static atomic_int event_wakeup = -1;
 
 static bool succeeded(CUDBGResult result, const char *name, struct error *error)
 {
@@ -158,8 +158,8 @@ bool api_has_context(void)
 static void notify(void *unused)
 {
     (void)unused;
-    if (event_bell >= 0)
-        bell_ring(event_bell);
+    if (event_wakeup >= 0)
+        wakeup_send(event_wakeup);
 }
 
 static void introduce(void)
@@ -218,9 +218,9 @@ static bool enter(struct error *error)
     return request_through_descriptor(error) && initialize(error);
 }
 
-bool api_attach(int bell, bool *replays, struct error *error)
+bool api_attach(int wakeup, bool *replays, struct error *error)
 {
-    event_bell = bell;
+    event_wakeup = wakeup;
     introduce();
     *exported.capabilities = CUDBG_DEBUGGER_CAPABILITY_LAZY_FUNCTION_LOADING |
                              CUDBG_DEBUGGER_CAPABILITY_SUSPEND_EVENTS |

@@ -69,9 +69,9 @@ bool api_check(struct error *error);
 const char *api_version(void);
 bool api_has_context(void);
 
-/* Events ring `bell`. `*replays` says that API_EVENT_ATTACHED will come. A failure leaves the API
- * finalized. */
-bool api_attach(int bell, bool *replays, struct error *error);
+/* Events signal `wakeup`. `*replays` says that API_EVENT_ATTACHED will come. A failure leaves the
+ * API finalized. */
+bool api_attach(int wakeup, bool *replays, struct error *error);
 
 /* Detaching: suspend, begin, resume, wait for API_EVENT_DETACHED, end. */
 bool api_begin_detach(struct error *error);

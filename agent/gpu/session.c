@@ -27,7 +27,7 @@ enum {
 
 struct session session;
 
-static int bell = -1;
+static int wakeup = -1;
 static void (*on_detached)(void);
 static uint32_t device_count;
 static bool completed; /* the attach or detach that is under way */
@@ -37,10 +37,10 @@ static int64_t time_suspended;
 static gpu_warps warps;
 static bool warps_read;
 
-void session_init(int debugger_bell, void (*detached)(void))
+void session_init(int debugger_wakeup, void (*detached)(void))
 {
     on_detached = detached;
-    bell = debugger_bell;
+    wakeup = debugger_wakeup;
 }
 
 static void publish_state(void)
@@ -196,10 +196,10 @@ void session_handle_events(void)
     drain(false);
 }
 
-/* The bell serves the whole thread, whose loop looks at everything again before it next waits. */
+/* The wakeup serves the whole thread, whose loop looks at everything again before it next waits. */
 void session_await_events(int64_t deadline)
 {
-    bell_wait(bell, MINIMUM(deadline, clock_now() + EVENT_INTERVAL));
+    wakeup_wait(wakeup, MINIMUM(deadline, clock_now() + EVENT_INTERVAL));
     session_handle_events();
 }
 
@@ -234,7 +234,7 @@ static bool attach(bool urgent, struct error *error)
     session_await_quiet();
     enter(SESSION_ATTACHING);
     bool replays = false;
-    if (!api_attach(bell, &replays, error)) {
+    if (!api_attach(wakeup, &replays, error)) {
         enter(SESSION_STANDBY);
         return false;
     }

@@ -37,7 +37,7 @@ struct session {
 extern struct session session;
 
 /* `detached` is called when a detach has let the GPU go, before the driver tidies up. */
-void session_init(int bell, void (*detached)(void));
+void session_init(int wakeup, void (*detached)(void));
 
 static inline bool session_is_attached(void)
 {

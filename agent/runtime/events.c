@@ -45,7 +45,7 @@ void events_publish(const char *kind, json_object *fields)
     free(slot->line);
     *slot = (struct event){time, line};
     if (listener >= 0)
-        bell_ring(listener);
+        wakeup_send(listener);
 }
 
 static uint64_t oldest(void)
@@ -84,8 +84,8 @@ void event_list_deinit(event_list *list)
     vector_deinit(list);
 }
 
-void events_notify(int bell)
+void events_notify(int wakeup)
 {
     LOCKED(&lock);
-    listener = bell;
+    listener = wakeup;
 }

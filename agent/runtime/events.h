@@ -30,5 +30,5 @@ void events_before(uint64_t end, event_list *list);
 
 void event_list_deinit(event_list *list);
 
-/* Each new event rings `bell`; -1 for none. */
-void events_notify(int bell);
+/* Each new event signals `wakeup`; -1 for none. */
+void events_notify(int wakeup);

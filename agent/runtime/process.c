@@ -52,3 +52,9 @@ void process_describe(struct snapshot *snapshot)
     snapshot->world_size = process.world_size;
     snapshot->agent_version = strdup(WARPSPY_VERSION);
 }
+
+bool process_read_memory(uint64_t address, void *bytes, size_t size)
+{
+    SCOPED_CLOSE int file = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    return pread(file, bytes, size, (off_t)address) == (ssize_t)size;
+}

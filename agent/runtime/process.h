@@ -21,3 +21,6 @@ void process_describe(struct snapshot *snapshot);
 /* The first 4 KiB of a file under /proc, from malloc, with NULs as spaces and no final newline; or
  * NULL. */
 char *process_read_text(const char *path);
+
+/* Copies this process's own memory, and fails where a load would crash. */
+bool process_read_memory(uint64_t address, void *bytes, size_t size);

@@ -51,7 +51,7 @@ bool worker_start(const char *name, void (*run)(void *), void *argument, struct 
 }
 
 /* Every eventfd is on the same pseudo file system. */
-static _Atomic dev_t bell_device;
+static _Atomic dev_t wakeup_device;
 
 static dev_t device_of(int descriptor)
 {
@@ -60,45 +60,45 @@ static dev_t device_of(int descriptor)
 }
 
 /* A program that closes every descriptor may have opened a file of its own under that number. */
-static bool is_bell(int descriptor)
+static bool is_wakeup(int descriptor)
 {
-    return device_of(descriptor) == bell_device;
+    return device_of(descriptor) == wakeup_device;
 }
 
-bool bell_create(int *bell, struct error *error)
+bool wakeup_create(int *wakeup, struct error *error)
 {
     int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (descriptor < 0)
         return fail_errno(error, ERROR_LIMIT, "cannot create an eventfd");
-    bell_device = device_of(descriptor);
-    *bell = descriptor;
+    wakeup_device = device_of(descriptor);
+    *wakeup = descriptor;
     return true;
 }
 
-void bell_ring(int bell)
+void wakeup_send(int wakeup)
 {
     int saved = errno;
-    if (is_bell(bell))
-        eventfd_write(bell, 1);
+    if (is_wakeup(wakeup))
+        eventfd_write(wakeup, 1);
     errno = saved;
 }
 
-bool bell_silence(int bell)
+bool wakeup_clear(int wakeup)
 {
     eventfd_t rings = 0;
-    if (!is_bell(bell))
+    if (!is_wakeup(wakeup))
         return false;
-    eventfd_read(bell, &rings);
+    eventfd_read(wakeup, &rings);
     return true;
 }
 
-void bell_wait(int bell, int64_t deadline)
+void wakeup_wait(int wakeup, int64_t deadline)
 {
-    struct pollfd watch = {.fd = bell, .events = POLLIN};
+    struct pollfd watch = {.fd = wakeup, .events = POLLIN};
     if (poll(&watch, 1, clock_poll_timeout(deadline)) <= 0)
         return;
     /* A program that closes every descriptor must not be left with a spinning thread. */
-    if (watch.revents != POLLIN || !bell_silence(bell))
+    if (watch.revents != POLLIN || !wakeup_clear(wakeup))
         clock_sleep(SECOND);
 }
 

@@ -31,13 +31,13 @@ extern THREAD_LOCAL bool inside_agent;
  * most 15 characters. */
 bool worker_start(const char *name, void (*run)(void *), void *argument, struct error *error);
 
-/* A bell is an eventfd. Ringing is safe in a signal handler and keeps errno. */
-bool bell_create(int *bell, struct error *error);
-void bell_ring(int bell);
-bool bell_silence(int bell); /* false when the program has closed it */
+/* A wakeup is an eventfd. Sending one is safe in a signal handler and keeps errno. */
+bool wakeup_create(int *wakeup, struct error *error);
+void wakeup_send(int wakeup);
+bool wakeup_clear(int wakeup); /* false when the program has closed it */
 
-/* Waits for a ring until `deadline`, and silences it. */
-void bell_wait(int bell, int64_t deadline);
+/* Waits for one until `deadline`, and clears it. */
+void wakeup_wait(int wakeup, int64_t deadline);
 
 /* pthread_cond_wait that may return early, and returns false once `deadline` has passed. */
 bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);

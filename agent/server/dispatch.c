@@ -15,7 +15,7 @@ enum {
 struct incoming {
     struct connection *connection;
     const connection_list *all;
-    int bell;
+    int wakeup;
     json_object *id;
     json_object *params;
 };
@@ -76,7 +76,7 @@ static bool serve_read(const struct incoming *incoming, struct error *error)
 
 static bool serve_wait(const struct incoming *incoming, struct error *error)
 {
-    return pending_add(incoming->connection, incoming->id, NULL, incoming->params, incoming->bell,
+    return pending_add(incoming->connection, incoming->id, NULL, incoming->params, incoming->wakeup,
                        error);
 }
 
@@ -86,8 +86,8 @@ static bool serve_on_gpu(const struct incoming *incoming, const struct method *m
     if (method->allow > settings.allow)
         return fail(error, ERROR_DENIED, "this needs WARPSPY_ALLOW=%s, and the job runs with %s",
                     allow_name(method->allow), allow_name(settings.allow));
-    return pending_add(incoming->connection, incoming->id, method, incoming->params, incoming->bell,
-                       error);
+    return pending_add(incoming->connection, incoming->id, method, incoming->params,
+                       incoming->wakeup, error);
 }
 
 static void call(const struct incoming *incoming, const char *name)
@@ -136,7 +136,7 @@ static void handle(struct incoming incoming, json_object *message)
         call(&incoming, name);
 }
 
-void dispatch_requests(struct connection *connection, const connection_list *all, int bell)
+void dispatch_requests(struct connection *connection, const connection_list *all, int wakeup)
 {
     while (!connection_is_congested(connection) && !connection->broken) {
         struct error error;
@@ -146,7 +146,8 @@ void dispatch_requests(struct connection *connection, const connection_list *all
         if (status == MESSAGE_INCOMPLETE)
             return;
         if (status == MESSAGE_READY) {
-            handle((struct incoming){.connection = connection, .all = all, .bell = bell}, message);
+            handle((struct incoming){.connection = connection, .all = all, .wakeup = wakeup},
+                   message);
         } else if (status == MESSAGE_MALFORMED) {
             message_put_error(&connection->output, NULL, MESSAGE_PARSE_ERROR, error.message);
         } else {

@@ -3,5 +3,6 @@
 
 #include "agent/server/connection.h"
 
-/* Takes whole requests off the input until it is congested. The debugger thread rings `bell`. */
-void dispatch_requests(struct connection *connection, const connection_list *all, int bell);
+/* Takes whole requests off the input until it is congested. The debugger thread signals `wakeup`.
+ */
+void dispatch_requests(struct connection *connection, const connection_list *all, int wakeup);

@@ -37,12 +37,12 @@ static bool read_lease(json_object *params, struct pending *pending, struct erro
 }
 
 static bool submit(struct pending *pending, const struct method *method, json_object *params,
-                   int bell, struct error *error)
+                   int wakeup, struct error *error)
 {
     if (queued == QUEUED_LIMIT)
         return fail(error, ERROR_LIMIT, "%d requests are waiting for the driver already",
                     QUEUED_LIMIT);
-    pending->request = request_create(method, params, bell);
+    pending->request = request_create(method, params, wakeup);
     if (!pending->request)
         return fail_memory(error);
     pending->request->owner = pending->leased ? OWNER_LEASE : pending->connection->number;
@@ -53,7 +53,7 @@ static bool submit(struct pending *pending, const struct method *method, json_ob
 }
 
 bool pending_add(struct connection *connection, json_object *id, const struct method *method,
-                 json_object *params, int bell, struct error *error)
+                 json_object *params, int wakeup, struct error *error)
 {
     int64_t timeout = method && method->run != method_core ? DEFAULT_TIMEOUT : NEVER;
     struct pending pending = {.connection = connection};
@@ -65,7 +65,7 @@ bool pending_add(struct connection *connection, json_object *id, const struct me
     struct pending *slot = vector_push(&waiting);
     if (!slot)
         return fail_memory(error);
-    if (method && !submit(&pending, method, params, bell, error)) {
+    if (method && !submit(&pending, method, params, wakeup, error)) {
         waiting.count--;
         return false;
     }

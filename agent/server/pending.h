@@ -7,7 +7,7 @@
 
 /* With a NULL method it is a `wait`. `id` and `params` are borrowed. */
 bool pending_add(struct connection *connection, json_object *id, const struct method *method,
-                 json_object *params, int bell, struct error *error);
+                 json_object *params, int wakeup, struct error *error);
 
 /* Answers what is done or overdue, and returns the next deadline. */
 int64_t pending_settle(bool program_ended);

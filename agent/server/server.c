@@ -16,7 +16,7 @@
 #define LAST_ANSWERS_PATIENCE (300 * MILLISECOND)
 
 enum {
-    WATCH_BELL,
+    WATCH_WAKEUP,
     WATCH_LISTENER,
     WATCH_CONNECTIONS,
 };
@@ -24,7 +24,7 @@ enum {
 static char directory[PATH_MAX];
 static char path[PATH_MAX];
 static int listener = -1;
-static atomic_int bell = -1;
+static atomic_int wakeup = -1;
 static atomic_bool running;
 static atomic_bool ending;
 static connection_list connections;
@@ -84,7 +84,7 @@ static int64_t serve(bool program_ended)
         again = false;
         bool congested[CONNECTION_LIMIT] = {0};
         for (size_t i = 0; i < connections.count; i++) {
-            dispatch_requests(connections.items[i], &connections, bell);
+            dispatch_requests(connections.items[i], &connections, wakeup);
             congested[i] = connection_is_congested(connections.items[i]);
         }
         deadline = feed_flush(&connections);
@@ -96,7 +96,7 @@ static int64_t serve(bool program_ended)
         }
     }
     close_finished();
-    events_notify(connections.count ? bell : -1);
+    events_notify(connections.count ? wakeup : -1);
     return deadline;
 }
 
@@ -104,7 +104,7 @@ static int64_t serve(bool program_ended)
 static bool await(int64_t deadline)
 {
     struct pollfd watches[WATCH_CONNECTIONS + CONNECTION_LIMIT] = {
-        [WATCH_BELL] = {.fd = bell, .events = POLLIN},
+        [WATCH_WAKEUP] = {.fd = wakeup, .events = POLLIN},
         [WATCH_LISTENER] = {.fd = listener, .events = POLLIN},
     };
     size_t count = connections.count;
@@ -117,9 +117,9 @@ static bool await(int64_t deadline)
     }
     if (poll(watches, WATCH_CONNECTIONS + count, clock_poll_timeout(deadline)) < 0)
         clock_sleep(SECOND);
-    if ((watches[WATCH_BELL].revents | watches[WATCH_LISTENER].revents) & ~POLLIN)
+    if ((watches[WATCH_WAKEUP].revents | watches[WATCH_LISTENER].revents) & ~POLLIN)
         return false;
-    if (watches[WATCH_BELL].revents && !bell_silence(bell))
+    if (watches[WATCH_WAKEUP].revents && !wakeup_clear(wakeup))
         return false;
     for (size_t i = 0; i < count; i++) {
         short seen = watches[WATCH_CONNECTIONS + i].revents;
@@ -175,9 +175,9 @@ bool server_start(struct error *error)
         directory[0] = '\0';
         return false;
     }
-    if (!bell_create(&created, error) || !discovery_listen(directory, &listener, path, error))
+    if (!wakeup_create(&created, error) || !discovery_listen(directory, &listener, path, error))
         return false;
-    bell = created;
+    wakeup = created;
     running = true;
     if (worker_start("warpspy-server", run, NULL, error))
         return true;
@@ -193,8 +193,8 @@ const char *server_directory(void)
 
 void server_wake(void)
 {
-    if (bell >= 0)
-        bell_ring(bell);
+    if (wakeup >= 0)
+        wakeup_send(wakeup);
 }
 
 void server_stop(void)

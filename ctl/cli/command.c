@@ -223,6 +223,7 @@ enum exit_status command_report(const struct error *error, bool json)
         [ERROR_CORRUPT] = "corrupt",
         [ERROR_LIMIT] = "limit",
         [ERROR_DRIVER] = "driver",
+        [ERROR_UNSAFE] = "unsafe",
     };
     if (json) {
         SCOPED_JSON json_object *result = json_object_new_object();

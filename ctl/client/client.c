@@ -118,7 +118,7 @@ static void describe_refusal(json_object *refusal, struct error *error)
     else if (code == MESSAGE_INVALID_PARAMS)
         error_set(error, ERROR_USAGE, "%s", message);
     else
-        error_set(error, code > 0 && code <= ERROR_DRIVER ? (enum error_code)code : ERROR_FAILED,
+        error_set(error, code > 0 && code <= ERROR_UNSAFE ? (enum error_code)code : ERROR_FAILED,
                   "%s", message);
 }
 

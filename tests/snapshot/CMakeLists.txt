@@ -1,1 +1,1 @@
-warpspy_suite(snapshot warpspy_snapshot)
+warpspy_suite(snapshot warpspy_harness)

@@ -3,18 +3,16 @@
  * when only one launch can be meant, else by whether the same blocks are there a period later. */
 #include "agent/dump/watchdog.h"
 
-#include <signal.h>
-
 #include "agent/control/debugger.h"
 #include "agent/dump/host.h"
 #include "agent/dump/report.h"
 #include "agent/dump/sighting.h"
+#include "agent/dump/signal.h"
 #include "agent/gate/gate.h"
 #include "agent/gpu/readiness.h"
 #include "agent/gpu/session.h"
 #include "agent/queue/poller.h"
 #include "agent/runtime/log.h"
-#include "agent/runtime/process.h"
 #include "agent/stacks/python.h"
 #include "health/health.h"
 
@@ -43,7 +41,6 @@ struct survey {
 };
 
 static int wakeup = -1;
-static atomic_bool signalled;
 static struct request *overdue; /* a dump that the debugger thread has not finished */
 
 static struct {
@@ -240,37 +237,16 @@ static void run(void *unused)
 {
     (void)unused;
     while (!gate_is_exiting()) {
-        if (!signalled)
-            wakeup_wait(wakeup, settings.watchdog ? clock_now() + poll_interval() : NEVER);
-        if (atomic_exchange(&signalled, false)) {
+        if (signal_take()) {
             SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
             take_snapshot("signal", &snapshot);
             report(&snapshot);
+        } else {
+            wakeup_wait(wakeup, settings.watchdog ? clock_now() + poll_interval() : NEVER);
         }
         if (settings.watchdog)
             watch();
     }
-}
-
-static void on_signal(int number)
-{
-    (void)number;
-    /* A forked child keeps the handler, and shares the wakeup. */
-    if ((uint32_t)getpid() != process.pid)
-        return;
-    signalled = true;
-    wakeup_send(wakeup);
-}
-
-static void take_signal(void)
-{
-    struct sigaction action;
-    if (sigaction(settings.signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-        sigaction(settings.signal,
-                  &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
-    else
-        log_message("ignoring WARPSPY_SIGNAL: the program handles or ignores signal %d itself",
-                    settings.signal);
 }
 
 bool watchdog_start(struct error *error)
@@ -279,7 +255,6 @@ bool watchdog_start(struct error *error)
         return true;
     if (!wakeup_create(&wakeup, error) || !worker_start("warpspy-watch", run, NULL, error))
         return false;
-    if (settings.signal)
-        take_signal();
+    signal_listen(wakeup);
     return true;
 }

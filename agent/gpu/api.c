@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/gpu/move.h"
 #include "agent/gpu/residue.h"
+#include "agent/gpu/turn.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
@@ -341,27 +341,27 @@ bool api_describe_device(uint32_t index, struct snapshot_device *device, struct 
     return true;
 }
 
-static int64_t begin_move(uint32_t device, bool has_context)
+static int64_t take_turn(uint32_t device, bool has_context)
 {
     uint32_t bus = 0;
     uint32_t slot = 0;
     if (has_context && api->getDevicePCIBusInfo(device, &bus, &slot) == CUDBG_SUCCESS)
-        move_await_turn(bus, slot);
+        turn_await(bus, slot);
     return clock_now();
 }
 
-#define MOVE(...) SCOPED(move_end) const int64_t began_ = begin_move(__VA_ARGS__)
+#define TAKE_TURN(...) SCOPED(turn_end) const int64_t began_ = take_turn(__VA_ARGS__)
 
 bool api_suspend(uint32_t device, bool has_context, struct error *error)
 {
-    MOVE(device, has_context);
+    TAKE_TURN(device, has_context);
     CUDBGResult result = api->suspendDevice(device);
     return result == CUDBG_ERROR_SUSPENDED_DEVICE || succeeded(result, "suspendDevice", error);
 }
 
 bool api_resume(uint32_t device, bool has_context, struct error *error)
 {
-    MOVE(device, has_context);
+    TAKE_TURN(device, has_context);
     spent_batches &= ~(UINT64_C(1) << device);
     CUDBGResult result = api->resumeDevice(device);
     return result == CUDBG_ERROR_RUNNING_DEVICE || succeeded(result, "resumeDevice", error);
@@ -679,7 +679,7 @@ bool gpu_write_memory(struct gpu_thread thread, enum gpu_space space, uint64_t a
  * ever. */
 bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error)
 {
-    MOVE(thread.device, true);
+    TAKE_TURN(thread.device, true);
     uint64_t stepped = 0;
     spent_batches |= UINT64_C(1) << thread.device;
     return CALL_ON_LANE(singleStepWarp, count, CUDBG_SINGLE_STEP_FLAGS_NO_STEP_OVER_WARP_BARRIERS,
@@ -688,7 +688,7 @@ bool gpu_step(struct gpu_thread thread, uint32_t count, struct error *error)
 
 bool gpu_run_until(struct gpu_thread thread, uint64_t slots, uint64_t pc, struct error *error)
 {
-    MOVE(thread.device, true);
+    TAKE_TURN(thread.device, true);
     spent_batches |= UINT64_C(1) << thread.device;
     return CALL(resumeWarpsUntilPC, thread.device, thread.sm, slots, pc);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agent/gpu/gpu.h"
-#include "agent/gpu/move.h"
+#include "agent/gpu/turn.h"
 #include "base/clock.h"
 #include "cubin/cubin.h"
 #include "snapshot/evidence/collect.h"
@@ -63,7 +63,7 @@ static bool step(void *context, const struct snapshot_warp *warp, struct snapsho
     struct gpu_thread thread = locate(context, warp, probe->lane);
     struct gpu_warp now;
     /* After one move has timed out, each further one would hold the job up for as long. */
-    if (move_timed_out() || !gpu_step(thread, 1, NULL) || !gpu_read_warp(thread, &now, NULL))
+    if (turn_timed_out() || !gpu_step(thread, 1, NULL) || !gpu_read_warp(thread, &now, NULL))
         return false;
     probe->pc = now.pcs[probe->lane];
     return now.valid_lanes >> probe->lane & 1;

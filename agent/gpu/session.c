@@ -7,9 +7,9 @@
 #include "agent/gate/quiet.h"
 #include "agent/gpu/faults.h"
 #include "agent/gpu/modules.h"
-#include "agent/gpu/move.h"
 #include "agent/gpu/readiness.h"
 #include "agent/gpu/traps.h"
+#include "agent/gpu/turn.h"
 #include "agent/hooks/agent.h"
 #include "agent/runtime/events.h"
 #include "agent/runtime/log.h"
@@ -242,7 +242,7 @@ static bool attach(bool urgent, struct error *error)
     agent_watch_exit();
     attaches++;
     session.contexts.count = 0;
-    session.deaf = false;
+    session.unresponsive = false;
     session.broken = false;
     /* An attach cannot be withdrawn. One that is stuck ends with the kernel, and is undone then. */
     for (completed = !replays; !completed && !session.broken;)
@@ -277,8 +277,8 @@ static bool has_context(uint32_t device)
 /* Breakpoints that stayed would be passed in silence, or cost the job 5 s at each launch. */
 static void check_move(void)
 {
-    session.deaf |= move_timed_out();
-    if (traps_exist() && move_timed_out())
+    session.unresponsive |= turn_timed_out();
+    if (traps_exist() && turn_timed_out())
         break_down(
             "it timed out, as it can when another debugger uses the same GPU. The breakpoints "
             "are dropped, since they would no longer hold");

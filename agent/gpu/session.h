@@ -25,7 +25,7 @@ struct session {
     VECTOR(struct session_context) contexts;
     int64_t running_since;  /* the attach, or the last resume */
     bool halted;            /* the GPU has stopped by itself, and wants a look */
-    bool deaf;              /* a move has timed out since the attach: see move.h */
+    bool unresponsive;      /* a call has timed out since the attach: see turn.h */
     bool examined;          /* this suspension has had its look for faults and breakpoint hits */
     bool broken;            /* the driver has failed: detach */
     bool stopped;           /* a user owns this suspension */

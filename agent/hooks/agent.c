@@ -7,8 +7,8 @@
 #include "agent/dump/announce.h"
 #include "agent/dump/watchdog.h"
 #include "agent/gate/gate.h"
-#include "agent/gpu/move.h"
 #include "agent/gpu/readiness.h"
+#include "agent/gpu/turn.h"
 #include "agent/queue/markers.h"
 #include "agent/record/stamp.h"
 #include "agent/runtime/driver.h"
@@ -78,7 +78,7 @@ static void forget_parent(void)
     agent_active = false;
     era_end();
     server_disown();
-    move_disown();
+    turn_disown();
 }
 
 /* These use the GPU's debugging hardware themselves, and would report our calls as the program's.

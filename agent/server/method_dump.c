@@ -64,7 +64,7 @@ static bool suspend_for_sample(const struct request *request, struct error *erro
     for (unsigned retakes = 0;; retakes++) {
         bool suspended = session_suspend(error);
         examine_suspension();
-        if (!suspended || is_frozen() || session.broken || session.deaf ||
+        if (!suspended || is_frozen() || session.broken || session.unresponsive ||
             retakes == RETAKE_LIMIT || (retakes && clock_now() > deadline) ||
             request_is_late(request) || !may_have_missed_work(&request->snapshot))
             return suspended;
@@ -86,12 +86,12 @@ static void take_samples(struct request *request, struct capture *capture, uint3
             return;
         }
         /* Each further move would hold the job up for as long. */
-        if (session.deaf)
+        if (session.unresponsive)
             snapshot_note(&request->snapshot,
                           "The driver timed out waiting for the GPU, as it can once another "
                           "debugger has used the same one. Warps may be missing, and every dump "
                           "of this process may hold it up for many seconds.");
-        if (frozen || session.broken || session.deaf)
+        if (frozen || session.broken || session.unresponsive)
             return;
         if (i + 1 < samples && request_is_late(request)) {
             snapshot_note(&request->snapshot, "Time ran out after sample %u of %u.", i + 1,

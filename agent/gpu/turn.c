@@ -1,6 +1,6 @@
 /* The turn is a name in the abstract namespace of Unix sockets. Nothing listens there; the name is
  * only held, and the kernel frees it with its holder. */
-#include "agent/gpu/move.h"
+#include "agent/gpu/turn.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -13,13 +13,13 @@
 
 #define DRIVER_PATIENCE (5 * SECOND)
 #define TURN_PATIENCE (2 * SECOND)
-#define SULK (30 * SECOND) /* without waiting, after a holder has not let go */
+#define BACKOFF (30 * SECOND) /* without waiting, after a holder has not let go */
 
 static atomic_int turn = -1;
 static int64_t impatient_until;
 static bool timed_out;
 
-void move_await_turn(uint32_t bus, uint32_t device)
+void turn_await(uint32_t bus, uint32_t device)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     (void)snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "warpspy-gpu-%02x:%02x", bus,
@@ -29,26 +29,26 @@ void move_await_turn(uint32_t bus, uint32_t device)
     while (bind(turn, (const struct sockaddr *)&name, sizeof name) != 0 && errno == EADDRINUSE &&
            began >= impatient_until) {
         if (clock_now() - began > TURN_PATIENCE)
-            impatient_until = clock_now() + SULK;
+            impatient_until = clock_now() + BACKOFF;
         clock_sleep(MILLISECOND);
     }
 }
 
-void move_disown(void)
+void turn_disown(void)
 {
     int held = atomic_exchange(&turn, -1);
     if (held >= 0)
         close(held);
 }
 
-void move_end(const int64_t *began)
+void turn_end(const int64_t *began)
 {
     int64_t overtime = clock_now() - *began - DRIVER_PATIENCE;
     timed_out = overtime >= 0 && overtime < SECOND;
-    move_disown();
+    turn_disown();
 }
 
-bool move_timed_out(void)
+bool turn_timed_out(void)
 {
     return timed_out;
 }

@@ -67,12 +67,33 @@ static void print_states(json_object *states, bool full)
     table_print(&table, 2, "r");
 }
 
+static bool is_example(json_object *states, size_t index, bool full)
+{
+    return full || (index == 0 && json_boolean(json_at(states, 0), "odd"));
+}
+
+/* The notes of the reports that are not printed, each once. */
+static void print_rank_notes(json_object *states, bool full)
+{
+    SCOPED_JSON json_object *seen = json_object_new_object();
+    for (size_t i = 0; i < json_length(states); i++) {
+        json_each (note, json_get(json_get(json_at(states, i), "report"), "notes")) {
+            const char *text = json_object_get_string(note);
+            if (!text || json_get(seen, text))
+                continue;
+            json_set_boolean(seen, text, true);
+            if (!is_example(states, i, full))
+                text_print("Note on %s: %s\n", json_text(json_at(states, i), "label", ""), text);
+        }
+    }
+}
+
 /* The first odd rank's own report tells the rest of the story. */
 static void print_examples(json_object *states, bool full)
 {
-    for (size_t i = 0; i < shown(states, 1, full); i++) {
+    for (size_t i = 0; i < json_length(states); i++) {
         json_object *state = json_at(states, i);
-        if (!json_get(state, "report") || !(full || json_boolean(state, "odd")))
+        if (!json_get(state, "report") || !is_example(states, i, full))
             continue;
         text_print("\n");
         report_print(json_get(state, "report"), full);
@@ -94,5 +115,6 @@ void job_print(json_object *report, bool full)
     text_print("\n");
     print_states(states, full);
     print_notes(json_get(report, "notes"), "");
+    print_rank_notes(states, full);
     print_examples(states, full);
 }

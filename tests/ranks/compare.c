@@ -18,6 +18,7 @@ struct process {
     int generics;
     bool moving;
     bool unranked;
+    bool refused;
     int pid;
     int age; /* of the snapshot, in seconds */
 };
@@ -71,6 +72,11 @@ static void add(uint32_t rank, struct process process)
     json_set_text(finding, "kind", process.kind);
     json_set_text(finding, "summary", "its own story");
     json_set_text(finding, "role", strstr(process.kind, "wait") ? "cause" : "state");
+    if (process.refused) {
+        json_set_text(own, "look", "refused");
+        json_set_text(own, "unavailable", "a thread sleeps");
+        json_set_seconds(finding, "still", 60 * SECOND);
+    }
     if (process.kernel) {
         json_object *kernel = push(own, "kernels");
         json_set_text(kernel, "symbol", process.kernel);
@@ -193,6 +199,14 @@ Test(compare, ranks_that_all_wait_alike_give_no_verdict)
 {
     add_job(3, waiting, 0, waiting);
     assert_only("unknown", "[0,1,2]");
+}
+
+Test(compare, a_rank_that_refused_the_attach_may_wait_with_the_others)
+{
+    add_job(3, waiting, 1, (struct process){.kind = "unknown", .refused = true, .all_reduces = 12});
+    assert_finding(0, "unknown", "[0,2]");
+    assert_finding(1, "unknown", "[1]");
+    cr_assert_null(strstr(json_text(at("findings", 0), "summary", ""), "network"));
 }
 
 Test(compare, silent_ranks_are_findings)

@@ -1,7 +1,6 @@
 /* The text form, from reports written by hand. */
-#include <stdio.h>
-
 #include "ctl/render/report/report.h"
+#include "tests/report/printed.h"
 #include "tests/support/sandbox.h"
 
 #define PROCESS "'pid': 7, 'command': 'python -u train.py', 'time': 100, "
@@ -27,14 +26,7 @@ static const char *printed(const char *members, bool full)
     buffer_printf(&source, "{%s}", members);
     SCOPED_JSON json_object *report = json_tokener_parse(source.data);
     cr_assert(report, "%s", source.data);
-    SCOPED_FREE char *text = NULL;
-    size_t size;
-    FILE *terminal = stdout;
-    stdout = open_memstream(&text, &size);
-    report_print(report, full);
-    fclose(stdout);
-    stdout = terminal;
-    return json_object_get_string(job_keep(json_object_new_string(text)));
+    return printed_by(report_print, report, full);
 }
 
 Test(print, opens_with_the_answer_and_shows_each_place_once)

@@ -79,7 +79,8 @@ static enum relation relation_of(const struct comparison *comparison, const stru
     const struct rank *rank = state->example;
     if (rank->activity == RANK_UNREACHABLE || rank->activity == RANK_MISSING)
         return RELATION_SILENT;
-    if (!comparison->reference || state == comparison->reference ||
+    /* Work that was not read may wait in the same place as the reference. */
+    if (!comparison->reference || state == comparison->reference || rank->unread ||
         rank->activity == RANK_BYSTANDER)
         return RELATION_NONE;
     const struct rank *waiting = comparison->reference->example;
@@ -326,8 +327,15 @@ json_object *states_compare(state_list *states)
             add_own_findings(&comparison, other);
     }
     find_silent(&comparison);
-    if (json_length(findings) == 0 && in_collective)
-        add_plain_finding(&comparison, "unknown",
-                          "and none stands out: suspect the network, or sizes that differ");
+    if (json_length(findings) > 0 || !in_collective)
+        return comparison.failed ? NULL : TAKE(findings);
+    bool unread = false;
+    vector_each (state, states)
+        unread |= state->example->unread;
+    add_plain_finding(&comparison, "unknown",
+                      unread ? "and the warps of other ranks were not read"
+                             : "and none stands out: suspect the network, or sizes that differ");
+    for (enum rank_activity other = RANK_UNKNOWN; unread && other <= RANK_PROGRESSING; other++)
+        add_own_findings(&comparison, other);
     return comparison.failed ? NULL : TAKE(findings);
 }

@@ -92,8 +92,17 @@ static json_object *own_cause(json_object *report)
     return NULL;
 }
 
+static bool is_refused(json_object *report)
+{
+    return strcmp(json_text(report, "look", ""), "refused") == 0;
+}
+
 json_object *rank_finding(json_object *report)
 {
+    /* Beside ranks that move, a host function that happens to run explains nothing. */
+    json_each (finding, json_get(report, "findings"))
+        if (is_refused(report) && !is_cause(finding))
+            return finding;
     json_object *own = own_cause(report);
     return own ? own : json_at(json_get(report, "findings"), 0);
 }
@@ -108,7 +117,7 @@ static enum rank_activity activity_of(json_object *report)
         return RANK_STUCK;
     if (strcmp(kind, "idle") == 0)
         return RANK_IDLE;
-    if (json_get(report, "problem") || json_get(report, "unavailable"))
+    if (json_get(report, "problem") || (json_get(report, "unavailable") && !is_refused(report)))
         return RANK_UNREACHABLE;
     return strcmp(kind, "progressing") == 0 ? RANK_PROGRESSING : RANK_UNKNOWN;
 }
@@ -130,7 +139,8 @@ static void describe_activity(const struct rank *rank, json_object *report, stru
         buffer_printf(doing, "stuck%s%s (%s)", in, rank->running, kind);
         break;
     case RANK_PROGRESSING:
-        buffer_printf(doing, "making progress%s%s", in, rank->running);
+        buffer_printf(doing, "making progress%s%s%s", in, rank->running,
+                      rank->unread ? " on some streams" : "");
         break;
     case RANK_IDLE:
         buffer_printf(doing, "idle on the GPU");
@@ -140,7 +150,10 @@ static void describe_activity(const struct rank *rank, json_object *report, stru
                       json_text(report, "problem", json_text(report, "unavailable", "")));
         break;
     default:
-        buffer_printf(doing, "busy%s%s, and it is not known why", in, rank->running);
+        if (rank->unread)
+            buffer_printf(doing, "waiting for GPU work (not safe to attach)");
+        else
+            buffer_printf(doing, "busy%s%s, and it is not known why", in, rank->running);
     }
 }
 
@@ -210,6 +223,7 @@ bool rank_init(struct rank *rank, json_object *report, const char *file)
     rank->time = json_seconds(report, "time");
     rank->quiet = quiet_time(report);
     rank->activity = activity_of(report);
+    rank->unread = json_get(finding, "still") || json_length(json_get(finding, "still_streams"));
     rank->host = strdup(json_text(report, "host", "?"));
     rank->cause = strdup(json_text(finding, "summary", ""));
     rank->file = file ? strdup(file) : NULL;

@@ -37,10 +37,11 @@ struct rank {
     int64_t time;
     int64_t quiet; /* since its last launch; NEVER when that is not known */
     enum rank_activity activity;
-    char *running;                         /* a collective's operation, a kernel, or "" */
-    char *doing;                           /* follows "rank 3 is" */
-    char *cause;                           /* the summary of its own finding */
-    char *state;                           /* equal for ranks that are in the same state */
+    bool unread;   /* it has work that stands still, and its warps were not read */
+    char *running; /* a collective's operation, a kernel, or "" */
+    char *doing;   /* follows "rank 3 is" */
+    char *cause;   /* the summary of its own finding */
+    char *state;   /* equal for ranks that are in the same state */
     VECTOR(struct rank_launches) launches; /* of collectives, by operation */
     int64_t launch_total;
     char *report; /* as text, which is far smaller than json-c's tree */

@@ -39,6 +39,13 @@ void report_unexplained(const struct inquiry *inquiry);
 /* For a snapshot without warps and without a stream that waits. */
 void report_empty_gpu(const struct scene *scene, struct findings *findings);
 
+/* For a snapshot that was taken without the debugger. */
+void report_host_look(const struct scene *scene, struct findings *findings);
+
+json_object *report_idle(struct findings *findings);
+void add_last_launches(json_object *finding, const struct snapshot *snapshot);
+struct phrase phrase_stream(uint64_t handle);
+
 /* These describe one wait, and return its finding. The last gives NULL when it does not apply. */
 json_object *report_spin(const struct inquiry *inquiry, const struct wait *wait);
 json_object *report_mbarrier(const struct inquiry *inquiry, const struct wait *wait);

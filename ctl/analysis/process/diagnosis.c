@@ -44,6 +44,10 @@ static void examine(const struct scene *scene, struct findings *findings)
 {
     if (find_faults(scene, findings))
         return;
+    if (scene->snapshot->look != SNAPSHOT_LOOK_GPU && scene->warps.count == 0) {
+        report_host_look(scene, findings);
+        return;
+    }
     struct crowd rest = {scene->warps.items, scene->warps.count};
     for (struct crowd kernel; crowd_next_kernel(&rest, &kernel);)
         examine_kernel(&(struct inquiry){

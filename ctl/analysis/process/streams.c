@@ -84,6 +84,9 @@ static bool is_launcher_held_up(const struct snapshot *snapshot)
 /* A recorded wait may have ended long ago, so the stream must be shown to be held. */
 static bool holds_stream(const struct snapshot *snapshot, const struct snapshot_wait *wait)
 {
+    vector_each (stream, &snapshot->streams)
+        if (stream->handle == wait->stream && stream->moved && snapshot->look != SNAPSHOT_LOOK_GPU)
+            return false;
     if (elapsed(wait->time, snapshot->time) < RECENTLY && is_still_launching(snapshot) &&
         !is_launcher_held_up(snapshot))
         return false;
@@ -106,10 +109,23 @@ static bool is_first_in_stream(const struct snapshot *snapshot, const struct sna
     return true;
 }
 
-static struct phrase phrase_stream(uint64_t handle)
+struct phrase phrase_stream(uint64_t handle)
 {
     return handle <= 2 ? text_format("the default stream")
                        : text_format("stream 0x%" PRIx64, handle);
+}
+
+/* Without the warps, a kernel ahead of the wait may be what holds the stream. */
+static bool is_unproven(const struct snapshot *snapshot, const struct snapshot_wait *wait)
+{
+    return snapshot->look == SNAPSHOT_LOOK_REFUSED && wait->kind != SNAPSHOT_WAIT_CALLBACK;
+}
+
+static struct phrase phrase_waiter(const struct snapshot *snapshot,
+                                   const struct snapshot_wait *wait)
+{
+    return text_format("%s %s", phrase_stream(wait->stream).text,
+                       is_unproven(snapshot, wait) ? "may be waiting" : "waits");
 }
 
 static void describe_value_wait(json_object *finding, const struct scene *scene,
@@ -119,8 +135,8 @@ static void describe_value_wait(json_object *finding, const struct scene *scene,
     static const char *const wordings[] = {"reach", "equal", "have one of the bits",
                                            "clear a bit outside"};
     uint32_t condition = wait->flags & CONDITION_MASK;
-    finding_summarize(finding, "%s waits for the word at 0x%" PRIx64 " to %s %s%s%s",
-                      phrase_stream(wait->stream).text, wait->address, wordings[condition],
+    finding_summarize(finding, "%s for the word at 0x%" PRIx64 " to %s %s%s%s",
+                      phrase_waiter(scene->snapshot, wait).text, wait->address, wordings[condition],
                       phrase_word(wait->wanted).text, wait->current_known ? "; it holds " : "",
                       wait->current_known ? phrase_word(wait->current).text : "");
     json_set_hex(finding, "value", wait->wanted);
@@ -138,7 +154,7 @@ static void describe_wait(json_object *finding, const struct scene *scene,
                           const struct snapshot_wait *wait)
 {
     static const char *const operations[] = {"value", "event", "callback", "semaphore"};
-    struct phrase stream = phrase_stream(wait->stream);
+    struct phrase stream = phrase_waiter(scene->snapshot, wait);
     json_set_text(finding, "operation", operations[wait->kind]);
     json_set_text(finding, "queued_by", wait->call);
     json_set_hex(finding, "stream", wait->stream);
@@ -147,7 +163,7 @@ static void describe_wait(json_object *finding, const struct scene *scene,
         describe_value_wait(finding, scene, wait);
     } else if (wait->kind == SNAPSHOT_WAIT_CALLBACK) {
         SCOPED_FREE char *name = wait->symbol ? demangle(wait->symbol, DEMANGLE_SHORT) : NULL;
-        finding_summarize(finding, "%s waits for the host function %s, which has not returned",
+        finding_summarize(finding, "%s for the host function %s, which has not returned",
                           stream.text,
                           name ? name : text_format("at 0x%" PRIx64, wait->address).text);
         json_set_text(finding, "function", name);
@@ -157,11 +173,11 @@ static void describe_wait(json_object *finding, const struct scene *scene,
                         "call CUDA, or need a lock that a waiting thread holds.",
                         wait->running_thread);
     } else if (wait->kind == SNAPSHOT_WAIT_EVENT && wait->source_stream) {
-        finding_summarize(finding, "%s waits for an event that %s has not reached", stream.text,
+        finding_summarize(finding, "%s for an event that %s has not reached", stream.text,
                           phrase_stream(wait->source_stream).text);
         json_set_hex(finding, "source_stream", wait->source_stream);
     } else {
-        finding_summarize(finding, "%s waits for %s that is signalled from elsewhere", stream.text,
+        finding_summarize(finding, "%s for %s that is signalled from elsewhere", stream.text,
                           wait->kind == SNAPSHOT_WAIT_EVENT ? "an event" : "a semaphore");
     }
     if (strcmp(json_text(finding, "role", ""), "cause") == 0)
@@ -188,15 +204,17 @@ bool find_stream_waits(const struct scene *scene, struct findings *findings)
         bool victim = wait->kind == SNAPSHOT_WAIT_EVENT
                           ? wait->source_stream != 0
                           : wait->kind != SNAPSHOT_WAIT_CALLBACK && has_warps;
-        describe_wait(finding_add(findings, "stream-wait", victim ? RANK_VICTIM : RANK_STREAM),
-                      scene, wait);
+        enum rank rank = victim ? RANK_VICTIM : RANK_STREAM;
+        describe_wait(
+            finding_add(findings, "stream-wait", is_unproven(snapshot, wait) ? RANK_UNKNOWN : rank),
+            scene, wait);
         found_cause |= !victim;
         count++;
     }
     return found_cause;
 }
 
-static void add_last_launches(json_object *finding, const struct snapshot *snapshot)
+void add_last_launches(json_object *finding, const struct snapshot *snapshot)
 {
     json_object *list = json_set(finding, "last_launches", json_object_new_array());
     for (size_t back = 1; back <= MINIMUM(snapshot->launches.count, (size_t)LAST_LAUNCHES);
@@ -230,6 +248,16 @@ static bool has_just_finished(const struct snapshot *snapshot)
            elapsed(last->time, snapshot->time) < RECENTLY;
 }
 
+json_object *report_idle(struct findings *findings)
+{
+    json_object *finding = finding_add(findings, "idle", RANK_UNKNOWN);
+    finding_summarize(finding, "nothing is running or queued on the GPU: look at the host");
+    json_set_text(
+        finding, "advice",
+        "Take the host threads' stacks: they may wait for input, a lock or another process.");
+    return finding;
+}
+
 void report_empty_gpu(const struct scene *scene, struct findings *findings)
 {
     const struct snapshot *snapshot = scene->snapshot;
@@ -256,11 +284,7 @@ void report_empty_gpu(const struct scene *scene, struct findings *findings)
                       "It may be a copy, a wait inside a graph, or another process that holds the "
                       "GPU: dump again.");
     } else {
-        finding = finding_add(findings, "idle", RANK_UNKNOWN);
-        finding_summarize(finding, "nothing is running or queued on the GPU: look at the host");
-        json_set_text(
-            finding, "advice",
-            "Take the host threads' stacks: they may wait for input, a lock or another process.");
+        finding = report_idle(findings);
     }
     add_last_launches(finding, snapshot);
 }

@@ -43,7 +43,9 @@ void markup_verdict(struct buffer *page, json_object *report)
     json_each (finding, findings)
         put_finding(page, finding);
 
-    const char *unavailable = json_text(report, "unavailable", NULL);
+    /* A refusal is a finding. */
+    bool refused = strcmp(json_text(report, "look", ""), "refused") == 0;
+    const char *unavailable = refused ? NULL : json_text(report, "unavailable", NULL);
     if (!unavailable && json_length(json_get(report, "notes")) == 0)
         return;
     markup(page, "<section><h2>Notes</h2>");

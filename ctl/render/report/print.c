@@ -77,8 +77,14 @@ static int64_t stuck_since(json_object *report)
 
 static void print_state(json_object *report, json_object *kernel)
 {
+    const char *look = json_text(report, "look", "gpu");
     if (verdict_is(report, "kind", "fault")) {
         text_print("faulted%s", kernel ? " in " : "");
+    } else if (strcmp(look, "idle") == 0) {
+        text_print("the GPU is idle");
+    } else if (strcmp(look, "gpu") != 0) {
+        text_print("%s; the warps were not read",
+                   verdict_is(report, "kind", "progressing") ? "running" : "waiting for GPU work");
     } else if (verdict_is(report, "role", "cause")) {
         int64_t since = stuck_since(report);
         int64_t length = since > 0 ? json_seconds(report, "time") - since : 0;
@@ -209,11 +215,14 @@ static void print_advice(json_object *report, size_t shown)
         text_paragraph("Next: ", json_text(verdict(report), "advice", ""));
 
     SCOPED_JSON json_object *seen = json_object_new_object();
-    for (size_t i = 0; i < shown; i++)
-        print_notes(json_get(json_at(findings, i), "notes"), seen);
-    print_notes(json_get(report, "notes"), seen);
     const char *unavailable = json_text(report, "unavailable", NULL);
-    if (unavailable && !strstr(json_text(verdict(report), "summary", ""), unavailable))
+    for (size_t i = 0; i < shown; i++) {
+        print_notes(json_get(json_at(findings, i), "notes"), seen);
+        if (unavailable && strstr(json_text(json_at(findings, i), "summary", ""), unavailable))
+            unavailable = NULL;
+    }
+    print_notes(json_get(report, "notes"), seen);
+    if (unavailable)
         text_paragraph("Not read: ", unavailable);
 }
 

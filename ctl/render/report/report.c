@@ -38,6 +38,7 @@ static void set_demangled(json_object *object, const char *key, const char *symb
 
 static void add_process(const struct snapshot *snapshot, json_object *report)
 {
+    static const char *const looks[] = {"gpu", "moving", "idle", "refused"};
     json_set_integer(report, "format", REPORT_FORMAT);
     json_set_integer(report, "pid", snapshot->pid);
     json_set_text(report, "host", snapshot->host);
@@ -52,7 +53,10 @@ static void add_process(const struct snapshot *snapshot, json_object *report)
     json_set_integer(report, "samples", (int64_t)snapshot->samples.count);
     json_set_text(report, "agent_version", snapshot->agent_version);
     json_set_text(report, "api_version", snapshot->api_version);
+    json_set_text(report, "look", looks[snapshot->look]);
     json_set_text(report, "unavailable", snapshot->unavailable);
+    if (snapshot->releasing_thread)
+        json_set_integer(report, "releasing_thread", snapshot->releasing_thread);
 }
 
 static void add_health(const struct snapshot_health *health, json_object *device)

@@ -2,7 +2,7 @@
  * rendered. Building is pure and may run on any thread; printing is for the main thread.
  *
  *   format, pid, host, command, rank, world_size, trigger, time, paused, samples, agent_version,
- *   api_version, unavailable, python_stacks, notes[]
+ *   api_version, look, unavailable, releasing_thread, python_stacks, notes[]
  *   devices[]   index, name, architecture, sms, warps_per_sm, health{}
  *   kernels[]   name, symbol, device, grid_id, grid, block, cluster, registers, shared_bytes,
  *               resident_blocks, total_blocks, warps

@@ -1,0 +1,20 @@
+/* What a printer writes to standard output; it lasts until the next call. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/json.h"
+
+static inline const char *printed_by(void (*print)(json_object *, bool), json_object *report,
+                                     bool full)
+{
+    static char *text;
+    free(text);
+    size_t size;
+    FILE *terminal = stdout;
+    stdout = open_memstream(&text, &size);
+    print(report, full);
+    fclose(stdout);
+    stdout = terminal;
+    return text;
+}

@@ -5,29 +5,17 @@
 
 #include "base/clock.h"
 #include "ctl/render/text.h"
+#include "snapshot/nccl.h"
 
 static bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* "AllReduce_Sum_f32_RING_LL" from one of NCCL's function or kernel names, else NULL. */
-static const char *nccl_operation(const char *name)
-{
-    static const char *const prefixes[] = {"ncclDevFunc_",       "ncclFunction_",
-                                           "ncclDevKernel_",     "ncclKernel_",
-                                           "ncclSymkDevKernel_", "ncclSymDevKernel_"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (starts_with(name, prefixes[i]))
-            return name + strlen(prefixes[i]);
-    }
-    return NULL;
-}
-
 static char *operation_of(const char *symbol)
 {
     struct phrase name = text_function(symbol);
-    const char *operation = nccl_operation(name.text);
+    const char *operation = nccl_kernel_operation(name.text);
     return strdup(operation ? operation : name.text);
 }
 
@@ -46,7 +34,7 @@ static bool is_collective(json_object *report, json_object *kernel)
         if (strcmp(json_text(counted, "kernel", ""), symbol) == 0)
             return true;
     }
-    return nccl_operation(text_function(symbol).text) != NULL;
+    return nccl_is_kernel(symbol);
 }
 
 /* The oldest resident one, or NULL. */
@@ -67,9 +55,8 @@ static char *running_operation(json_object *report, json_object *kernel)
     json_each (group, json_get(report, "groups")) {
         json_each (frame, json_get(group, "frames")) {
             const char *function = json_text(frame, "function", "");
-            if (kernel_of(report, group) == kernel && nccl_operation(function) &&
-                !strstr(function, "Kernel_"))
-                return operation_of(function);
+            if (kernel_of(report, group) == kernel && nccl_function_operation(function))
+                return strdup(nccl_function_operation(function));
         }
     }
     return operation_of(json_text(kernel, "symbol", NULL));

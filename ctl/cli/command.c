@@ -1,6 +1,7 @@
 /* From a command line to an exit status. */
 #include "ctl/cli/command.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <string.h>
 #include <strings.h>
@@ -21,6 +22,8 @@ const struct command_option command_common_options[] = {
     {"help", 'h', NULL, "describe the command"},
     {0},
 };
+
+const struct command_option command_force_options[] = {COMMAND_FORCE_OPTION, {0}};
 
 /* A command's options and the common ones, as getopt_long() wants them. */
 struct grammar {
@@ -47,6 +50,15 @@ const struct command *command_find(const char *name)
             return row->command;
     }
     return NULL;
+}
+
+bool command_has_option(const struct command *command, const char *name)
+{
+    for (const struct command_option *option = command->options; option && option->name; option++) {
+        if (strcmp(option->name, name) == 0)
+            return true;
+    }
+    return false;
 }
 
 static void grammar_add(struct grammar *grammar, const struct command_option *options)
@@ -87,6 +99,12 @@ static bool reject_option(const struct grammar *grammar, int code, const char *w
                 optopt ? text_format("-%c", optopt).text : word, buffer_text(&known));
 }
 
+/* "-" and negative numbers are values. */
+static bool looks_like_option(const char *word)
+{
+    return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1]));
+}
+
 /* Reads on after a mistake, so that a later --json or --help still counts. */
 static bool parse_options(struct invocation *invocation, int count, char **words,
                           struct error *error)
@@ -102,10 +120,16 @@ static bool parse_options(struct invocation *invocation, int count, char **words
     for (int code;
          (code = getopt_long(count, words, grammar.letters, grammar.options, NULL)) >= 0;) {
         struct invocation_option option = {grammar_name(&grammar, code), optarg ? optarg : ""};
-        if (!option.name)
+        if (!option.name) {
             valid = valid && reject_option(&grammar, code, words[optind - 1], error);
-        else if (!vector_append(&invocation->options, option))
+        } else if (option.value == words[optind - 1] && looks_like_option(option.value)) {
+            valid =
+                valid && fail(error, ERROR_USAGE, "--%s needs a value, and '%.80s' is an option",
+                              option.name, optarg);
+            optind--;
+        } else if (!vector_append(&invocation->options, option)) {
             valid = fail_memory(error);
+        }
     }
     invocation->arguments = words + optind;
     invocation->argument_count = count - optind;
@@ -128,6 +152,7 @@ static bool prepare(struct invocation *invocation, struct error *error)
     if (command->outside_shell && invocation->session->interactive)
         return fail(error, ERROR_USAGE, "%s cannot be used inside the shell", command->name);
     invocation->target = invocation_text(invocation, "pid");
+    invocation->force = invocation->session->force || invocation_flag(invocation, "force");
     invocation->timeout = command->open_ended ? NEVER : COMMAND_DEFAULT_TIMEOUT;
     if (!invocation_duration(invocation, "timeout", &invocation->timeout, error))
         return false;
@@ -205,7 +230,9 @@ static bool run(struct invocation *invocation, int count, char **words, struct e
     if (!parsed || !prepare(invocation, error))
         return fail(error, error->code, "%s (see 'warpspy %s --help')", error->message,
                     command->name);
-    return command->run(invocation, error);
+    /* A refusal comes before a command has changed or printed anything, so it can run again. */
+    return command->run(invocation, error) ||
+           (invocation_offer_force(invocation, error) && command->run(invocation, error));
 }
 
 enum exit_status command_report(const struct error *error, bool json)
@@ -255,6 +282,8 @@ enum exit_status command_execute(struct session *session, int count, char **word
     struct error error = {.code = ERROR_FAILED, .message = "failed"};
     bool succeeded = run(&invocation, count, words, &error);
     vector_deinit(&invocation.options);
+    if (session->client)
+        client_set_force(session->client, session->force);
     enum exit_status status =
         succeeded ? invocation.status : command_report(&error, invocation.json);
     if (fflush(stdout) == 0 && !ferror(stdout))

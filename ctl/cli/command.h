@@ -27,6 +27,11 @@ struct command_option {
     const char *help;
 };
 
+/* Among the options of every command that can make the agent attach. */
+// clang-format off
+#define COMMAND_FORCE_OPTION {"force", 0, NULL, "attach even where that could deadlock the job"}
+// clang-format on
+
 struct debuggee;
 struct invocation;
 
@@ -50,6 +55,8 @@ struct command {
 struct session {
     struct client *client;
     bool interactive;
+    bool force;                /* for every command */
+    bool scripted;             /* nobody is asked anything, even at a terminal */
     const char *target;        /* -p for commands that give none; borrowed */
     struct debuggee *debuggee; /* a shell's cache of images; borrowed, and NULL otherwise */
 };
@@ -63,6 +70,8 @@ struct invocation {
     const struct command *command;
     struct session *session;
     bool json;
+    bool force;         /* by --force, or by an answer */
+    bool can_force;     /* it has --force, has reached an agent, and has not offered it yet */
     const char *target; /* -p, or NULL */
     int64_t timeout;    /* a duration, or NEVER */
     int64_t deadline;   /* by clock_now(), or NEVER */
@@ -83,6 +92,11 @@ extern const struct command_row command_table[];
 
 /* The options that every command takes; ends with {0}. */
 extern const struct command_option command_common_options[];
+
+/* COMMAND_FORCE_OPTION alone; ends with {0}. */
+extern const struct command_option command_force_options[];
+
+bool command_has_option(const struct command *command, const char *name);
 
 /* By name or alias, in any letter case; NULL when there is none. */
 const struct command *command_find(const char *name);
@@ -113,6 +127,14 @@ struct client *invocation_client(struct invocation *invocation, struct error *er
 
 /* The same, but it waits for a program that is still starting. */
 struct client *invocation_await_client(struct invocation *invocation, struct error *error);
+
+/* Whether a person is there to be asked about --force. */
+bool invocation_can_ask(const struct invocation *invocation);
+
+/* After a `refusal` of ERROR_UNSAFE, asks whether to attach anyway. With a yes, later requests are
+ * forced and the deadline starts again. Otherwise the error gains what --force would do. It acts
+ * once for each invocation, and leaves other errors alone. */
+bool invocation_offer_force(struct invocation *invocation, struct error *refusal);
 
 /* client_call() on that connection, with the invocation's deadline. */
 json_object *invocation_call(struct invocation *invocation, const char *method, json_object *params,

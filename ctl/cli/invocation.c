@@ -1,10 +1,16 @@
 /* What a running command asks of its invocation. */
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
 
 #include "base/parse.h"
 #include "ctl/cli/command.h"
 #include "ctl/client/agents.h"
+#include "ctl/render/text.h"
+
+enum {
+    ANSWER_SIZE = 4096 /* a terminal's longest line */
+};
 
 void session_deinit(struct session *session)
 {
@@ -59,14 +65,17 @@ static struct client *connect_session(struct invocation *invocation, bool patien
                                       struct error *error)
 {
     struct session *session = invocation->session;
-    if (session->client)
-        return session->client;
     const char *target = invocation->target ? invocation->target : session->target;
     int64_t patience = invocation->timeout == NEVER ? COMMAND_DEFAULT_TIMEOUT : NEVER;
-    session->client = patiently ? agents_await(target, patience, invocation->deadline, error)
-                                : agents_connect(target, invocation->deadline, error);
-    if (session->client && !session->interactive)
+    if (!session->client)
+        session->client = patiently ? agents_await(target, patience, invocation->deadline, error)
+                                    : agents_connect(target, invocation->deadline, error);
+    if (!session->client)
+        return NULL;
+    if (!session->interactive)
         client_use_lease(session->client);
+    client_set_force(session->client, invocation->force);
+    invocation->can_force = !invocation->force && command_has_option(invocation->command, "force");
     return session->client;
 }
 
@@ -78,6 +87,48 @@ struct client *invocation_client(struct invocation *invocation, struct error *er
 struct client *invocation_await_client(struct invocation *invocation, struct error *error)
 {
     return connect_session(invocation, true, error);
+}
+
+bool invocation_can_ask(const struct invocation *invocation)
+{
+    /* Reading the terminal would stop a command that runs in the background. */
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return invocation->can_force && !invocation->json && !invocation->session->scripted &&
+           isatty(STDIN_FILENO) && isatty(STDERR_FILENO) &&
+           (foreground < 0 || foreground == getpgrp());
+}
+
+/* Silence until the deadline, a signal and the end of the input all mean no. */
+static bool ask(const char *question, int64_t deadline)
+{
+    fprintf(stderr, "%s [y/N] ", question);
+    char answer[ANSWER_SIZE + 1] = "";
+    struct pollfd typed = {.fd = STDIN_FILENO, .events = POLLIN};
+    if (poll(&typed, 1, clock_poll_timeout(deadline)) <= 0 ||
+        read(STDIN_FILENO, answer, ANSWER_SIZE) <= 0)
+        fputc('\n', stderr);
+    return parse_is_word(answer, "y") || parse_is_word(answer, "yes");
+}
+
+bool invocation_offer_force(struct invocation *invocation, struct error *refusal)
+{
+    if (refusal->code != ERROR_UNSAFE || !invocation->can_force)
+        return false;
+    bool attended = invocation_can_ask(invocation);
+    invocation->can_force = false;
+    error_set(refusal, ERROR_UNSAFE, "%s. --force " CLIENT_FORCE_RISK, refusal->message);
+    if (!attended)
+        return false;
+    fflush(stdout);
+    text_warn("%s", refusal->message);
+    if (!ask("Attach anyway?",
+             invocation_flag(invocation, "timeout") ? invocation->deadline : NEVER))
+        return fail(refusal, ERROR_UNSAFE, "did not attach");
+    invocation->force = true;
+    client_set_force(invocation->session->client, true);
+    if (invocation->timeout != NEVER)
+        invocation->deadline = clock_now() + invocation->timeout;
+    return true;
 }
 
 json_object *invocation_call(struct invocation *invocation, const char *method, json_object *params,

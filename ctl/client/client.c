@@ -26,6 +26,7 @@ typedef VECTOR(json_object *) message_queue;
 struct client {
     int descriptor;
     bool leased;
+    bool forced;
     bool closed;
     struct error closure; /* why */
     int64_t last_id;
@@ -76,6 +77,11 @@ void client_use_lease(struct client *client)
     client->leased = true;
 }
 
+void client_set_force(struct client *client, bool force)
+{
+    client->forced = force;
+}
+
 int client_descriptor(const struct client *client)
 {
     return client->descriptor;
@@ -117,8 +123,10 @@ static void describe_refusal(json_object *refusal, struct error *error)
         error_set(error, ERROR_UNAVAILABLE, "%s (is the agent older than this warpspy?)", message);
     else if (code == MESSAGE_INVALID_PARAMS)
         error_set(error, ERROR_USAGE, "%s", message);
+    else if (code == ERROR_UNSAFE)
+        error_set(error, ERROR_UNSAFE, "did not attach: %s", message);
     else
-        error_set(error, code > 0 && code <= ERROR_UNSAFE ? (enum error_code)code : ERROR_FAILED,
+        error_set(error, code > 0 && code < ERROR_UNSAFE ? (enum error_code)code : ERROR_FAILED,
                   "%s", message);
 }
 
@@ -229,6 +237,8 @@ static json_object *complete_params(const struct client *client, const char *met
                                            : MAXIMUM(deadline - clock_now(), MILLISECOND));
         if (client->leased)
             json_set_boolean(complete, "lease", true);
+        if (client->forced)
+            json_set_boolean(complete, "force", true);
     }
     if (json_object_is_type(params, json_type_object)) {
         json_object_object_foreach (params, key, value)

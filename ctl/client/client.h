@@ -23,6 +23,14 @@ static inline void client_release(struct client **client)
 /* Makes every later request that does not say otherwise carry "lease": true. */
 void client_use_lease(struct client *client);
 
+/* Whether later requests that do not say otherwise carry "force": true. */
+void client_set_force(struct client *client, bool force);
+
+/* What an attach risks where the agent has refused one; it follows the way to ask, as a verb. */
+#define CLIENT_FORCE_RISK                                                                      \
+    "attaches anyway, which deadlocks the job if a running kernel waits for work that is not " \
+    "queued yet"
+
 /* Sends a request and waits for its result, which the caller owns. `params` is borrowed and may be
  * NULL. The agent is given the deadline as `timeout`, and a little longer to say that it passed.
  * An error reply keeps its code; a closed connection is ERROR_NO_AGENT; client_interrupt() makes
@@ -62,6 +70,14 @@ bool client_fetch(struct client *client, const char *method, json_object *params
 /* Calls `dump` with `params` and fills an empty snapshot. */
 bool client_snapshot(struct client *client, json_object *params, int64_t deadline,
                      struct snapshot *snapshot, struct error *error);
+
+/* The same for a caller that needs warps: it asks for them, and fails as client_require_warps(). */
+bool client_warps(struct client *client, int64_t samples, int64_t interval, int64_t deadline,
+                  struct snapshot *snapshot, struct error *error);
+
+/* Fails unless the snapshot has samples or the GPU was idle: ERROR_UNSAFE where the agent refused
+ * to attach. */
+bool client_require_warps(const struct snapshot *snapshot, struct error *error);
 
 /* Whether a dump's `params` decline the evidence. */
 bool client_dump_is_quick(json_object *params);

@@ -50,6 +50,30 @@ bool client_snapshot(struct client *client, json_object *params, int64_t deadlin
            snapshot_decode(bytes.data, bytes.size, snapshot, error);
 }
 
+bool client_require_warps(const struct snapshot *snapshot, struct error *error)
+{
+    const char *reason = snapshot->unavailable ? snapshot->unavailable : "no reason is given";
+    if (snapshot->look == SNAPSHOT_LOOK_REFUSED)
+        return fail(error, ERROR_UNSAFE, "did not attach: %s", reason);
+    if (snapshot->look == SNAPSHOT_LOOK_MOVING)
+        return fail(error, ERROR_UNAVAILABLE,
+                    "the job was moving, so the snapshot has no warps: 'dump --warps' reads them");
+    return snapshot->samples.count || !snapshot->unavailable ||
+           fail(error, ERROR_UNAVAILABLE, "the GPU could not be read: %s", reason);
+}
+
+bool client_warps(struct client *client, int64_t samples, int64_t interval, int64_t deadline,
+                  struct snapshot *snapshot, struct error *error)
+{
+    SCOPED_JSON json_object *params = json_object_new_object();
+    json_set_integer(params, "samples", samples);
+    json_set_seconds(params, "interval", interval);
+    json_set_boolean(params, "evidence", false);
+    json_set_boolean(params, "warps", true);
+    return client_snapshot(client, params, deadline, snapshot, error) &&
+           client_require_warps(snapshot, error);
+}
+
 bool client_dump_is_quick(json_object *params)
 {
     return json_get(params, "evidence") && !json_boolean(params, "evidence");

@@ -78,10 +78,7 @@ json_object *debuggee_selector(json_object *thread)
 
 bool debuggee_warps(struct debuggee *debuggee, struct snapshot *snapshot, struct error *error)
 {
-    SCOPED_JSON json_object *params = json_object_new_object();
-    json_set_integer(params, "samples", 1);
-    json_set_boolean(params, "evidence", false);
-    if (!client_snapshot(debuggee->client, params, debuggee->deadline, snapshot, error))
+    if (!client_warps(debuggee->client, 1, 0, debuggee->deadline, snapshot, error))
         return false;
     if (snapshot->unavailable)
         return fail(error, ERROR_UNAVAILABLE, "%s", snapshot->unavailable);

@@ -20,6 +20,22 @@ static bool is(json_object *object, const char *key, const char *value)
     return strcmp(json_text(object, key, ""), value) == 0;
 }
 
+struct phrase describe_state(json_object *object)
+{
+    return is(object, "state", "standby") ? text_format("not attached")
+                                          : describe_word(object, "state");
+}
+
+json_object *describe_longest_call(json_object *status)
+{
+    json_object *oldest = NULL;
+    json_each (call, json_get(status, "calls")) {
+        if (!oldest || json_seconds(call, "since") < json_seconds(oldest, "since"))
+            oldest = call;
+    }
+    return oldest;
+}
+
 /* "reduce at reduce.cu:41" */
 static struct phrase place(json_object *object)
 {
@@ -149,7 +165,7 @@ static void describe_event_detail(json_object *event)
                    describe_stream(json_hex(event, "stream")).text,
                    json_integer(event, "thread", 0));
     else if (is(event, "kind", "state"))
-        text_print("%s\n", describe_word(event, "state").text);
+        text_print("%s\n", describe_state(event).text);
     else if (is(event, "kind", "stop"))
         describe_stop(event);
     else if (is(event, "kind", "resume"))

@@ -8,6 +8,10 @@
 struct phrase describe_word(json_object *object, const char *key);
 /* How long before the Unix time `now` a member's time was. */
 struct phrase describe_age(json_object *object, const char *key, int64_t now);
+/* An object's `state`, which is the debugger's and says nothing of the program: "not attached". */
+struct phrase describe_state(json_object *object);
+/* The call of a status that has lasted longest, or NULL. */
+json_object *describe_longest_call(json_object *status);
 /* "the default stream", "stream 0x5581c0" */
 struct phrase describe_stream(uint64_t handle);
 /* "reduce<<<1000,1024>>>", "graph 0x5581c0" */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,6 +15,37 @@
 enum {
     OPENING_SIZE = 4096
 };
+
+#define PACKED ".@(gz|xz|zst|bz2)"
+
+static bool matches(const char *pattern, const char *path)
+{
+    return fnmatch(pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+enum input_kind input_kind_of_name(const char *path, bool *compressed)
+{
+    *compressed = matches("*" PACKED, path);
+    if (matches("*.warpspy?(" PACKED ")", path))
+        return INPUT_SNAPSHOT;
+    return matches("*.@(core|nvcudmp)?(" PACKED ")", path) ? INPUT_CORE : INPUT_OTHER;
+}
+
+enum input_kind input_kind_of_file(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+        return INPUT_OTHER;
+    char opening[OPENING_SIZE] = "";
+    SCOPED_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    ssize_t size = descriptor < 0 ? -1 : read(descriptor, opening, sizeof opening);
+    if (strncmp(opening, SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) == 0)
+        return INPUT_SNAPSHOT;
+    bool compressed;
+    return size > 0 && core_recognize(opening, (size_t)size)
+               ? INPUT_CORE
+               : input_kind_of_name(path, &compressed);
+}
 
 static bool decode(const void *bytes, size_t size, struct snapshot *snapshot, struct error *error)
 {

@@ -113,35 +113,11 @@ Test(commands, looking_does_not_renew_the_lease)
     assert_at(mock_requests(&mock, "launches"), "0", "{\"limit\":3}");
 }
 
-/* Two blocks of 40 warps, with no image. In the last warp lane 0 is apart. */
-static void invent(struct snapshot *snapshot, const char *name)
-{
-    *snapshot =
-        (struct snapshot){.pid = 4711, .command = strdup(name), .python_stacks = strdup(name)};
-    snapshot_note(snapshot, "%s", name);
-    vector_append(&snapshot->kernels, (struct snapshot_kernel){.image = SNAPSHOT_NONE,
-                                                               .name = strdup(name),
-                                                               .grid = {9, 1, 1},
-                                                               .block = {1280, 1, 1}});
-    struct snapshot_sample *sample = vector_push(&snapshot->samples);
-    for (uint32_t i = 80; i-- > 0;) {
-        vector_append(&sample->warps,
-                      (struct snapshot_warp){.pc = 0x100,
-                                             .block = {.x = i / 40},
-                                             .first_thread = i % 40 * 32,
-                                             .valid_lanes = UINT32_MAX,
-                                             .lane_pcs = i == 79 ? 0 : SNAPSHOT_NONE,
-                                             .sm = (uint16_t)(i / 40)});
-    }
-    for (int lane = 0; lane < WARP_LANES; lane++)
-        vector_append(&sample->lane_pcs, lane ? 0x100 : 0x200);
-}
-
 Test(commands, show_repeats_what_dump_said)
 {
     struct job *box = sandbox_create();
     SCOPED(snapshot_deinit) struct snapshot snapshot;
-    invent(&snapshot, "_Z6reducePf");
+    mock_invent(&snapshot, "_Z6reducePf");
     struct mock mock = mock_start(box, 0, {"dump", .snapshot = &snapshot});
     const char *path = job_path(box, "a.warpspy");
     struct cli_result dumped =
@@ -167,7 +143,7 @@ Test(commands, a_file_that_cannot_be_saved_does_not_cost_the_report)
 {
     struct job *box = sandbox_create();
     SCOPED(snapshot_deinit) struct snapshot snapshot;
-    invent(&snapshot, "reduce");
+    mock_invent(&snapshot, "reduce");
     mock_start(box, 0, {"dump", .snapshot = &snapshot});
     struct cli_result result = cli(1, "dump", "-o", "/dev/full");
     assert_contains(result.output, "80 warps");
@@ -186,7 +162,7 @@ Test(commands, warps_come_in_grid_order_and_can_be_filtered)
 {
     struct job *box = sandbox_create();
     SCOPED(snapshot_deinit) struct snapshot snapshot;
-    invent(&snapshot, "_Z6reducePf");
+    mock_invent(&snapshot, "_Z6reducePf");
     mock_start(box, 0, {"dump", .snapshot = &snapshot});
     json_object *all = cli(0, "warps", "--json").json;
     cr_assert_eq(json_length(json_get(all, "warps")), 80);
@@ -219,7 +195,7 @@ Test(commands, the_targets_text_stays_text)
 {
     struct job *box = sandbox_create();
     SCOPED(snapshot_deinit) struct snapshot snapshot;
-    invent(&snapshot, HOSTILE);
+    mock_invent(&snapshot, HOSTILE);
     const char *object = "{'host': '" HOSTILE "', 'command': '" HOSTILE "', 'location': '" HOSTILE
                          "', 'focus': {'function': '" HOSTILE "', 'file': '" HOSTILE "'}}";
     mock_start(box, 0, {"dump", .snapshot = &snapshot}, {"status", .result = object},
@@ -233,4 +209,40 @@ Test(commands, the_targets_text_stays_text)
         assert_inert(job_run(box, WORDS((CLI_PATH), "--json", commands[i][0], commands[i][1])));
     }
     assert_at(cli(0, "dump", "--json").json, "command", HOSTILE);
+}
+
+Test(commands, status_and_ps_do_not_call_a_hung_process_standby)
+{
+    struct job *box = sandbox_create();
+    mock_start(box, 0,
+               {"status", .result = "{'state': 'standby', 'pacing': {'enabled': true, 'holds': 2}, "
+                                    "'calls': [{'call': 'cuCtxSynchronize', 'since': 1}]}"});
+    const char *status = cli(0, "status").output;
+    assert_contains(status, "State:     in cuCtxSynchronize for ");
+    assert_contains(status, "; debugger not attached\n");
+    assert_contains(status, "Pacing:    2 holds, with no bound\n");
+    assert_contains(cli(0, "ps").output, "not attached");
+    assert_at(cli(0, "status", "--json").json, "state", "standby");
+}
+
+Test(commands, status_says_why_pacing_is_off)
+{
+    struct job *box = sandbox_create();
+    mock_start(box, 0, {"status", .result = "{'pacing': {'reason': 'the queue is 4x already'}}"});
+    assert_contains(cli(0, "status").output, "Pacing:    off: the queue is 4x already\n");
+}
+
+Test(commands, the_adapter_forces_only_when_its_configuration_says_so)
+{
+    struct job *box = sandbox_create();
+    struct mock mock = mock_start(box, 0, {"subscribe", .result = "{}"}, {"status", .result = "{}"},
+                                  {"pause", .code = ERROR_UNSAFE, .result = "thread 9 sleeps"});
+#define EDITOR(force)                                                  \
+    "for m in '\"attach\",\"arguments\":{" force "}' '\"pause\"'; do " \
+    "m='{\"type\":\"request\",\"command\":'$m'}'; "                    \
+    "printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#m} \"$m\"; done | warpspy dap"
+    assert_contains(shell(0, EDITOR("")).output, "thread 9 sleeps. \\\"force\\\": true in the");
+    shell(0, EDITOR("\"force\":true"));
+    assert_at(mock_requests(&mock, "pause"), "0.force", "null");
+    assert_at(mock_requests(&mock, "pause"), "1.force", "true");
 }

@@ -56,7 +56,9 @@ static bool converse(int connection, struct buffer *input, const struct mock_rul
     while (message_take(input, MESSAGE_REQUEST_LIMIT, &request, NULL) == MESSAGE_READY) {
         const char *method = json_text(request, "method", "");
         const struct mock_rule *rule = rules;
-        while (rule->method && strcmp(rule->method, method) != 0)
+        while (rule->method &&
+               (strcmp(rule->method, method) != 0 ||
+                (rule->with && !json_boolean(json_get(request, "params"), rule->with))))
             rule++;
         SCOPED(buffer_deinit) struct buffer out = {0};
         if (!rule->method && strcmp(method, "read") == 0)
@@ -133,4 +135,34 @@ json_object *mock_requests(const struct mock *mock, const char *method)
             json_push(found, json_object_get(json_get(request, "params")));
     }
     return found;
+}
+
+void mock_invent(struct snapshot *snapshot, const char *name)
+{
+    *snapshot =
+        (struct snapshot){.pid = 4711, .command = strdup(name), .python_stacks = strdup(name)};
+    snapshot_note(snapshot, "%s", name);
+    vector_append(&snapshot->kernels, (struct snapshot_kernel){.image = SNAPSHOT_NONE,
+                                                               .name = strdup(name),
+                                                               .grid = {9, 1, 1},
+                                                               .block = {1280, 1, 1}});
+    struct snapshot_sample *sample = vector_push(&snapshot->samples);
+    for (uint32_t i = 80; i-- > 0;) {
+        vector_append(&sample->warps,
+                      (struct snapshot_warp){.pc = 0x100,
+                                             .block = {.x = i / 40},
+                                             .first_thread = i % 40 * 32,
+                                             .valid_lanes = UINT32_MAX,
+                                             .lane_pcs = i == 79 ? 0 : SNAPSHOT_NONE,
+                                             .sm = (uint16_t)(i / 40)});
+    }
+    for (int lane = 0; lane < WARP_LANES; lane++)
+        vector_append(&sample->lane_pcs, lane ? 0x100 : 0x200);
+}
+
+struct cli_result mock_shell(struct job *box, const char *line)
+{
+    const char *program = CLI_PATH;
+    return job_run(box, WORDS("sh", "-c", "warpspy() { \"$0\" \"$@\"; }; cd \"$1\" && eval \"$2\"",
+                              program, box->directory, line));
 }

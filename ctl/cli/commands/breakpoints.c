@@ -136,6 +136,7 @@ const struct command command_break = {
             {"temporary", 't', NULL, "delete it at its first stop"},
             {"dump", 0, NULL, "save a snapshot at each hit and carry on"},
             {"lease", 0, "TIME", "keep it for at least this long with no further command"},
+            COMMAND_FORCE_OPTION,
             {0},
         },
     .minimum_arguments = 1,
@@ -149,22 +150,19 @@ const struct command command_breakpoints = {
     .run = run_breakpoints,
 };
 
-static const struct command_option change_options[] = {
-    {"all", 'a', NULL, "every breakpoint, as with no number"},
-    {0},
-};
-
-#define CHANGE_COMMAND(verb, other_names, text) \
-    const struct command command_##verb = {     \
-        .name = #verb,                          \
-        .aliases = (other_names),               \
-        .arguments = "[NUMBER]...",             \
-        .summary = (text),                      \
-        .options = change_options,              \
-        .maximum_arguments = COMMAND_MANY,      \
-        .run = run_change,                      \
+#define CHANGE_COMMAND(verb, other_names, text, ...)                                     \
+    const struct command command_##verb = {                                              \
+        .name = #verb,                                                                   \
+        .aliases = (other_names),                                                        \
+        .arguments = "[NUMBER]...",                                                      \
+        .summary = (text),                                                               \
+        .options =                                                                       \
+            (const struct command_option[]){                                             \
+                {"all", 'a', NULL, "every breakpoint, as with no number"}, __VA_ARGS__}, \
+        .maximum_arguments = COMMAND_MANY,                                               \
+        .run = run_change,                                                               \
     }
 
-CHANGE_COMMAND(delete, "d", "Delete breakpoints");
-CHANGE_COMMAND(enable, NULL, "Turn breakpoints back on");
-CHANGE_COMMAND(disable, NULL, "Turn breakpoints off and keep them");
+CHANGE_COMMAND(delete, "d", "Delete breakpoints", {0});
+CHANGE_COMMAND(enable, NULL, "Turn breakpoints back on", COMMAND_FORCE_OPTION, {0});
+CHANGE_COMMAND(disable, NULL, "Turn breakpoints off and keep them", {0});

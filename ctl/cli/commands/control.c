@@ -62,6 +62,7 @@ const struct command command_pause = {
     .options =
         (const struct command_option[]){
             {"lease", 0, "TIME", "stay stopped for at least this long with no further command"},
+            COMMAND_FORCE_OPTION,
             {0},
         },
     .run = run_pause,

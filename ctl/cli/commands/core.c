@@ -4,6 +4,8 @@
 
 #include "base/parse.h"
 #include "ctl/cli/command.h"
+#include "ctl/cli/outputs.h"
+#include "ctl/render/output.h"
 #include "ctl/render/text.h"
 
 #define TERMINAL_PROGRESS_PERIOD (250 * MILLISECOND)
@@ -44,8 +46,12 @@ static bool choose_path(struct invocation *invocation, struct buffer *path, stru
 {
     const char *name = invocation->argument_count ? invocation->arguments[0]
                                                   : invocation_text(invocation, "output");
-    if (name && (strcmp(name, "-") == 0 || !*name))
+    if (invocation->argument_count && invocation_flag(invocation, "output"))
+        return fail(error, ERROR_USAGE, "core writes one file: give FILE or --output, not both");
+    if (name && output_descriptor(name) >= 0)
         return fail(error, ERROR_USAGE, "the driver writes a core dump to a named file only");
+    if (name && !outputs_check_path("core", name, INPUT_CORE, error))
+        return false;
     if (!name || name[0] != '/') {
         char directory[PATH_MAX];
         if (!getcwd(directory, sizeof directory))
@@ -136,6 +142,7 @@ const struct command command_core = {
         (const struct command_option[]){
             {"output", 'o', "FILE", "the same as FILE (default: warpspy-PID-TIME.core here)"},
             {"skip", 0, "MEMORY", "leave out global, shared, local, constant or all; a list"},
+            COMMAND_FORCE_OPTION,
             {0},
         },
     .maximum_arguments = 1,

@@ -1,9 +1,9 @@
 /* `dump` and `show`: the same report, from a live process or from files. */
-#include <string.h>
 #include <sys/stat.h>
 
 #include "ctl/cli/command.h"
 #include "ctl/cli/commands/ranks.h"
+#include "ctl/cli/outputs.h"
 #include "ctl/render/html/html.h"
 #include "ctl/render/output.h"
 #include "ctl/render/report/report.h"
@@ -16,29 +16,52 @@ enum {
     SAMPLE_LIMIT = 8
 };
 
-static bool is_standard_output(const char *path)
+static bool print_report(const struct invocation *invocation, const struct snapshot *snapshot,
+                         struct error *error)
 {
-    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
+    if (outputs_take_standard(invocation))
+        return true;
+    SCOPED_JSON json_object *report = report_build(snapshot, REPORT_STANDARD, error);
+    if (report && invocation->json)
+        invocation_print(invocation, report, NULL);
+    else if (report)
+        report_print(report, invocation_flag(invocation, "full"));
+    return report != NULL;
 }
 
-static bool present(struct invocation *invocation, const struct snapshot *snapshot,
+static bool save_snapshot(const struct snapshot *snapshot, const char *path, struct error *error)
+{
+    SCOPED(buffer_deinit) struct buffer bytes = {0};
+    return snapshot_encode(snapshot, &bytes, error) &&
+           output_write(path, bytes.data, bytes.size, error);
+}
+
+static bool save_page(const struct snapshot *snapshot, const char *path, struct error *error)
+{
+    SCOPED_JSON json_object *report = report_build(snapshot, REPORT_PLACEMENT, error);
+    return report && html_write(report, path, error);
+}
+
+/* A file that cannot be written must not cost the report, nor the other way round. */
+static bool present(struct invocation *invocation, const struct snapshot *snapshot, bool printed,
                     struct error *error)
 {
+    const char *file = invocation_text(invocation, "output");
     const char *page = invocation_text(invocation, "html");
-    SCOPED_JSON json_object *report =
-        report_build(snapshot, page ? REPORT_PLACEMENT : REPORT_STANDARD, error);
-    if (!report || (page && !html_write(report, page, error)))
-        return false;
-    if (is_standard_output(page) || is_standard_output(invocation_text(invocation, "output")))
-        return true;
-    json_object_object_del(report, "placement");
-    if (invocation->json)
-        invocation_print(invocation, report, NULL);
-    else
-        report_print(report, invocation_flag(invocation, "full"));
-    if (page && !invocation->json)
+    struct error problems[2];
+    bool saved = file && save_snapshot(snapshot, file, &problems[0]);
+    bool written = page && save_page(snapshot, page, &problems[1]);
+    bool shown = printed || print_report(invocation, snapshot, error);
+    bool chatty = !invocation->json && !outputs_take_standard(invocation);
+    if (written && chatty)
         text_print("Wrote %s\n", page);
-    return true;
+    if (saved && chatty)
+        text_print("Saved %s\n", file);
+    if (file && !saved)
+        outputs_failed(invocation, &problems[0]);
+    if (page && !written)
+        outputs_failed(invocation, &problems[1]);
+    return shown;
 }
 
 static bool read_params(const struct invocation *invocation, json_object *params,
@@ -56,6 +79,10 @@ static bool read_params(const struct invocation *invocation, json_object *params
         json_set_seconds(params, "interval", interval);
     if (quick)
         json_set_boolean(params, "evidence", false);
+    if (invocation->force || invocation_flag(invocation, "warps"))
+        json_set_boolean(params, "warps", true);
+    if (invocation->force)
+        json_set_boolean(params, "force", true);
     return true;
 }
 
@@ -63,44 +90,55 @@ static bool check_destinations(const struct invocation *invocation, struct error
 {
     if (invocation_flag(invocation, "remote"))
         return fail(error, ERROR_USAGE, "--remote goes with --all --via");
-    if (!is_standard_output(invocation_text(invocation, "output")))
-        return true;
-    if (isatty(STDOUT_FILENO))
-        return fail(error, ERROR_USAGE, "a snapshot is binary: redirect it, or name a file");
-    if (invocation->json || is_standard_output(invocation_text(invocation, "html")))
-        return fail(error, ERROR_USAGE, "'-o -' leaves no room for a report on standard output");
+    const char *file = invocation_text(invocation, "output");
+    return !file || !isatty(output_descriptor(file)) ||
+           fail(error, ERROR_USAGE, "a snapshot is binary: redirect it, or name a file");
+}
+
+static bool capture(struct invocation *invocation, json_object *params, struct snapshot *snapshot,
+                    struct error *error)
+{
+    struct client *client = invocation_client(invocation, error);
+    if (!client ||
+        !client_snapshot_with_health(client, params, invocation->deadline, snapshot, error))
+        return false;
+    if (!invocation_flag(invocation, "quick"))
+        launch_stacks_resolve(snapshot, client_peer_pid(client));
     return true;
 }
 
-static bool save(const struct snapshot *snapshot, const char *path, struct error *error)
+/* The host's side comes before the question, and is kept unless a forced dump replaces it. */
+static bool present_refusal(struct invocation *invocation, json_object *params,
+                            const struct snapshot *refused, struct error *error)
 {
-    SCOPED(buffer_deinit) struct buffer bytes = {0};
-    return snapshot_encode(snapshot, &bytes, error) &&
-           output_write(is_standard_output(path) ? "-" : path, bytes.data, bytes.size, error);
-}
-
-/* A file that cannot be written must not cost the report, nor the other way round. */
-static bool save_and_present(struct invocation *invocation, const struct snapshot *snapshot,
-                             struct error *error)
-{
-    const char *path = invocation_text(invocation, "output");
-    struct error problem;
-    bool saved = !path || save(snapshot, path, &problem);
-    bool presented = present(invocation, snapshot, error);
-    if (!saved) {
-        text_warn("%s", problem.message);
-        invocation->status = EXIT_STATUS_FAILED;
-    } else if (path && !invocation->json && !is_standard_output(path) &&
-               !is_standard_output(invocation_text(invocation, "html"))) {
-        text_print("Saved %s\n", path);
+    struct error refusal = {0};
+    client_require_warps(refused, &refusal);
+    if (!invocation_can_ask(invocation)) {
+        bool presented = present(invocation, refused, false, error);
+        fflush(stdout);
+        invocation_offer_force(invocation, &refusal);
+        text_warn("%s", refusal.message);
+        return presented;
     }
-    return presented;
+    bool printed = isatty(STDOUT_FILENO) && print_report(invocation, refused, NULL);
+    if (invocation_offer_force(invocation, &refusal)) {
+        SCOPED(snapshot_deinit) struct snapshot forced = {0};
+        json_set_boolean(params, "warps", true);
+        if (capture(invocation, params, &forced, &refusal))
+            return present(invocation, &forced, false, error);
+        outputs_failed(invocation, &refusal);
+    }
+    return present(invocation, refused, printed, error);
 }
 
 static bool run_dump(struct invocation *invocation, struct error *error)
 {
     SCOPED_JSON json_object *params = json_object_new_object();
     if (!read_params(invocation, params, error))
+        return false;
+    /* To a relay, -o and --html only say what to send. */
+    if (!invocation_flag(invocation, "relay") &&
+        !outputs_check(invocation, INPUT_SNAPSHOT, NULL, error))
         return false;
     /* The time between samples is not the agent being slow. */
     if (!invocation_flag(invocation, "timeout")) {
@@ -116,23 +154,23 @@ static bool run_dump(struct invocation *invocation, struct error *error)
         return false;
 
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    struct client *client = invocation_client(invocation, error);
-    if (!client ||
-        !client_snapshot_with_health(client, params, invocation->deadline, &snapshot, error))
+    if (!capture(invocation, params, &snapshot, error))
         return false;
-    if (!invocation_flag(invocation, "quick"))
-        launch_stacks_resolve(&snapshot, client_peer_pid(client));
-    return save_and_present(invocation, &snapshot, error);
+    return snapshot.look == SNAPSHOT_LOOK_REFUSED
+               ? present_refusal(invocation, params, &snapshot, error)
+               : present(invocation, &snapshot, false, error);
 }
 
 static bool run_show(struct invocation *invocation, struct error *error)
 {
     const char *path = invocation->arguments[0];
     struct stat about;
+    if (!outputs_check(invocation, INPUT_OTHER, invocation->arguments, error))
+        return false;
     if (invocation->argument_count > 1 || (stat(path, &about) == 0 && S_ISDIR(about.st_mode)))
         return ranks_show(invocation, error);
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    return input_load(path, &snapshot, error) && present(invocation, &snapshot, error);
+    return input_load(path, &snapshot, error) && present(invocation, &snapshot, false, error);
 }
 
 #define PRESENTATION_OPTIONS                                       \
@@ -144,11 +182,16 @@ static bool run_show(struct invocation *invocation, struct error *error)
 const struct command command_dump = {
     .name = "dump",
     .summary = "Say where the warps are and why they wait; the job carries on",
-    .details = "The GPU stops briefly for each sample. Comparing samples tells stuck from slow.",
+    .details =
+        "It looks at the host first, and attaches only when the GPU's work stands still and\n"
+        "an attach is safe. The GPU then stops briefly for each sample. After an attach,\n"
+        "profilers such as torch.profiler record no kernels in that process.",
     .options =
         (const struct command_option[]){
             {"output", 'o', "FILE", "also save a snapshot for 'show'; with --all, a directory"},
             PRESENTATION_OPTIONS,
+            {"warps", 0, NULL, "read the warps of a job that is moving, too"},
+            COMMAND_FORCE_OPTION,
             {"samples", 0, "N", "how many samples, 1 to 8 (default 2)"},
             {"interval", 0, "TIME", "how long the GPU runs between them (default 50ms)"},
             {"quick", 'q', NULL,

@@ -1,7 +1,7 @@
 #include <inttypes.h>
-#include <string.h>
 
 #include "ctl/cli/command.h"
+#include "ctl/cli/outputs.h"
 #include "ctl/render/output.h"
 #include "ctl/render/profile/profile.h"
 #include "ctl/render/text.h"
@@ -45,19 +45,15 @@ static bool call_unleased(const struct sampling *sampling, const char *method, s
 
 static bool take_samples(struct sampling *sampling, int64_t count, struct error *error)
 {
-    SCOPED_JSON json_object *params = json_object_new_object();
-    json_set_integer(params, "samples", count);
-    json_set_seconds(params, "interval", sampling->interval);
-    json_set_boolean(params, "evidence", false);
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    if (!client_snapshot(sampling->client, params,
-                         next_deadline(sampling, count * sampling->interval), &snapshot, error))
+    if (!client_warps(sampling->client, count, sampling->interval,
+                      next_deadline(sampling, count * sampling->interval), &snapshot, error))
         return false;
-    if (snapshot.unavailable)
-        return fail(error, ERROR_UNAVAILABLE, "cannot read the GPU: %s", snapshot.unavailable);
     sampling->taken += (int64_t)snapshot.samples.count;
     sampling->paused += snapshot.paused;
-    return profile_fold(&snapshot, sampling->stacks, error);
+    return profile_fold(&snapshot, sampling->stacks, error) &&
+           (!snapshot.unavailable ||
+            fail(error, ERROR_UNAVAILABLE, "cannot read the GPU: %s", snapshot.unavailable));
 }
 
 static bool sample(struct sampling *sampling, struct error *error)
@@ -94,11 +90,18 @@ static bool write_trace(const struct sampling *sampling, const char *path, json_
     SCOPED(buffer_deinit) struct buffer text = {0};
     json_write(trace, &text);
     buffer_printf(&text, "\n");
-    json_set_integer(result, "launches", (int64_t)json_length(json_get(history, "launches")));
-    return text.failed ? fail_memory(error) : output_write(path, text.data, text.size, error);
+    if (text.failed)
+        return fail_memory(error);
+    if (output_write(path, text.data, text.size, error))
+        json_set_integer(result, "launches", (int64_t)json_length(json_get(history, "launches")));
+    else
+        outputs_failed(sampling->invocation, error);
+    return true;
 }
 
-static bool write_folded(json_object *rows, const char *path, struct error *error)
+/* Stacks that cannot be saved are printed. */
+static bool write_folded(struct invocation *invocation, json_object *rows, const char *path,
+                         struct error *error)
 {
     SCOPED(buffer_deinit) struct buffer text = {0};
     json_each (row, rows) {
@@ -107,9 +110,17 @@ static bool write_folded(json_object *rows, const char *path, struct error *erro
     }
     if (text.failed)
         return fail_memory(error);
-    if (strcmp(path, "-") != 0)
-        return output_write(path, buffer_text(&text), text.size, error);
-    text_print("%s", buffer_text(&text));
+    if (output_is_standard(path)) {
+        text_print("%s", buffer_text(&text));
+    } else if (!output_write(path, buffer_text(&text), text.size, error)) {
+        outputs_failed(invocation, error);
+        if (outputs_take_standard(invocation))
+            json_each (row, rows)
+                text_warn("%s %" PRId64, json_text(row, "stack", ""),
+                          json_integer(row, "warps", 0));
+        else if (!invocation->json)
+            text_print("%s", buffer_text(&text));
+    }
     return true;
 }
 
@@ -136,11 +147,10 @@ static bool read_options(struct sampling *sampling, const char *folded, const ch
         return false;
     if (sampling->interval > INTERVAL_LIMIT)
         return fail(error, ERROR_USAGE, "--interval is at most 10 s");
-    int printed = invocation->json + (sampling->wanted && folded && strcmp(folded, "-") == 0) +
-                  (trace && strcmp(trace, "-") == 0);
-    return printed <= 1 ||
-           fail(error, ERROR_USAGE,
-                "only one of the stacks, the trace and --json can go to the output");
+    if (sampling->wanted && output_is_standard(folded) && output_is_standard(trace))
+        return fail(error, ERROR_USAGE,
+                    "only one of the stacks and the trace can go to the output");
+    return outputs_check(invocation, INPUT_OTHER, NULL, error);
 }
 
 static bool run_profile(struct invocation *invocation, struct error *error)
@@ -165,13 +175,17 @@ static bool run_profile(struct invocation *invocation, struct error *error)
         return false;
 
     int64_t start = clock_now();
-    if (sampling.wanted && !sample(&sampling, error))
-        return false;
+    /* Asked here, so that the trace is written once. */
+    while (sampling.wanted && !sample(&sampling, error)) {
+        if (!invocation_offer_force(invocation, error))
+            return false;
+        start = clock_now();
+    }
     json_set_integer(result, "samples", sampling.taken);
     json_set_seconds(result, "elapsed", clock_now() - start);
     json_set_seconds(result, "paused", sampling.paused);
     json_object *rows = json_set(result, "stacks", profile_rank(stacks));
-    if (folded && sampling.wanted && !write_folded(rows, folded, error))
+    if (folded && sampling.wanted && !write_folded(invocation, rows, folded, error))
         return false;
     invocation_print(invocation, result, print_summary);
     return true;
@@ -189,6 +203,7 @@ const struct command command_profile = {
             {"interval", 0, "DURATION", "how long the GPU runs between them (default 50ms)"},
             {"output", 'o', "FILE", "write the stacks there"},
             {"trace", 0, "FILE", "write the recent launches there as a Chrome trace"},
+            COMMAND_FORCE_OPTION,
             {0},
         },
     .run = run_profile,

@@ -53,14 +53,9 @@ static void add_others(const agent_list *agents, int64_t deadline, json_object *
     vector_deinit(&processes);
 }
 
-/* The call that has lasted longest. */
 static struct phrase waiting(json_object *agent)
 {
-    json_object *oldest = NULL;
-    json_each (call, json_get(agent, "calls")) {
-        if (!oldest || json_seconds(call, "since") < json_seconds(oldest, "since"))
-            oldest = call;
-    }
+    json_object *oldest = describe_longest_call(agent);
     if (!oldest)
         return text_format("-");
     return text_format("%s, %s", describe_word(oldest, "call").text,
@@ -82,12 +77,12 @@ static void print_processes(json_object *result)
 {
     struct table table = {0};
     if (json_length(json_get(result, "agents")))
-        table_row(&table, "PID\tRANK\tSTATE\tLAUNCHES\tWAITING IN\tCOMMAND");
+        table_row(&table, "PID\tRANK\tDEBUGGER\tLAUNCHES\tWAITING IN\tCOMMAND");
     else
         text_print("No agents. Start a program with 'warpspy run -- PROGRAM'.\n");
     json_each (agent, json_get(result, "agents")) {
         table_row(&table, "%s\t%s\t%s\t%s\t%s\t%s", describe_word(agent, "target").text,
-                  number_or_dash(agent, "rank").text, describe_word(agent, "state").text,
+                  number_or_dash(agent, "rank").text, describe_state(agent).text,
                   number_or_dash(agent, "launches").text, waiting(agent).text,
                   command_line(agent).text);
     }

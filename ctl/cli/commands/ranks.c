@@ -6,14 +6,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "ctl/cli/outputs.h"
 #include "ctl/render/html/html.h"
+#include "ctl/render/output.h"
 #include "ctl/render/text.h"
 #include "ctl/sources/ranks/gather.h"
 
 #define LAUNCHER_GRACE (5 * SECOND) /* to start, and to bring word of the nodes' own timeouts */
 
 enum {
-    OPTION_LIMIT = 7
+    OPTION_LIMIT = 9
 };
 
 static struct gathering gathering_for(const struct invocation *invocation)
@@ -34,11 +36,15 @@ static bool present(struct invocation *invocation, struct gathering *gathering, 
 {
     SCOPED_JSON json_object *report = job_report(&gathering->job, error);
     const char *page = invocation_text(invocation, "html");
-    if (!report || (page && !html_write(report, page, error)))
+    if (!report)
         return false;
+    struct error problem;
+    bool written = page && html_write(report, page, &problem);
+    if (page && !written)
+        outputs_failed(invocation, &problem);
     if (gathering->incomplete)
         invocation->status = EXIT_STATUS_FAILED;
-    if (page && strcmp(page, "-") == 0)
+    if (output_is_standard(page))
         return true;
     if (invocation->json) {
         json_each (state, json_get(report, "states")) {
@@ -49,7 +55,7 @@ static bool present(struct invocation *invocation, struct gathering *gathering, 
         return true;
     }
     job_print(report, invocation_flag(invocation, "full"));
-    if (page)
+    if (written)
         text_print("Wrote %s\n", page);
     if (gathering->directory && !gathering->incomplete)
         text_print("Saved the snapshots in %s\n", gathering->directory);
@@ -65,7 +71,7 @@ bool ranks_show(struct invocation *invocation, struct error *error)
 
 static bool make_directory(const char *path, struct error *error)
 {
-    if (strcmp(path, "-") == 0)
+    if (output_descriptor(path) >= 0)
         return fail(error, ERROR_USAGE, "with --all, -o names a directory");
     struct stat status;
     if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
@@ -101,6 +107,10 @@ static bool gather_nodes(const struct invocation *invocation, struct gathering *
         options[count++] = milliseconds_option("interval", json_seconds(params, "interval"));
     if (invocation_flag(invocation, "quick"))
         options[count++] = text_format("--quick");
+    if (json_boolean(params, "warps"))
+        options[count++] = text_format("--warps");
+    if (json_boolean(params, "force"))
+        options[count++] = text_format("--force");
     if (gathering->directory)
         options[count++] = text_format("--output=-");
     if (gathering->parts & REPORT_PLACEMENT)
@@ -124,10 +134,19 @@ bool ranks_dump(struct invocation *invocation, json_object *params, struct error
         return fail(error, ERROR_USAGE, "--remote goes with --via");
     if (gathering.relay)
         return gather_agents(&gathering, params, invocation->deadline, error);
-    if (gathering.directory && !make_directory(gathering.directory, error))
-        return false;
+    if (gathering.directory && !make_directory(gathering.directory, error)) {
+        if (error->code == ERROR_USAGE)
+            return false;
+        outputs_failed(invocation, error);
+        gathering.directory = NULL;
+    }
     bool gathered = invocation_text(invocation, "via")
                         ? gather_nodes(invocation, &gathering, params, error)
                         : gather_agents(&gathering, params, invocation->deadline, error);
-    return gathered && present(invocation, &gathering, error);
+    if (!gathered || !present(invocation, &gathering, error))
+        return false;
+    fflush(stdout);
+    if (gathering.refused && !invocation->force)
+        text_warn("did not attach to every process. --force " CLIENT_FORCE_RISK);
+    return true;
 }

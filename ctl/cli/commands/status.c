@@ -19,7 +19,12 @@ static void print_identity(json_object *status, int64_t now)
     if (json_hex(status, "world_size"))
         text_print(" of %" PRIu64, json_hex(status, "world_size"));
     text_print(": %s\n", text_fit(json_text(status, "command", NULL), COMMAND_WIDTH).text);
-    text_print("State:     %s", describe_word(status, "state").text);
+    text_print("State:     ");
+    json_object *call = describe_longest_call(status);
+    if (call)
+        text_print("in %s for %s; ", describe_word(call, "call").text,
+                   describe_age(call, "since", now).text);
+    text_print("debugger %s", describe_state(status).text);
     if (json_hex(status, "breakpoints"))
         text_print(", with %s", text_count(json_hex(status, "breakpoints"), "breakpoint").text);
     if (json_get(status, "lease"))
@@ -49,14 +54,23 @@ static void print_debugger(json_object *debugger)
         text_paragraph("Warning:   ", json_text(debugger, "warning", ""));
 }
 
-static void print_guards(json_object *pacing, json_object *watchdog)
+static void print_pacing(json_object *pacing)
 {
-    if (json_boolean(pacing, "enabled"))
-        text_print("Pacing:    %s, of which %" PRIu64 " reached the bound of %s\n",
-                   text_count(json_hex(pacing, "holds"), "hold").text, json_hex(pacing, "overruns"),
+    if (!json_boolean(pacing, "enabled")) {
+        const char *reason = json_text(pacing, "reason", NULL);
+        text_paragraph(reason ? "Pacing:    off: " : "Pacing:    ", reason ? reason : "off");
+        return;
+    }
+    text_print("Pacing:    %s, ", text_count(json_hex(pacing, "holds"), "hold").text);
+    if (json_get(pacing, "bound"))
+        text_print("of which %" PRIu64 " reached the bound of %s\n", json_hex(pacing, "overruns"),
                    text_duration(json_seconds(pacing, "bound")).text);
     else
-        text_print("Pacing:    off\n");
+        text_print("with no bound\n");
+}
+
+static void print_watchdog(json_object *watchdog)
+{
     if (watchdog)
         text_print("Watchdog:  %s, %s", text_duration(json_seconds(watchdog, "period")).text,
                    text_count(json_hex(watchdog, "reports"), "report").text);
@@ -72,7 +86,8 @@ static void print_status(json_object *status)
     int64_t now = clock_wall();
     print_identity(status, now);
     print_debugger(json_get(status, "debugger"));
-    print_guards(json_get(status, "pacing"), json_get(status, "watchdog"));
+    print_pacing(json_get(status, "pacing"));
+    print_watchdog(json_get(status, "watchdog"));
     text_print("Launches:  %" PRIu64, json_hex(status, "launches"));
     if (json_seconds(status, "last_launch"))
         text_print(", the last %s ago", describe_age(status, "last_launch", now).text);

@@ -207,12 +207,10 @@ static void print_warps(json_object *result)
 static bool capture(struct invocation *invocation, struct snapshot *snapshot, struct error *error)
 {
     if (invocation->argument_count)
-        return input_load(invocation->arguments[0], snapshot, error);
-    SCOPED_JSON json_object *params = json_object_new_object();
-    json_set_integer(params, "samples", 1);
-    json_set_boolean(params, "evidence", false);
+        return input_load(invocation->arguments[0], snapshot, error) &&
+               client_require_warps(snapshot, error);
     struct client *client = invocation_client(invocation, error);
-    return client && client_snapshot(client, params, invocation->deadline, snapshot, error);
+    return client && client_warps(client, 1, 0, invocation->deadline, snapshot, error);
 }
 
 static bool run_warps(struct invocation *invocation, struct error *error)
@@ -221,9 +219,6 @@ static bool run_warps(struct invocation *invocation, struct error *error)
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
     if (!read_filter(invocation, &filter, error) || !capture(invocation, &snapshot, error))
         return false;
-    if (snapshot.unavailable && snapshot.samples.count == 0)
-        return fail(error, ERROR_UNAVAILABLE, "the GPU could not be read: %s",
-                    snapshot.unavailable);
     SCOPED_SYMBOLIZER struct symbolizer *symbolizer = symbolizer_create(&snapshot);
     SCOPED(grouping_deinit) struct grouping grouping = {0};
     SCOPED_JSON json_object *cache = json_object_new_object();
@@ -252,6 +247,7 @@ const struct command command_warps = {
             {"divergent", 0, NULL, "only warps whose lanes are in different places"},
             {"count", 'n', "N", "at most this many (default 64; with --json, all)"},
             {"all", 'a', NULL, "every one that matches"},
+            COMMAND_FORCE_OPTION,
             {0},
         },
     .maximum_arguments = 1,

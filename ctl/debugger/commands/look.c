@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ctl/cli/outputs.h"
 #include "ctl/render/output.h"
 #include "ctl/render/text.h"
 
@@ -87,7 +88,8 @@ bool look_run(struct invocation *invocation, look_collect *collect, void *reques
     uint64_t page = 0;
     if (!look_selector(invocation, &at, error) ||
         !invocation_unsigned(invocation, "page", 0, UINT16_MAX, &page, error) ||
-        !invocation_unsigned(invocation, "frame", 0, UINT16_MAX, &level, error))
+        !invocation_unsigned(invocation, "frame", 0, UINT16_MAX, &level, error) ||
+        !outputs_check(invocation, INPUT_OTHER, NULL, error))
         return false;
     SCOPED(debuggee_forget) struct debuggee own = {.client = invocation_client(invocation, error)};
     if (!own.client)
@@ -134,7 +136,7 @@ bool look_save(const char *path, const struct buffer *bytes, json_object *result
 
 void look_print_saved(json_object *result)
 {
-    if (strcmp(json_text(result, "path", ""), "-") != 0)
+    if (!output_is_standard(json_text(result, "path", "")))
         text_print("Saved %s to %s\n", text_size((uint64_t)json_integer(result, "size", 0)).text,
                    json_text(result, "path", ""));
 }

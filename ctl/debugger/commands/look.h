@@ -13,7 +13,8 @@
     {"device", 0, "N", "on this GPU"},                                           \
     {"sm", 0, "N", "on this SM, with --slot"},                                   \
     {"slot", 0, "N", "the warp in this hardware slot"},                          \
-    {"lane", 0, "N", "this lane of the warp"}
+    {"lane", 0, "N", "this lane of the warp"},                                   \
+    COMMAND_FORCE_OPTION
 
 #define LOOK_FRAME_OPTION {"frame", 0, "N", "in this frame of 'bt' (default 0, the innermost)"}
 #define LOOK_PAGE_OPTION {"page", 0, "N", "start N times --count further on"}

@@ -168,6 +168,7 @@ static bool run_attach(struct invocation *invocation, struct error *error)
 const struct command command_attach = {
     .name = "attach",
     .summary = "Stay attached, so that a GPU fault stops for inspection",
+    .options = command_force_options,
     .run = run_attach,
 };
 
@@ -213,6 +214,7 @@ const struct command command_hold = {
     .name = "hold",
     .arguments = "[on|off]",
     .summary = "Stop the program at each module load, until 'continue'",
+    .options = command_force_options,
     .maximum_arguments = 1,
     .run = run_hold,
 };

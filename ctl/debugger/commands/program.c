@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "ctl/cli/outputs.h"
 #include "ctl/debugger/commands/look.h"
 #include "ctl/render/report/report.h"
 #include "ctl/render/text.h"
@@ -28,6 +29,7 @@ static bool run_contexts(struct invocation *invocation, struct error *error)
 const struct command command_contexts = {
     .name = "contexts",
     .summary = "List the process's CUDA contexts",
+    .options = command_force_options,
     .run = run_contexts,
 };
 
@@ -62,7 +64,8 @@ static bool list_modules(struct invocation *invocation, struct error *error)
 static bool save_module(struct invocation *invocation, const char *path, struct error *error)
 {
     uint64_t module;
-    if (!parse_address(invocation->arguments[0], &module, error))
+    if (!parse_address(invocation->arguments[0], &module, error) ||
+        !outputs_check(invocation, INPUT_OTHER, NULL, error))
         return false;
     SCOPED_JSON json_object *params = json_object_new_object();
     json_set_hex(params, "module", module);
@@ -91,6 +94,7 @@ const struct command command_modules = {
     .summary = "List the loaded modules, or save one's cubin",
     .options = (const struct command_option[]){{"all", 'a', NULL, "also list the driver's own"},
                                                {"output", 'o', "FILE", "save MODULE's cubin here"},
+                                               COMMAND_FORCE_OPTION,
                                                {0}},
     .maximum_arguments = 1,
     .run = run_modules,
@@ -174,8 +178,9 @@ const struct command command_functions = {
     .name = "functions",
     .arguments = "[PATTERN]",
     .summary = "List GPU functions whose names contain or match a pattern",
-    .options =
-        (const struct command_option[]){{"module", 'm', "MODULE", "in this module only"}, {0}},
+    .options = (const struct command_option[]){{"module", 'm', "MODULE", "in this module only"},
+                                               COMMAND_FORCE_OPTION,
+                                               {0}},
     .maximum_arguments = 1,
     .run = run_functions,
 };
@@ -221,5 +226,6 @@ static bool run_kernels(struct invocation *invocation, struct error *error)
 const struct command command_kernels = {
     .name = "kernels",
     .summary = "List the launches that are resident on the GPUs",
+    .options = command_force_options,
     .run = run_kernels,
 };

@@ -77,6 +77,14 @@ void adapter_say(struct adapter *adapter, const char *format, ...)
     json_set_format(body, "output", "%s\n", text);
 }
 
+const char *adapter_explain(struct error *error)
+{
+    if (error->code == ERROR_UNSAFE)
+        error_set(error, ERROR_FAILED,
+                  "%s. \"force\": true in the configuration " CLIENT_FORCE_RISK, error->message);
+    return error->message;
+}
+
 static void send_message(struct adapter *adapter, json_object *message)
 {
     SCOPED(buffer_deinit) struct buffer out = {0};
@@ -129,7 +137,7 @@ static void answer(struct adapter *adapter, json_object *request)
     bool success = dispatch(adapter, command, json_get(request, "arguments"), body, &error);
     json_set_boolean(response, "success", success);
     if (!success) {
-        json_set_text(response, "message", error.message);
+        json_set_text(response, "message", adapter_explain(&error));
         json_set(response, "body", json_object_new_object());
     }
     send_message(adapter, response);

@@ -69,6 +69,7 @@ struct adapter {
     int64_t line_shift;  /* what the editor's line numbers lack to start at 1 */
     bool remote;         /* the editor's files are on another machine */
     bool stop_on_entry;
+    bool force;
     bool begun;       /* by attach or launch */
     bool seeking;     /* the agent of a launched program */
     bool initialized; /* the editor has been asked for its breakpoints */
@@ -84,6 +85,8 @@ typedef bool adapter_request(struct adapter *adapter, json_object *arguments, js
 json_object *adapter_event(struct adapter *adapter, const char *name);
 void adapter_say(struct adapter *adapter, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/* An error's message, to which a refused attach adds how to force one. */
+const char *adapter_explain(struct error *error);
 
 /* session.c */
 adapter_request request_initialize, request_attach, request_launch, request_configuration_done,

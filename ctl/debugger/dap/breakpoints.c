@@ -182,7 +182,7 @@ static json_object *grant(struct adapter *adapter, enum breakpoint_kind kind, co
     json_object *refusal = json_object_new_object();
     json_set_boolean(refusal, "verified", false);
     json_set_text(refusal, "reason", "failed");
-    json_set_text(refusal, "message", error.message);
+    json_set_text(refusal, "message", adapter_explain(&error));
     return refusal;
 }
 
@@ -244,6 +244,6 @@ bool request_set_exception_breakpoints(struct adapter *adapter, json_object *arg
     json_object *filters = json_set(body, "breakpoints", json_object_new_array());
     json_object *faults = wanted ? json_push(filters, json_object_new_object()) : NULL;
     json_set_boolean(faults, "verified", granted);
-    json_set_text(faults, "message", granted ? NULL : problem.message);
+    json_set_text(faults, "message", granted ? NULL : adapter_explain(&problem));
     return true;
 }

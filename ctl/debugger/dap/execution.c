@@ -62,7 +62,7 @@ static void pass_start(struct adapter *adapter)
     if (adapter->configured &&
         !((!adapter->stop_on_entry || breakpoints_add_entry(adapter, &error)) &&
           debuggee_tell(&adapter->debuggee, "continue", NULL, &error)))
-        adapter_say(adapter, "The program is still held: %s", error.message);
+        adapter_say(adapter, "The program is still held: %s", adapter_explain(&error));
 }
 
 void execution_synchronize(struct adapter *adapter)

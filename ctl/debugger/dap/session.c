@@ -66,7 +66,8 @@ static bool read_configuration(struct adapter *adapter, json_object *arguments, 
                 return false;
         }
     }
-    return json_read_boolean(arguments, "stopOnEntry", &adapter->stop_on_entry, error);
+    return json_read_boolean(arguments, "force", &adapter->force, error) &&
+           json_read_boolean(arguments, "stopOnEntry", &adapter->stop_on_entry, error);
 }
 
 static void drop_agent(struct adapter *adapter)
@@ -81,6 +82,8 @@ static void drop_agent(struct adapter *adapter)
 static bool adopt_agent(struct adapter *adapter, struct client *client, struct error *error)
 {
     adapter->debuggee.client = client;
+    if (client)
+        client_set_force(client, adapter->force);
     if (client && debuggee_subscribe(&adapter->debuggee, error))
         return true;
     drop_agent(adapter);
@@ -130,7 +133,7 @@ bool request_configuration_done(struct adapter *adapter, json_object *arguments,
     adapter->configured = true;
     /* Failing would end the session, which is of use without the pause too. */
     if (adapter->stop_on_entry && !debuggee_tell(&adapter->debuggee, "pause", NULL, error))
-        adapter_say(adapter, "Cannot pause: %s", error->message);
+        adapter_say(adapter, "Cannot pause: %s", adapter_explain(error));
     execution_synchronize(adapter);
     return true;
 }

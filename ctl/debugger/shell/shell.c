@@ -84,7 +84,8 @@ static bool catch_up(void *context)
     struct error error = {0};
     if (interrupted && !debuggee_tell(&shell->debuggee, "pause", NULL, &error)) {
         prompt_make_room(shell->prompt);
-        text_warn("cannot pause: %s", error.message);
+        text_warn("cannot pause: %s%s", error.message,
+                  error.code == ERROR_UNSAFE ? ". 'pause --force' " CLIENT_FORCE_RISK : "");
     }
     /* Asking about a stop also renews its lease. */
     for (bool unsure = shell->stopped || interrupted;;) {
@@ -108,15 +109,6 @@ static bool catch_up(void *context)
     return !client_closed(shell->debuggee.client);
 }
 
-static bool has_option(const struct command *command, const char *name)
-{
-    for (const struct command_option *option = command->options; option && option->name; option++) {
-        if (strcmp(option->name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* These go first, so that the user's own options override them. */
 static bool add_context(const struct shell *shell, const struct command *command, word_list *words,
                         struct error *error)
@@ -125,9 +117,9 @@ static bool add_context(const struct shell *shell, const struct command *command
     return (!shell->invocation->json || words_insert(words, 1, error, "--json")) &&
            (timeout == NEVER ||
             words_insert(words, 1, error, "--timeout=%" PRId64 "ms", timeout / MILLISECOND)) &&
-           (!has_option(command, "frame") ||
+           (!command_has_option(command, "frame") ||
             words_insert(words, 1, error, "--frame=%zu", shell->level)) &&
-           (!has_option(command, "page") ||
+           (!command_has_option(command, "page") ||
             words_insert(words, 1, error, "--page=%" PRIu32, shell->page)) &&
            (vector_push(words) || fail_memory(error));
 }
@@ -246,7 +238,10 @@ static bool run_script(struct shell *shell, enum exit_status *status, struct err
 
 static bool run_shell(struct invocation *invocation, struct error *error)
 {
+    bool interactive = !invocation_text(invocation, "execute") && isatty(STDIN_FILENO);
     invocation->session->interactive = true;
+    invocation->session->scripted = !interactive;
+    invocation->session->force = invocation->force;
     struct shell shell = {.invocation = invocation};
     shell.debuggee.client = invocation_await_client(invocation, error);
     if (!shell.debuggee.client)
@@ -254,7 +249,6 @@ static bool run_shell(struct invocation *invocation, struct error *error)
     invocation->session->debuggee = &shell.debuggee;
     shell_renew_deadline(&shell);
 
-    bool interactive = !invocation_text(invocation, "execute") && isatty(STDIN_FILENO);
     SCOPED_JSON json_object *stop = NULL;
     bool ran = debuggee_subscribe(&shell.debuggee, error) && shell_new_stop(&shell, &stop, error);
     if (stop && interactive)
@@ -277,9 +271,10 @@ const struct command command_shell = {
     .summary = "Debug interactively, with gdb's short names",
     .details =
         "Its breakpoints and stops end when it does. From a pipe or with -e, it stops at the\n"
-        "first command that fails. --json and --timeout apply to each command.",
-    .options =
-        (const struct command_option[]){{"execute", 'e', "COMMAND", "run this; repeatable"}, {0}},
+        "first command that fails. --json, --timeout and --force apply to each command.",
+    .options = (const struct command_option[]){{"execute", 'e', "COMMAND", "run this; repeatable"},
+                                               COMMAND_FORCE_OPTION,
+                                               {0}},
     .open_ended = true,
     .outside_shell = true,
     .run = run_shell,

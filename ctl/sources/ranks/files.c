@@ -1,5 +1,4 @@
 #include <dirent.h>
-#include <fnmatch.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -43,15 +42,28 @@ static bool add_directory(struct reading *reading, const char *path, struct erro
         return fail_errno(error, ERROR_FAILED, "cannot read %s", path);
     size_t before = reading->paths.count;
     bool added = true;
+    bool any_compressed = false;
     for (const struct dirent *entry; added && (entry = readdir(directory));) {
-        if (fnmatch("*.@(warpspy|core|nvcudmp)", entry->d_name, FNM_EXTMATCH | FNM_PERIOD) == 0)
-            added = add_path(reading, path, entry->d_name);
+        const char *name = entry->d_name;
+        struct job *job = &reading->gathering->job;
+        struct stat about;
+        bool compressed;
+        if (name[0] == '.' || input_kind_of_name(name, &compressed) == INPUT_OTHER)
+            continue;
+        any_compressed |= compressed;
+        if (compressed)
+            job_note(job, "%s/%s is left out: it is compressed, so unpack it first.", path, name);
+        else if (fstatat(dirfd(directory), name, &about, 0) == 0 && !S_ISREG(about.st_mode))
+            job_note(job, "%s/%s is left out: it is not a regular file.", path, name);
+        else
+            added = add_path(reading, path, name);
     }
     closedir(directory);
     if (!added)
         return fail_memory(error);
     return reading->paths.count > before ||
-           fail(error, ERROR_NOT_FOUND, "%s holds no .warpspy, .core or .nvcudmp file", path);
+           fail(error, ERROR_NOT_FOUND, "%s holds no .warpspy, .core or .nvcudmp file%s", path,
+                any_compressed ? " but compressed ones: unpack them first" : "");
 }
 
 static void read_file(size_t index, void *context)

@@ -99,6 +99,8 @@ void gathering_take(struct gathering *gathering, json_object *report, const void
         job_note(&gathering->job, "%s", json_text(report, "note", ""));
         return;
     }
+    if (strcmp(json_text(report, "look", ""), "refused") == 0)
+        gathering->refused = true;
     SCOPED(buffer_deinit) struct buffer path = {0};
     if (gathering->directory && size) {
         struct error error;

@@ -13,6 +13,7 @@ struct gathering {
     const char *relay;     /* set on a node: names the run for which everything is relayed */
     pthread_mutex_t output;
     atomic_bool incomplete; /* a file could not be read or saved */
+    atomic_bool refused;    /* an agent would not attach */
 };
 
 /* Snapshots and core files; a directory stands for the files in it that are named so. */

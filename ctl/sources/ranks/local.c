@@ -58,7 +58,10 @@ static json_object *dump_agent(const struct capture *capture, const struct agent
         return NULL;
     if (capture->gathering->directory && !snapshot_encode(&snapshot, file, error))
         return NULL;
-    return report_build(&snapshot, capture->gathering->parts, error);
+    json_object *report = report_build(&snapshot, capture->gathering->parts, error);
+    if (snapshot.look == SNAPSHOT_LOOK_REFUSED)
+        json_set_text(report, "look", "refused");
+    return report;
 }
 
 /* A process that does not answer may still show the variables that it was started with. */

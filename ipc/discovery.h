@@ -19,6 +19,11 @@ typedef VECTOR(struct discovery_socket) discovery_sockets;
  * /tmp, else under /dev/shm) and checks its owner and mode. */
 bool discovery_directory(char directory[PATH_MAX], struct error *error);
 
+/* The same in two steps, for an agent that must make the directory again after the program has
+ * changed its environment or working directory. `setting` is an absolute path, or empty. */
+void discovery_read_setting(char setting[PATH_MAX]);
+bool discovery_directory_for(const char *setting, char directory[PATH_MAX], struct error *error);
+
 /* For the agent: a non-blocking, close-on-exec listening socket under a name that no live agent
  * has, even where pids collide across containers. Sockets of dead agents are removed. The
  * directory's path may be longer than sockaddr_un allows. */

@@ -83,13 +83,22 @@ static bool make_private_under(const char *parent, char directory[PATH_MAX], str
     return own_directory_under(parent, path, error) && make_private(path, directory, error);
 }
 
-bool discovery_directory(char directory[PATH_MAX], struct error *error)
+void discovery_read_setting(char setting[PATH_MAX])
 {
-    char configured[PATH_MAX];
-    if (configured_directory(configured)) {
-        if (is_safe_parent(configured, false))
-            return make_private_under(configured, directory, error);
-        return make_private(configured, directory, error);
+    char absolute[PATH_MAX];
+    if (!configured_directory(setting) || setting[0] == '/')
+        return;
+    SCOPED_FREE char *current = getcwd(NULL, 0);
+    if (current && snprintf(absolute, sizeof absolute, "%s/%s", current, setting) < PATH_MAX)
+        memcpy(setting, absolute, sizeof absolute);
+}
+
+bool discovery_directory_for(const char *setting, char directory[PATH_MAX], struct error *error)
+{
+    if (setting[0]) {
+        if (is_safe_parent(setting, false))
+            return make_private_under(setting, directory, error);
+        return make_private(setting, directory, error);
     }
     struct error first;
     struct error second;
@@ -98,6 +107,13 @@ bool discovery_directory(char directory[PATH_MAX], struct error *error)
         return true;
     return fail(error, second.code, "%s; %s; set WARPSPY_DIR to a writable folder", first.message,
                 second.message);
+}
+
+bool discovery_directory(char directory[PATH_MAX], struct error *error)
+{
+    char setting[PATH_MAX];
+    discovery_read_setting(setting);
+    return discovery_directory_for(setting, directory, error);
 }
 
 static bool list_under(const char *parent, discovery_sockets *sockets, struct error *error)

@@ -13,6 +13,7 @@
 #include "agent/gpu/traps.h"
 #include "agent/record/history.h"
 #include "agent/runtime/log.h"
+#include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
 

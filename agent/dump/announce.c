@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "cubin/demangle.h"
+#include "snapshot/file.h"
 
 #define VERDICT_PATIENCE (30 * SECOND)
 #define COMMAND_PATIENCE (300 * SECOND)
@@ -24,7 +25,8 @@ enum {
 
 struct announcement {
     bool with_verdict;
-    char path[];
+    char *path;             /* NULL when it was not saved */
+    struct buffer snapshot; /* then, its file form */
 };
 
 static VECTOR(char *) environment;
@@ -82,60 +84,94 @@ static void log_lines(char *text)
 }
 
 /* The path travels as an argument and a variable, never as part of the command. */
-static int run_and_log(char *const arguments[], const char *path, int64_t patience, bool if_failed)
+static int run_and_log(char *const arguments[], const struct announcement *announcement,
+                       int64_t patience, bool if_failed)
 {
+    const char *path = announcement->path;
     SCOPED(buffer_deinit) struct buffer variable = {0};
     SCOPED(buffer_deinit) struct buffer output = {0};
     SCOPED_FREE char **variables = calloc(environment.count + 2, sizeof *variables);
-    buffer_printf(&variable, "WARPSPY_REPORT=%s", path);
+    buffer_printf(&variable, "WARPSPY_REPORT=%s", path ? path : "");
     if (!variables || variable.failed)
         return -1;
     variables[0] = variable.data;
     for (size_t i = 0; i < environment.count; i++)
         variables[i + 1] = environment.items[i];
-    int status = spawn_and_wait(arguments, variables, patience, &output);
+    int status = spawn_and_wait(arguments, variables, path ? NULL : &announcement->snapshot,
+                                patience, &output);
     if (status == 0 || if_failed)
         log_lines(output.data);
     return status;
 }
 
-static void log_verdict(char *path)
+static void log_verdict(const struct announcement *announcement)
 {
+    char *path = announcement->path ? announcement->path : "-";
     char *beside[] = {cli, "show", "--", path, NULL};
     char *searched[] = {"/bin/sh", "-c", "exec warpspy show -- \"$1\"", "warpspy", path, NULL};
-    if (run_and_log(cli ? beside : searched, path, VERDICT_PATIENCE, false) != 0)
+    int status = run_and_log(cli ? beside : searched, announcement, VERDICT_PATIENCE, false);
+    if (status != 0 && announcement->path)
         log_message("for the cause, run: warpspy show %s", path);
+    else if (status != 0)
+        log_message("for the cause, run: warpspy dump %d", getpid());
+}
+
+static void announcement_destroy(struct announcement *announcement)
+{
+    free(announcement->path);
+    buffer_deinit(&announcement->snapshot);
+    free(announcement);
 }
 
 static void run(void *argument)
 {
-    SCOPED_FREE struct announcement *announcement = argument;
+    struct announcement *announcement = argument;
     if (announcement->with_verdict)
-        log_verdict(announcement->path);
-    if (settings.on_report) {
+        log_verdict(announcement);
+    if (settings.on_report && announcement->path) {
         char *arguments[] = {"/bin/sh",          "-c", (char *)settings.on_report, "warpspy",
                              announcement->path, NULL};
-        int status = run_and_log(arguments, announcement->path, COMMAND_PATIENCE, true);
+        int status = run_and_log(arguments, announcement, COMMAND_PATIENCE, true);
         if (status != 0)
             log_message("WARPSPY_ON_REPORT failed with status %d", status);
     }
+    announcement_destroy(announcement);
     running--;
+}
+
+/* Takes the announcement. */
+static void follow_up(struct announcement *announcement)
+{
+    if (running++ < RUNNING_LIMIT && worker_start("warpspy-report", run, announcement, NULL))
+        return;
+    running--;
+    log_message("too busy to follow up on %s", announcement->path ?: "the report");
+    announcement_destroy(announcement);
 }
 
 void announce_report(const char *path, bool with_verdict)
 {
     if (!with_verdict && !settings.on_report)
         return;
-    size_t size = strlen(path) + 1;
-    struct announcement *announcement =
-        running++ < RUNNING_LIMIT ? malloc(sizeof *announcement + size) : NULL;
-    if (announcement) {
-        announcement->with_verdict = with_verdict;
-        memcpy(announcement->path, path, size);
-        if (worker_start("warpspy-report", run, announcement, NULL))
-            return;
-    }
-    free(announcement);
-    running--;
-    log_message("too busy to follow up on %s", path);
+    struct announcement *announcement = calloc(1, sizeof *announcement);
+    if (!announcement)
+        return;
+    announcement->with_verdict = with_verdict;
+    announcement->path = strdup(path);
+    if (announcement->path)
+        follow_up(announcement);
+    else
+        announcement_destroy(announcement);
+}
+
+void announce_unsaved(const struct snapshot *snapshot)
+{
+    struct announcement *announcement = calloc(1, sizeof *announcement);
+    if (!announcement)
+        return;
+    announcement->with_verdict = true;
+    if (snapshot_encode(snapshot, &announcement->snapshot, NULL))
+        follow_up(announcement);
+    else
+        announcement_destroy(announcement);
 }

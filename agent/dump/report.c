@@ -9,13 +9,15 @@
 #include <sys/stat.h>
 
 #include "agent/dump/announce.h"
+#include "agent/runtime/descriptor.h"
 #include "agent/runtime/events.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/process.h"
 #include "agent/runtime/settings.h"
-#include "agent/server/server.h"
 #include "base/clock.h"
+#include "ipc/discovery.h"
 #include "snapshot/file.h"
+#include <stdio.h>
 
 #define REPORT_PATTERN "warpspy-*Z-*.warpspy"
 
@@ -92,14 +94,50 @@ static void remove_oldest(const char *directory, const char *newest)
     closedir(folder);
 }
 
+static bool make_directory(char *path, struct error *error)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, ACCESSPERMS);
+        *slash = '/';
+    }
+    if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+        return fail_errno(error, ERROR_FAILED, "cannot create %s", path);
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+        return fail(error, ERROR_FAILED, "%s is not a directory", path);
+    return access(path, W_OK | X_OK) == 0 ||
+           fail_errno(error, ERROR_FAILED, "cannot write in %s", path);
+}
+
+/* Each time, since it may have been removed. */
+static bool find_directory(char directory[PATH_MAX], struct error *error)
+{
+    if (!settings.report_directory)
+        return discovery_directory_for(settings.socket_directory, directory, error);
+    if (snprintf(directory, PATH_MAX, "%s", settings.report_directory) >= PATH_MAX)
+        return fail(error, ERROR_LIMIT, "the path is longer than %d bytes", PATH_MAX - 1);
+    for (size_t length = strlen(directory); length > 1 && directory[length - 1] == '/';)
+        directory[--length] = '\0';
+    return make_directory(directory, error);
+}
+
+void report_prepare(void)
+{
+    struct error error;
+    char directory[PATH_MAX];
+    if (settings.report_directory && !find_directory(directory, &error))
+        log_message("reports cannot be saved in WARPSPY_REPORT_DIR: %s", error.message);
+    announce_prepare();
+}
+
 static bool save(const struct snapshot *snapshot, struct buffer *path, struct error *error)
 {
-    const char *directory =
-        settings.report_directory ? settings.report_directory : server_directory();
-    if (!directory)
-        return fail(error, ERROR_FAILED, "there is no directory for it: set WARPSPY_REPORT_DIR");
-    if (mkdir(directory, S_IRWXU) != 0 && errno != EEXIST)
-        return fail_errno(error, ERROR_FAILED, "cannot create %s", directory);
+    SPARING_STANDARD_DESCRIPTORS;
+    WITHOUT_WRITE_SIGNALS;
+    char directory[PATH_MAX];
+    if (!find_directory(directory, error))
+        return false;
     name_report(directory, path);
     if (path->failed)
         return fail_memory(error);
@@ -121,9 +159,13 @@ char *report_save(const struct snapshot *snapshot)
 {
     struct error error;
     SCOPED(buffer_deinit) struct buffer path = {0};
+    bool asks_why =
+        strcmp(snapshot->trigger, "watchdog") == 0 || strcmp(snapshot->trigger, "signal") == 0;
     announce_kernels(snapshot);
     if (!save(snapshot, &path, &error)) {
         log_message("%s: cannot save a snapshot: %s", snapshot->trigger, error.message);
+        if (asks_why)
+            announce_unsaved(snapshot);
         return NULL;
     }
     log_message("%s: saved %s", snapshot->trigger, path.data);
@@ -132,8 +174,6 @@ char *report_save(const struct snapshot *snapshot)
     json_set_text(event, "trigger", snapshot->trigger);
     json_set_text(event, "path", path.data);
     events_publish("report", event);
-    bool asks_why =
-        strcmp(snapshot->trigger, "watchdog") == 0 || strcmp(snapshot->trigger, "signal") == 0;
     announce_report(path.data, asks_why);
     return strdup(path.data);
 }

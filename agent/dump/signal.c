@@ -1,25 +1,42 @@
+/* Ignoring the signal would spare the program's sleeps an EINTR. But that is inherited across exec,
+ * and a shell cannot trap a signal that was ignored when it started. */
 #include "agent/dump/signal.h"
 
-#include <signal.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "agent/runtime/log.h"
-#include "agent/runtime/process.h"
 #include "agent/runtime/settings.h"
+#include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
 
-static int listener = -1;
+static int guarded;
+static atomic_int listener = -1;
 static atomic_bool signalled;
 
 static void on_signal(int number)
 {
-    (void)number;
-    /* A forked child keeps the handler, and shares the wakeup. */
-    if ((uint32_t)getpid() != process.pid)
+    if (listener < 0 || number != settings.signal)
         return;
     signalled = true;
     wakeup_send(listener);
+}
+
+static const struct sigaction own_action = {.sa_handler = on_signal,
+                                            .sa_flags = SA_RESTART | SA_ONSTACK};
+
+static bool take_over(int number)
+{
+    struct sigaction action;
+    __atomic_store_n(&guarded, number, __ATOMIC_RELAXED);
+    return sigaction(number, NULL, &action) == 0 && signal_conceal(action.sa_handler) == SIG_DFL &&
+           sigaction(number, &own_action, NULL) == 0;
+}
+
+void signal_guard(int number)
+{
+    /* These two are harmless as they are, and a handler would interrupt calls. */
+    if (number && number != SIGURG && number != SIGWINCH)
+        take_over(number);
 }
 
 void signal_listen(int wakeup)
@@ -27,11 +44,7 @@ void signal_listen(int wakeup)
     if (!settings.signal)
         return;
     listener = wakeup;
-    struct sigaction action;
-    if (sigaction(settings.signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-        sigaction(settings.signal,
-                  &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
-    else
+    if (!take_over(settings.signal))
         log_message("ignoring WARPSPY_SIGNAL: the program handles or ignores signal %d itself",
                     settings.signal);
 }
@@ -39,4 +52,15 @@ void signal_listen(int wakeup)
 bool signal_take(void)
 {
     return atomic_exchange(&signalled, false);
+}
+
+UNINSTRUMENTED const struct sigaction *signal_substitute(int number, sighandler_t handler)
+{
+    bool is_guarded = number && number == __atomic_load_n(&guarded, __ATOMIC_RELAXED);
+    return is_guarded && handler == SIG_DFL ? &own_action : NULL;
+}
+
+UNINSTRUMENTED sighandler_t signal_conceal(sighandler_t installed)
+{
+    return installed == on_signal ? SIG_DFL : installed;
 }

@@ -13,6 +13,7 @@
 #include "agent/gpu/session.h"
 #include "agent/queue/poller.h"
 #include "agent/runtime/log.h"
+#include "agent/runtime/wakeup.h"
 #include "agent/stacks/python.h"
 #include "health/health.h"
 

@@ -8,6 +8,7 @@
 #include "agent/gpu/readiness.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/era.h"
+#include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
 #include "base/scope.h"

@@ -10,6 +10,7 @@
 #include "agent/gpu/residue.h"
 #include "agent/gpu/turn.h"
 #include "agent/runtime/driver.h"
+#include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
 #include "base/scope.h"

@@ -13,6 +13,7 @@
 #include "agent/hooks/agent.h"
 #include "agent/runtime/events.h"
 #include "agent/runtime/log.h"
+#include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
 #include "cubin/demangle.h"

@@ -3,19 +3,18 @@
 #include "agent/gpu/turn.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
+#include "agent/runtime/descriptor.h"
 #include "base/clock.h"
 
 #define DRIVER_PATIENCE (5 * SECOND)
 #define TURN_PATIENCE (2 * SECOND)
 #define BACKOFF (30 * SECOND) /* without waiting, after a holder has not let go */
 
-static atomic_int turn = -1;
+static struct descriptor turn;
 static int64_t impatient_until;
 static bool timed_out;
 
@@ -24,10 +23,10 @@ void turn_await(uint32_t bus, uint32_t device)
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     (void)snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "warpspy-gpu-%02x:%02x", bus,
                    device);
-    turn = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    descriptor_keep(&turn, DESCRIPTOR_OPEN(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)));
     int64_t began = clock_now();
-    while (bind(turn, (const struct sockaddr *)&name, sizeof name) != 0 && errno == EADDRINUSE &&
-           began >= impatient_until) {
+    while (bind(descriptor_number(&turn), (const struct sockaddr *)&name, sizeof name) != 0 &&
+           errno == EADDRINUSE && began >= impatient_until) {
         if (clock_now() - began > TURN_PATIENCE)
             impatient_until = clock_now() + BACKOFF;
         clock_sleep(MILLISECOND);
@@ -36,9 +35,7 @@ void turn_await(uint32_t bus, uint32_t device)
 
 void turn_disown(void)
 {
-    int held = atomic_exchange(&turn, -1);
-    if (held >= 0)
-        close(held);
+    descriptor_close(&turn);
 }
 
 void turn_end(const int64_t *began)

@@ -4,19 +4,25 @@
 #include <sys/syscall.h>
 
 #include "agent/control/debugger.h"
-#include "agent/dump/announce.h"
+#include "agent/dump/report.h"
+#include "agent/dump/signal.h"
 #include "agent/dump/watchdog.h"
 #include "agent/gate/gate.h"
 #include "agent/gpu/readiness.h"
 #include "agent/gpu/turn.h"
+#include "agent/hooks/libc.h"
 #include "agent/queue/markers.h"
 #include "agent/record/stamp.h"
+#include "agent/runtime/descriptor.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/era.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/process.h"
+#include "agent/runtime/settings.h"
+#include "agent/runtime/wakeup.h"
 #include "agent/server/server.h"
 #include "base/clock.h"
+#include <errno.h>
 
 #define START_PATIENCE (10 * SECOND)
 
@@ -59,8 +65,21 @@ static void leave_early(void *unused)
         leave_driver();
 }
 
-__attribute__((constructor)) static void watch_main_thread(void)
+/* What cannot wait for cuInit. Another library's constructor may call that before ours has run. */
+static void prepare(void)
 {
+    static atomic_bool prepared;
+    if (atomic_exchange(&prepared, true))
+        return;
+    int saved_errno = errno;
+    libc_hooks_prepare();
+    signal_guard(settings_signal());
+    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    prepare();
     if (syscall(SYS_gettid) == getpid())
         register_thread_destructor(leave_early, NULL, &agent_active);
 }
@@ -79,6 +98,8 @@ static void forget_parent(void)
     era_end();
     server_disown();
     turn_disown();
+    wakeup_disown();
+    log_disown();
 }
 
 /* These use the GPU's debugging hardware themselves, and would report our calls as the program's.
@@ -108,7 +129,7 @@ static bool start(struct error *error)
     process_identify();
     if (!settings.exact_times)
         stamp_prepare();
-    announce_prepare();
+    report_prepare();
     readiness_establish();
     if (!debugger_start(error))
         return false;
@@ -124,7 +145,9 @@ static bool start(struct error *error)
 
 static void start_once(void)
 {
+    SPARING_STANDARD_DESCRIPTORS;
     struct error error;
+    prepare();
     settings_read();
     if (!settings.disabled && !start(&error))
         log_message("stepping aside: %s", error.message);

@@ -6,9 +6,6 @@
 #include "agent/hooks/hook.h"
 #include "agent/record/threads.h"
 
-/* A sanitizer's runtime calls dlsym before it is ready to check anything. */
-#define UNINSTRUMENTED __attribute__((no_sanitize("address", "thread", "undefined")))
-
 enum {
     RESOLVE_LEGACY_STREAM = 1,
     RESOLVE_PER_THREAD_STREAM = 2,

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#include "agent/runtime/worker.h"
+#include "agent/runtime/wakeup.h"
 #include "base/clock.h"
+#include "base/scope.h"
 #include "ipc/message.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -44,8 +45,7 @@ void events_publish(const char *kind, json_object *fields)
     struct event *slot = &backlog[published++ % EVENTS_BACKLOG];
     free(slot->line);
     *slot = (struct event){time, line};
-    if (listener >= 0)
-        wakeup_send(listener);
+    wakeup_send(listener);
 }
 
 static uint64_t oldest(void)

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/runtime/descriptor.h"
 #include "agent/runtime/events.h"
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 enum {
     LINE_LIMIT = 2048, /* within PIPE_BUF: ranks that share a pipe do not tear each other's lines */
@@ -19,15 +21,57 @@ enum {
     C1_LAST = 0x9f,
 };
 
-static int destination = STDERR_FILENO;
+static struct descriptor standard_error;
+static struct descriptor bystander; /* a file that had the number 2 by chance */
+static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct descriptor file;
+static bool uses_file;
+static char *file_path; /* without links, as /dev/fd/3 can come to mean another file; or NULL */
+
+void log_note_standard_error(void)
+{
+    if (descriptor_number(&bystander) < 0)
+        descriptor_borrow(&standard_error, STDERR_FILENO);
+}
+
+void log_note_replacement(void)
+{
+    if (descriptor_number(&standard_error) < 0)
+        descriptor_borrow(&bystander, STDERR_FILENO);
+}
+
+static bool open_file(const char *path)
+{
+    const int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    return descriptor_keep(&file, DESCRIPTOR_OPEN(open(path, flags, S_IRUSR | S_IWUSR)));
+}
 
 void log_to_file(const char *path)
 {
-    int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0600);
-    if (file < 0)
-        log_message("cannot open WARPSPY_LOG %s: %m", path);
+    uses_file = open_file(path);
+    if (uses_file)
+        file_path = realpath(path, NULL);
     else
-        destination = file;
+        log_message("cannot open WARPSPY_LOG %s: %m", path);
+}
+
+void log_disown(void)
+{
+    descriptor_close(&file);
+}
+
+/* -1 when there is none. */
+static int destination(void)
+{
+    if (!uses_file)
+        return descriptor_number(&standard_error);
+    int number = descriptor_number(&file);
+    if (number >= 0 || !file_path)
+        return number;
+    LOCKED(&file_lock);
+    if (descriptor_number(&file) < 0)
+        open_file(file_path);
+    return descriptor_number(&file);
 }
 
 static void replace_controls(char *text)
@@ -40,24 +84,28 @@ static void replace_controls(char *text)
     }
 }
 
-/* The job's own threads log too, and a reader that has gone must not raise SIGPIPE in them. */
+/* Part of a line would fill the file, and the program's next write to it would be its last. */
+static bool exceeds_size_limit(int number, size_t size)
+{
+    struct stat status;
+    struct rlimit limit;
+    return fstat(number, &status) == 0 && S_ISREG(status.st_mode) &&
+           getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)status.st_size + size > limit.rlim_cur;
+}
+
 static void write_line(const char *line, size_t size)
 {
-    struct pollfd room = {.fd = destination, .events = POLLOUT};
-    if (poll(&room, 1, FULL_LOG_WAIT_MILLISECONDS) != 1 || room.revents != POLLOUT)
+    struct pollfd room = {.fd = destination(), .events = POLLOUT};
+    if (room.fd < 0 || exceeds_size_limit(room.fd, size) ||
+        poll(&room, 1, FULL_LOG_WAIT_MILLISECONDS) != 1 || room.revents != POLLOUT)
         return;
-    sigset_t broken_pipe;
-    sigset_t before;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    if (write(destination, line, size) < 0 && errno == EPIPE)
-        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    WITHOUT_WRITE_SIGNALS;
+    (void)!write(destination(), line, size);
 }
 
 void log_message(const char *format, ...)
 {
+    int saved_errno = errno;
     char text[LINE_LIMIT];
     va_list arguments;
     va_start(arguments, format);
@@ -73,4 +121,5 @@ void log_message(const char *format, ...)
     json_object *event = json_object_new_object();
     json_set_text(event, "message", text);
     events_publish("log", event);
+    errno = saved_errno;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "agent/runtime/descriptor.h"
 #include "base/clock.h"
 #include "base/scope.h"
 #include "snapshot/ranking.h"
@@ -16,7 +17,7 @@ struct process process;
 
 char *process_read_text(const char *path)
 {
-    SCOPED_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED_CLOSE int file = DESCRIPTOR_OPEN(open(path, O_RDONLY | O_CLOEXEC));
     char text[TEXT_LIMIT];
     ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
     if (size < 0)
@@ -55,6 +56,6 @@ void process_describe(struct snapshot *snapshot)
 
 bool process_read_memory(uint64_t address, void *bytes, size_t size)
 {
-    SCOPED_CLOSE int file = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    SCOPED_CLOSE int file = DESCRIPTOR_OPEN(open("/proc/self/mem", O_RDONLY | O_CLOEXEC));
     return pread(file, bytes, size, (off_t)address) == (ssize_t)size;
 }

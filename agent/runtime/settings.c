@@ -10,6 +10,7 @@
 #include "base/parse.h"
 #include "base/scope.h"
 #include "cubin/location.h"
+#include "ipc/discovery.h"
 
 #define DISABLE_VARIABLE "WARPSPY_DISABLE"
 
@@ -166,6 +167,13 @@ bool settings_say_disabled(void)
     return text && parse_switch(text, &disabled, NULL) && disabled;
 }
 
+int settings_signal(void)
+{
+    int number = 0;
+    parse_signal(value_of("WARPSPY_SIGNAL") ?: "", &number, NULL);
+    return number;
+}
+
 void settings_read(void)
 {
     SCOPED_FREE char *log = read_text("WARPSPY_LOG");
@@ -174,6 +182,9 @@ void settings_read(void)
     settings.disabled = read_switch(DISABLE_VARIABLE, false);
     if (settings.disabled)
         return;
+    static char socket_directory[PATH_MAX];
+    discovery_read_setting(socket_directory);
+    settings.socket_directory = socket_directory;
     settings.allow = read_allow();
     settings.lease = read_duration("WARPSPY_LEASE", SECOND * 5 * 60);
     settings.pacing = read_switch("WARPSPY_PACING", true);

@@ -19,6 +19,7 @@ enum allow {
 
 struct settings {
     bool disabled;
+    const char *socket_directory; /* for discovery_directory_for */
     enum allow allow;
     int64_t lease;
     bool pacing;
@@ -46,5 +47,8 @@ void settings_read(void);
 
 /* What `disabled` would be; also before cuInit. */
 bool settings_say_disabled(void);
+
+/* Likewise for `signal`. */
+int settings_signal(void);
 
 const char *allow_name(enum allow allow);

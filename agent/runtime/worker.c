@@ -1,10 +1,7 @@
 #include "agent/runtime/worker.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
-#include <sys/eventfd.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/scope.h"
@@ -48,58 +45,6 @@ bool worker_start(const char *name, void (*run)(void *), void *argument, struct 
     }
     pthread_detach(thread);
     return true;
-}
-
-/* Every eventfd is on the same pseudo file system. */
-static _Atomic dev_t wakeup_device;
-
-static dev_t device_of(int descriptor)
-{
-    struct stat status;
-    return fstat(descriptor, &status) == 0 ? status.st_dev : 0;
-}
-
-/* A program that closes every descriptor may have opened a file of its own under that number. */
-static bool is_wakeup(int descriptor)
-{
-    return device_of(descriptor) == wakeup_device;
-}
-
-bool wakeup_create(int *wakeup, struct error *error)
-{
-    int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (descriptor < 0)
-        return fail_errno(error, ERROR_LIMIT, "cannot create an eventfd");
-    wakeup_device = device_of(descriptor);
-    *wakeup = descriptor;
-    return true;
-}
-
-void wakeup_send(int wakeup)
-{
-    int saved = errno;
-    if (is_wakeup(wakeup))
-        eventfd_write(wakeup, 1);
-    errno = saved;
-}
-
-bool wakeup_clear(int wakeup)
-{
-    eventfd_t rings = 0;
-    if (!is_wakeup(wakeup))
-        return false;
-    eventfd_read(wakeup, &rings);
-    return true;
-}
-
-void wakeup_wait(int wakeup, int64_t deadline)
-{
-    struct pollfd watch = {.fd = wakeup, .events = POLLIN};
-    if (poll(&watch, 1, clock_poll_timeout(deadline)) <= 0)
-        return;
-    /* A program that closes every descriptor must not be left with a spinning thread. */
-    if (watch.revents != POLLIN || !wakeup_clear(wakeup))
-        clock_sleep(SECOND);
 }
 
 bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline)

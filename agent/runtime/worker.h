@@ -1,4 +1,4 @@
-/* The agent's own threads, and how they are woken. Any thread. */
+/* The agent's own threads. Any thread. */
 #pragma once
 
 #include <pthread.h>
@@ -23,6 +23,9 @@ enum {
     CACHE_LINE = 64
 };
 
+/* For code that runs before a sanitizer's runtime is ready, or on a stack that it does not know. */
+#define UNINSTRUMENTED __attribute__((no_sanitize("address", "thread", "undefined")))
+
 /* True in the agent's threads, and in the program's while they are inside a handler: calls made
  * then go straight to the driver. thread_is_inside_agent() also covers routine calls. */
 extern THREAD_LOCAL bool inside_agent;
@@ -30,14 +33,6 @@ extern THREAD_LOCAL bool inside_agent;
 /* Starts a detached thread that takes none of the job's signals. `name` must be a literal of at
  * most 15 characters. */
 bool worker_start(const char *name, void (*run)(void *), void *argument, struct error *error);
-
-/* A wakeup is an eventfd. Sending one is safe in a signal handler and keeps errno. */
-bool wakeup_create(int *wakeup, struct error *error);
-void wakeup_send(int wakeup);
-bool wakeup_clear(int wakeup); /* false when the program has closed it */
-
-/* Waits for one until `deadline`, and clears it. */
-void wakeup_wait(int wakeup, int64_t deadline);
 
 /* pthread_cond_wait that may return early, and returns false once `deadline` has passed. */
 bool condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);

@@ -31,7 +31,7 @@ static bool is_trusted(int socket)
 struct connection *connection_accept(int listener, bool has_room)
 {
     static owner_id last_number;
-    int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int socket = DESCRIPTOR_OPEN(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket < 0) {
         /* Out of descriptors, the listener stays readable. */
         if (errno != EAGAIN)
@@ -49,14 +49,14 @@ struct connection *connection_accept(int listener, bool has_room)
         close(socket);
         return NULL;
     }
-    connection->socket = socket;
+    descriptor_keep(&connection->socket, socket);
     connection->number = ++last_number;
     return connection;
 }
 
 void connection_destroy(struct connection *connection)
 {
-    close(connection->socket);
+    descriptor_close(&connection->socket);
     buffer_deinit(&connection->input);
     buffer_deinit(&connection->output);
     connection_drop_held(connection);
@@ -93,7 +93,7 @@ void connection_drop_held(struct connection *connection)
 void connection_receive(struct connection *connection)
 {
     char bytes[READ_SIZE];
-    ssize_t size = recv(connection->socket, bytes, sizeof bytes, 0);
+    ssize_t size = recv(descriptor_number(&connection->socket), bytes, sizeof bytes, 0);
     if (size > 0) {
         buffer_append(&connection->input, bytes, (size_t)size);
     } else if (size == 0) {
@@ -109,7 +109,7 @@ void connection_send(struct connection *connection)
     struct buffer *output = &connection->output;
     connection->broken |= output->failed;
     while (!connection->broken && connection->sent < output->size) {
-        ssize_t size = send(connection->socket, output->data + connection->sent,
+        ssize_t size = send(descriptor_number(&connection->socket), output->data + connection->sent,
                             output->size - connection->sent, MSG_NOSIGNAL);
         if (size < 0) {
             connection->broken = errno != EAGAIN;

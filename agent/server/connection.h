@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/control/owners.h"
+#include "agent/runtime/descriptor.h"
 #include "base/vector.h"
 #include "ipc/message.h"
 
@@ -13,7 +14,7 @@ enum {
 };
 
 struct connection {
-    int socket;
+    struct descriptor socket;
     owner_id number;
     struct buffer input;
     struct buffer output;

@@ -5,15 +5,21 @@
 #include "agent/control/debugger.h"
 #include "agent/runtime/events.h"
 #include "agent/runtime/log.h"
+#include "agent/runtime/settings.h"
+#include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
 #include "agent/server/dispatch.h"
 #include "agent/server/feed.h"
 #include "agent/server/pending.h"
 #include "base/clock.h"
 #include "ipc/discovery.h"
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
 
 #define FAREWELL_PATIENCE (500 * MILLISECOND)
 #define LAST_ANSWERS_PATIENCE (300 * MILLISECOND)
+#define SOCKET_CHECK_INTERVAL (2 * SECOND)
 
 enum {
     WATCH_WAKEUP,
@@ -21,33 +27,71 @@ enum {
     WATCH_CONNECTIONS,
 };
 
-static char directory[PATH_MAX];
+static pthread_mutex_t path_lock = PTHREAD_MUTEX_INITIALIZER;
 static char path[PATH_MAX];
-static int listener = -1;
+static struct descriptor listener;
 static atomic_int wakeup = -1;
 static atomic_bool running;
 static atomic_bool ending;
 static connection_list connections;
 
-/* The connections' sockets, plus one, where a forked child can read them without a lock. */
-static atomic_int inherited[CONNECTION_LIMIT];
+/* Copies of the connections' sockets, where a forked child can read them without a lock. */
+static struct descriptor inherited[CONNECTION_LIMIT];
 
-static void replace_inherited(int old, int new)
+static bool make_socket(struct error *error)
 {
-    for (size_t i = 0; i < CONNECTION_LIMIT; i++) {
-        if (inherited[i] == old + 1) {
-            inherited[i] = new + 1;
-            return;
-        }
-    }
+    SPARING_STANDARD_DESCRIPTORS;
+    char directory[PATH_MAX];
+    char fresh[PATH_MAX];
+    int number;
+    LOCKED(&path_lock);
+    if (ending)
+        return fail(error, ERROR_STATE, "the program is ending");
+    if (!discovery_directory_for(settings.socket_directory, directory, error) ||
+        !discovery_listen(directory, &number, fresh, error))
+        return false;
+    unlink(path);
+    memcpy(path, fresh, sizeof path);
+    descriptor_close(&listener);
+    descriptor_keep(&listener, descriptor_lift(number));
+    return true;
+}
+
+/* Does not wait for a server thread that a file system holds up. */
+static void remove_socket(void)
+{
+    if (pthread_mutex_trylock(&path_lock) != 0)
+        return;
+    unlink(path);
+    pthread_mutex_unlock(&path_lock);
+}
+
+/* Programs close all their descriptors, and cleaners empty /tmp. Returns when to look again. */
+static int64_t keep_socket(void)
+{
+    static int64_t next_check;
+    static bool failing;
+    bool closed = descriptor_number(&listener) < 0;
+    if (clock_now() < next_check && (failing || !closed))
+        return next_check;
+    next_check = clock_now() + SOCKET_CHECK_INTERVAL;
+    if (!closed && (access(path, F_OK) == 0 || errno == EACCES))
+        return next_check;
+    struct error error;
+    bool made = make_socket(&error);
+    if (!made && !failing && !ending)
+        log_message("the socket was %s, and no client can connect: %s",
+                    closed ? "closed" : "removed", error.message);
+    failing = !made;
+    return next_check;
 }
 
 static void admit(void)
 {
     struct connection *connection =
-        connection_accept(listener, connections.count < CONNECTION_LIMIT);
+        connection_accept(descriptor_number(&listener), connections.count < CONNECTION_LIMIT);
     if (connection && vector_append(&connections, connection))
-        replace_inherited(-1, connection->socket);
+        inherited[connections.count - 1] = connection->socket;
     else if (connection)
         connection_destroy(connection);
 }
@@ -69,9 +113,10 @@ static void close_finished(void)
         pending_abandon(connection);
         if (connection->may_own)
             debugger_release(connection->number);
-        replace_inherited(connection->socket, -1);
         connection_destroy(connection);
         vector_remove(&connections, &connections.items[i]);
+        for (size_t later = i; later < connections.count; later++)
+            inherited[later] = connections.items[later]->socket;
     }
 }
 
@@ -100,27 +145,24 @@ static int64_t serve(bool program_ended)
     return deadline;
 }
 
-/* False when the program has closed our descriptors. */
-static bool await(int64_t deadline)
+static void await(int64_t deadline)
 {
     struct pollfd watches[WATCH_CONNECTIONS + CONNECTION_LIMIT] = {
-        [WATCH_WAKEUP] = {.fd = wakeup, .events = POLLIN},
-        [WATCH_LISTENER] = {.fd = listener, .events = POLLIN},
+        [WATCH_LISTENER] = {.fd = descriptor_number(&listener), .events = POLLIN},
     };
     size_t count = connections.count;
     for (size_t i = 0; i < count; i++) {
-        const struct connection *connection = connections.items[i];
+        struct connection *connection = connections.items[i];
         bool reads = !connection->input_ended && !connection_is_congested(connection);
         watches[WATCH_CONNECTIONS + i] = (struct pollfd){
-            .fd = connection->socket,
+            .fd = descriptor_number(&connection->socket),
             .events = (short)((reads ? POLLIN : 0) | (connection->output.size ? POLLOUT : 0))};
+        if (watches[WATCH_CONNECTIONS + i].fd < 0) {
+            connection->broken = true;
+            deadline = 0;
+        }
     }
-    if (poll(watches, WATCH_CONNECTIONS + count, clock_poll_timeout(deadline)) < 0)
-        clock_sleep(SECOND);
-    if ((watches[WATCH_WAKEUP].revents | watches[WATCH_LISTENER].revents) & ~POLLIN)
-        return false;
-    if (watches[WATCH_WAKEUP].revents && !wakeup_clear(wakeup))
-        return false;
+    wakeup_poll(wakeup, watches, WATCH_CONNECTIONS + count, deadline);
     for (size_t i = 0; i < count; i++) {
         short seen = watches[WATCH_CONNECTIONS + i].revents;
         if (seen & POLLIN)
@@ -128,9 +170,8 @@ static bool await(int64_t deadline)
         else if (seen & (POLLHUP | POLLERR | POLLNVAL))
             connections.items[i]->broken = true;
     }
-    if (watches[WATCH_LISTENER].revents)
+    if (watches[WATCH_LISTENER].revents && descriptor_number(&listener) >= 0)
         admit();
-    return true;
 }
 
 static bool owes_answers(void)
@@ -147,23 +188,19 @@ static void take_leave(void)
 {
     events_publish("exit", json_object_new_object());
     int64_t deadline = clock_now() + LAST_ANSWERS_PATIENCE;
-    do
-        serve(true);
-    while (owes_answers() && clock_now() < deadline && await(deadline));
+    for (serve(true); owes_answers() && clock_now() < deadline; serve(true))
+        await(deadline);
 }
 
 static void run(void *unused)
 {
     (void)unused;
     while (!ending) {
-        if (!await(serve(false))) {
-            log_message("the program has closed the agent's socket");
-            vector_each (connection, &connections)
-                debugger_release((*connection)->number);
-            running = false;
-            return;
-        }
+        int64_t next_check = keep_socket();
+        int64_t deadline = serve(false);
+        await(MINIMUM(deadline, next_check));
     }
+    remove_socket();
     take_leave();
     running = false;
 }
@@ -171,37 +208,30 @@ static void run(void *unused)
 bool server_start(struct error *error)
 {
     int created = -1;
-    if (!discovery_directory(directory, error)) {
-        directory[0] = '\0';
-        return false;
-    }
-    if (!wakeup_create(&created, error) || !discovery_listen(directory, &listener, path, error))
+    if (!wakeup_create(&created, error) || !make_socket(error))
         return false;
     wakeup = created;
+    /* Its sockets are made now, so that the program's descriptors do not change after cuInit. */
+    wakeup_poll(wakeup, &(struct pollfd){0}, 1, 0);
     running = true;
     if (worker_start("warpspy-server", run, NULL, error))
         return true;
     running = false;
     server_stop();
+    descriptor_close(&listener);
     return false;
-}
-
-const char *server_directory(void)
-{
-    return directory[0] ? directory : NULL;
 }
 
 void server_wake(void)
 {
-    if (wakeup >= 0)
-        wakeup_send(wakeup);
+    wakeup_send(wakeup);
 }
 
 void server_stop(void)
 {
-    if (listener < 0 || atomic_exchange(&ending, true))
+    if (wakeup < 0 || atomic_exchange(&ending, true))
         return;
-    unlink(path);
+    remove_socket();
     server_wake();
     for (int64_t deadline = clock_now() + FAREWELL_PATIENCE; running && clock_now() < deadline;)
         clock_sleep(100 * MICROSECOND);
@@ -209,12 +239,7 @@ void server_stop(void)
 
 void server_disown(void)
 {
-    for (size_t i = 0; i < CONNECTION_LIMIT; i++) {
-        int socket = atomic_exchange(&inherited[i], 0) - 1;
-        if (socket >= 0)
-            close(socket);
-    }
-    if (listener >= 0)
-        close(listener);
-    listener = -1;
+    for (size_t i = 0; i < CONNECTION_LIMIT; i++)
+        descriptor_close(&inherited[i]);
+    descriptor_close(&listener);
 }

@@ -4,10 +4,8 @@
 
 #include "base/error.h"
 
+/* If the program closes the socket, or anything removes it, it is made again within 2 s. */
 bool server_start(struct error *error);
-
-/* Where the socket is; NULL when there is none. */
-const char *server_directory(void);
 
 /* After a change that a `wait` may be waiting for. */
 void server_wake(void);

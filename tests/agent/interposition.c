@@ -141,10 +141,13 @@ Test(interposition, exports_only_hooks)
         job_run(job, WORDS("nm", "-D", "--defined-only", "--format=just-symbols", AGENT_PATH));
     cr_assert_eq(symbols.status, 0);
     assert_contains(symbols.output, "cuLaunchKernel_ptsz");
-    for (const char *line = symbols.output; *line; line = strchr(line, '\n') + 1)
-        cr_expect((strncmp(line, "cu", 2) == 0 && line[2] >= 'A' && line[2] <= 'Z') ||
-                      strncmp(line, "dlsym\n", strlen("dlsym\n")) == 0,
-                  "exported: %.40s", line);
+    SCOPED(buffer_deinit) struct buffer others = {0};
+    for (const char *line = symbols.output; *line; line = strchr(line, '\n') + 1) {
+        if (strncmp(line, "cu", 2) != 0 || line[2] < 'A' || line[2] > 'Z')
+            buffer_printf(&others, "%.*s ", (int)strcspn(line, "\n"), line);
+    }
+    cr_assert_str_eq(buffer_text(&others),
+                     "dl_iterate_phdr dlsym dup2 dup3 freopen freopen64 sigaction signal ");
 }
 
 Test(interposition, needs_libc_alone)

@@ -16,6 +16,11 @@ add_library(standin_debugger SHARED empty.c)
 set_target_properties(standin_debugger PROPERTIES OUTPUT_NAME cudadebugger SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/debugger)
 
+add_library(standin_cupti SHARED cupti.c)
+target_link_libraries(standin_cupti PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_library(standin_interposer SHARED interposer.c)
 target_link_libraries(standin_interposer PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(standin_interposer PROPERTIES OUTPUT_NAME interposer
@@ -29,7 +34,8 @@ target_link_libraries(standin_target PRIVATE standin_script warpspy_snapshot)
 target_link_libraries(standin_target_linked PRIVATE standin_script warpspy_snapshot standin_driver)
 
 add_custom_target(standin ALL)
-add_dependencies(standin standin_target standin_target_linked standin_debugger standin_interposer)
+add_dependencies(standin standin_target standin_target_linked standin_debugger standin_cupti
+  standin_interposer)
 
 if(WARPSPY_TESTS)
   add_subdirectory(check)

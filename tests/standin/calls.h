@@ -44,6 +44,9 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuGetProcAddress, _v2, 12000, NONE, driver_resolve, 0)                      \
     CALL(cuGetErrorName, , 6000, NONE, driver_error_name, 0)                         \
     CALL(cuGetErrorString, , 6000, NONE, driver_error_name, 0)                       \
+    CALL(cuGetExportTable, , 3000, NONE, profiler_export_table, 0)                   \
+    CALL(cuCoredumpSetAttribute, , 12010, NONE, coredump_set, 0)                     \
+    CALL(cuCoredumpSetAttributeGlobal, , 12010, NONE, coredump_set_global, 0)        \
     CALL(cuDeviceGet, , 2000, NONE, device_get, 0)                                   \
     CALL(cuDeviceGetCount, , 2000, NONE, device_count, 0)                            \
     CALL(cuDeviceGetName, , 2000, NONE, device_name, 0)                              \
@@ -83,12 +86,14 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuFuncGetParamInfo, , 12040, NONE, function_parameter, 0)                   \
     CALL(cuMemAlloc, _v2, 3020, NONE, memory_allocate, 0)                            \
     CALL(cuMemAllocManaged, , 6000, NONE, memory_allocate, 0)                        \
-    CALL(cuMemAllocHost, _v2, 3020, NONE, memory_allocate, 0)                        \
-    CALL(cuMemHostAlloc, , 2020, NONE, memory_allocate, 0)                           \
+    CALL(cuMemAllocHost, _v2, 3020, NONE, memory_allocate_pinned, 0)                 \
+    CALL(cuMemHostAlloc, , 2020, NONE, memory_allocate_pinned, 0)                    \
     CALL(cuMemAllocAsync, , 11020, PTSZ, memory_allocate, 0)                         \
     CALL(cuMemFree, _v2, 3020, NONE, memory_free, 0)                                 \
     CALL(cuMemFreeHost, , 2000, NONE, memory_free, 0)                                \
-    CALL(cuMemFreeAsync, , 11020, PTSZ, work_enqueue, 2)                             \
+    CALL(cuMemFreeAsync, , 11020, PTSZ, work_without_entry, 2)                       \
+    CALL(cuMemHostRegister, _v2, 6050, NONE, memory_register, 0)                     \
+    CALL(cuMemHostUnregister, , 4000, NONE, memory_unregister, 0)                    \
     CALL(cuMemHostGetDevicePointer, _v2, 3020, NONE, memory_device_pointer, 0)       \
     CALL(cuMemGetAddressRange, _v2, 3020, NONE, memory_range, 0)                     \
     CALL(cuPointerGetAttributes, , 7000, NONE, memory_attributes, 0)                 \
@@ -126,7 +131,7 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuStreamWaitValue32, _v2, 11070, PTSZ, work_wait_32, 0)                     \
     CALL(cuStreamWaitValue64, _v2, 11070, PTSZ, work_wait_64, 0)                     \
     CALL(cuStreamWriteValue32, _v2, 11070, PTSZ, work_write_32, 0)                   \
-    CALL(cuStreamWriteValue64, _v2, 11070, PTSZ, work_enqueue, 1)                    \
+    CALL(cuStreamWriteValue64, _v2, 11070, PTSZ, work_write_64, 0)                   \
     CALL(cuStreamBatchMemOp, _v2, 11070, PTSZ, work_batch, 0)                        \
     CALL(cuMemcpy, , 4000, PTDS, memory_copy, 0)                                     \
     CALL(cuMemcpyHtoD, _v2, 3020, PTDS, memory_copy, 0)                              \
@@ -139,12 +144,12 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuMemcpy2DAsync, _v2, 3020, PTSZ, work_enqueue, 2)                          \
     CALL(cuMemcpy3DAsync, _v2, 3020, PTSZ, work_enqueue, 2)                          \
     CALL(cuMemcpyPeerAsync, , 4000, PTSZ, work_enqueue, 6)                           \
-    CALL(cuMemsetD8, _v2, 3020, PTDS, work_enqueue, 0)                               \
-    CALL(cuMemsetD32, _v2, 3020, PTDS, work_enqueue, 0)                              \
-    CALL(cuMemsetD8Async, , 3020, PTSZ, work_enqueue, 4)                             \
-    CALL(cuMemsetD16Async, , 3020, PTSZ, work_enqueue, 4)                            \
-    CALL(cuMemsetD32Async, , 3020, PTSZ, work_enqueue, 4)                            \
-    CALL(cuMemsetD2D8Async, , 3020, PTSZ, work_enqueue, 6)                           \
-    CALL(cuMemsetD2D32Async, , 3020, PTSZ, work_enqueue, 6)                          \
+    CALL(cuMemsetD8, _v2, 3020, PTDS, work_set, 0)                                   \
+    CALL(cuMemsetD32, _v2, 3020, PTDS, work_set, 0)                                  \
+    CALL(cuMemsetD8Async, , 3020, PTSZ, work_set, 4)                                 \
+    CALL(cuMemsetD16Async, , 3020, PTSZ, work_set, 4)                                \
+    CALL(cuMemsetD32Async, , 3020, PTSZ, work_set, 4)                                \
+    CALL(cuMemsetD2D8Async, , 3020, PTSZ, work_set_2d, 6)                            \
+    CALL(cuMemsetD2D32Async, , 3020, PTSZ, work_set_2d, 6)                           \
     CALL(cuMemPrefetchAsync, , 8000, PTSZ, work_enqueue, 4)                          \
     CALL(cuMemPrefetchAsync, _v2, 12020, PTSZ, work_enqueue, 5)

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "tests/standin/debugger/session.h"
-#include "tests/standin/model.h"
+#include "tests/standin/driver/channels.h"
+#include "tests/standin/driver/tools.h"
 
 enum {
     NAME_SIZE = 64
@@ -121,19 +122,23 @@ uint64_t standin_count(const char *name)
     LOCKED(&model.lock);
     uint64_t suspended = 0;
     uint64_t breakpoints = 0;
-    uint64_t queued = 0;
     for (uint32_t index = 0; index < model.device_count; index++) {
         suspended += model.devices[index].suspended;
         breakpoints += model.devices[index].breakpoints.count;
     }
-    model_each(struct context, context,
-               OBJECT_CONTEXT) for (size_t index = 0; index < CHANNEL_COUNT; index++) queued +=
-        context->channels[index].slots;
     const struct tally gauges[] = {
-        {"attached", session_attached()},    {"suspended", suspended},
-        {"breakpoints", breakpoints},        {"blocked", model.blocked_threads},
-        {"stalled", stalled_threads},        {"queued", queued},
-        {"kernels", model.finished_kernels}, {"separated", model.separated_launches},
+        {"attached", session_attached()},
+        {"attaches", model.attaches},
+        {"suspended", suspended},
+        {"breakpoints", breakpoints},
+        {"blocked", model.blocked_threads},
+        {"waiting", model.waiting_threads},
+        {"stalled", stalled_threads},
+        {"queued", channels_entries()},
+        {"capacity", channels_capacity()},
+        {"kernels", model.finished_kernels},
+        {"separated", model.separated_launches},
+        {"coredumps", coredump_enabled()},
     };
     for (size_t index = 0; index < COUNT_OF(gauges); index++)
         if (strcmp(gauges[index].name, name) == 0)

@@ -15,7 +15,7 @@ enum {
     SM_COUNT = 132,
     WARPS_PER_SM = 64,
     BLOCKS_PER_SM = 32,
-    CHANNEL_COUNT = 8, /* hardware queues, which a context's streams share */
+    CHANNEL_LIMIT = 8, /* hardware queues of one engine, which a context's streams share */
     PARAMETER_OFFSET = 0x210,
     INSTRUCTION_SIZE = 16,
 };
@@ -39,9 +39,19 @@ struct object {
     bool destroyed;
 };
 
-/* Space in a hardware queue. */
-struct room {
-    uint32_t slots;
+enum engine {
+    ENGINE_COMPUTE,
+    ENGINE_UPLOAD,
+    ENGINE_DOWNLOAD,
+    ENGINE_COUNT,
+};
+
+/* A hardware queue. */
+struct channel {
+    const struct stream *owner; /* the last to use it */
+    uint64_t last_use;
+    uint32_t entries; /* unfinished */
+    uint32_t started; /* of those; they take no room any more */
     uint64_t bytes;
 };
 
@@ -51,9 +61,8 @@ struct context {
     uint64_t id;
     enum status sticky_error;
     bool debugged; /* a debugger has seen it */
-    uint32_t channel_turn;
     struct stream *legacy_stream;
-    struct room channels[CHANNEL_COUNT]; /* how much of each is taken */
+    struct channel channels[ENGINE_COUNT][CHANNEL_LIMIT];
 };
 
 struct module {
@@ -94,7 +103,10 @@ struct model {
     uint32_t pci_device;
     struct device devices[DEVICE_LIMIT];
     VECTOR(void *) objects[OBJECT_KIND_COUNT];
+    bool launch_blocking;
+    uint64_t attaches;
     uint64_t operations_queued;
+    uint64_t waiting_threads;
     uint64_t blocked_threads;
     uint64_t finished_kernels;
     uint64_t separated_launches;

@@ -57,7 +57,10 @@ STANDIN_EXPORT void standin_stall(const char *calls);
 /* Sends an attached debugger an event of this CUDBGEventKind. */
 STANDIN_EXPORT void standin_send_event(uint32_t kind);
 
-/* How often the call `name` was made, or one of the gauges "attached", "suspended", "breakpoints",
- * "blocked" (threads waiting on a full queue), "stalled", "queued", "kernels" (finished) and
- * "separated" (programmatic launches that directly follow an event). */
+/* How often the call `name` was made, or one of the gauges that README.md lists. */
 STANDIN_EXPORT uint64_t standin_count(const char *name);
+
+/* What cuGetExportTable gives the stand-in's CUPTI. */
+struct standin_export_table {
+    bool (*start_profiling)(void); /* false once a debugger has attached */
+};

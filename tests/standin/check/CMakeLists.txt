@@ -1,2 +1,2 @@
-warpspy_suite(standin warpspy_harness standin_driver)
+warpspy_suite(standin warpspy_harness standin_driver standin_cupti)
 target_include_directories(test_standin SYSTEM PRIVATE ${CUDA_DEBUGGER_INCLUDE})

@@ -50,7 +50,6 @@ static bool initialized;
 static bool touched;
 static bool attach_ignored;
 static bool deaf_to_job; /* from requestCleanupOnDetach until finalize */
-static uint64_t attaches;
 static bool library_destroyed;
 static bool stale_context; /* one that a debugger knew was destroyed behind its back */
 
@@ -88,6 +87,11 @@ struct api_version session_version(void)
 bool session_attached(void)
 {
     return phase >= ATTACHED;
+}
+
+bool session_ever_attached(void)
+{
+    return model.attaches > 0 || phase >= STUBBED;
 }
 
 bool session_initialized(void)
@@ -215,13 +219,6 @@ static void destroy_library(void)
     library_destroyed = true;
 }
 
-static void fence_running_kernels(void)
-{
-    for (uint32_t device = 0; device < model.device_count; device++)
-        vector_each (grid, &model.devices[device].grids)
-            (*grid)->fence = (*grid)->fence ?: model.operations_queued;
-}
-
 static void *complete_attach(void *unused)
 {
     for (;;) {
@@ -235,8 +232,7 @@ static void *complete_attach(void *unused)
         if (phase != STUBBED)
             return unused;
         phase = ATTACHED;
-        fence_running_kernels();
-        if (attaches++ == 0)
+        if (model.attaches++ == 0)
             atexit(destroy_library);
         if (failed)
             events_send(CUDBG_EVENT_INTERNAL_ERROR);
@@ -254,7 +250,10 @@ CUDBGResult api_initialize_attach_stub(void)
         if (eventfd(0, EFD_CLOEXEC) < 0)
             misuse("a debugger attaches with no descriptors left");
     phase = STUBBED;
-    model_spawn(complete_attach, NULL);
+    if (profiler_started())
+        fputs("Could not find CUDA Debugger back-end\n", stderr);
+    else
+        model_spawn(complete_attach, NULL);
     return CUDBG_SUCCESS;
 }
 

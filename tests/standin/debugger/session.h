@@ -9,6 +9,8 @@ void session_start(void);
 /* Whether exceptions and breakpoints go to a debugger. */
 bool session_attached(void);
 
+bool session_ever_attached(void);
+
 /* Whether any debugger function has been called, which breaks the driver's own core dumps. */
 bool session_touched(void);
 

@@ -36,6 +36,8 @@ enum status driver_initialize(void)
     model.device_count = devices ? (uint32_t)MINIMUM(strtoul(devices, NULL, 0), DEVICE_LIMIT) : 1;
     const char *slot = getenv("STANDIN_PCI_DEVICE");
     model.pci_device = slot ? (uint32_t)strtoul(slot, NULL, 0) : (uint32_t)getpid();
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    model.launch_blocking = blocking && *blocking == '1';
     model.initialized = true;
     pthread_atfork(NULL, NULL, mark_forked);
     atexit(shut_down);
@@ -183,14 +185,14 @@ enum status context_destroy(struct context *context)
 {
     if (!model_is(context, OBJECT_CONTEXT))
         return STATUS_INVALID_CONTEXT;
-    while (!queue_context_idle(context))
-        model_wait();
+    queue_await(queue_context_idle(context));
     model_each(struct module, module, OBJECT_MODULE) if (module->context == context)
         module_unload(module);
     model_each(struct stream, stream, OBJECT_STREAM) stream->object.destroyed =
         stream->context == context;
     model_each(struct event, event, OBJECT_EVENT) event->object.destroyed =
         event->context == context;
+    memory_end_registrations(context);
     context->object.destroyed = true;
     if (top > 0 && stack[top] == context && model.devices[context->device].primary != context)
         top--;
@@ -271,8 +273,7 @@ enum status context_synchronize(struct context *context)
     enum status status = capture_check_context(context);
     if (status)
         return status;
-    while (!queue_context_idle(context))
-        model_wait();
+    queue_await(queue_context_idle(context));
     return context->sticky_error;
 }
 

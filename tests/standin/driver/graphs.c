@@ -16,6 +16,10 @@ enum {
     NODE_EMPTY = 5,
 };
 
+enum {
+    ENTRIES_WITH_COPIES = 3
+};
+
 static __thread enum capture_mode thread_mode;
 
 static enum status spoil(struct graph *capture, enum status status)
@@ -177,20 +181,26 @@ enum status graph_destroy(struct graph *graph)
     return STATUS_SUCCESS;
 }
 
-/* A graph takes the room of one call, and of one more for each copy. */
+/* A graph takes one entry, or three if it has copies, however many. */
 enum status graph_launch(struct graph *graph, void *handle)
 {
     if (!model_is(graph, OBJECT_GRAPH))
         return STATUS_INVALID_VALUE;
+    int entries = 1;
     vector_each (node, &graph->operations) {
         struct operation operation = *node;
         size_t size = node->launch.argument_bytes;
-        operation.weightless = node->kind != OPERATION_COPY;
+        operation.weightless = true;
+        if (node->kind == OPERATION_COPY)
+            entries = ENTRIES_WITH_COPIES;
         if (size > 0)
             operation.launch.arguments = memcpy(must(malloc(size)), node->launch.arguments, size);
         enum status status = work_submit(handle, operation);
         if (status)
             return status;
     }
-    return work_submit(handle, (struct operation){.kind = OPERATION_NOTHING});
+    enum status status = STATUS_SUCCESS;
+    while (!status && entries-- > 0)
+        status = work_submit(handle, (struct operation){.kind = OPERATION_NOTHING});
+    return status;
 }

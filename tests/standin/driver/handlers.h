@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/standin/driver/queue.h"
+#include "tests/standin/driver/tools.h"
 
 /* The call that this thread is making. */
 struct current_call {
@@ -57,7 +58,12 @@ void function_load(struct function *function);
 
 /* memory.c */
 enum status memory_allocate(void **address, size_t size);
+enum status memory_allocate_pinned(void **address, size_t size);
 enum status memory_free(void *address);
+enum status memory_register(void *address, size_t size);
+enum status memory_unregister(void *address);
+void memory_end_registrations(const struct context *context);
+enum memory_type memory_type_of(uint64_t address);
 enum status memory_device_pointer(void **device, void *host);
 enum status memory_range(void **start, size_t *size, uint64_t address);
 enum status memory_attributes(unsigned count, const int *attributes, unsigned **values,
@@ -106,12 +112,16 @@ enum status launch_kernel(struct function *function, unsigned grid_x, unsigned g
 enum status launch_extended(const struct launch_configuration *configuration,
                             struct function *function, void **arguments);
 enum status work_enqueue(void);
+enum status work_without_entry(void);
+enum status work_set(void *address, unsigned value, size_t count);
+enum status work_set_2d(void *address, size_t pitch, unsigned value, size_t width, size_t height);
 enum status work_copy(void *to, const void *from, size_t size, void *handle);
 enum status work_host_function(void *handle, void (*function)(void *), void *data);
 enum status work_callback(void *handle, void (*function)(void *, int, void *), void *data);
 enum status work_wait_32(void *handle, void *address, uint32_t value, unsigned flags);
 enum status work_wait_64(void *handle, void *address, uint64_t value, unsigned flags);
 enum status work_write_32(void *handle, void *address, uint32_t value);
+enum status work_write_64(void *handle, void *address, uint64_t value);
 enum status work_batch(void *handle, unsigned count, const struct batch_operation *operations);
 /* Queues or captures a copy of `operation`. */
 enum status work_submit(void *handle, struct operation operation);

@@ -54,8 +54,7 @@ enum status module_unload(struct module *module)
 {
     if (!model_is(module, OBJECT_MODULE))
         return STATUS_INVALID_HANDLE;
-    while (!queue_context_idle(module->context))
-        model_wait();
+    queue_await(queue_context_idle(module->context));
     session_module_unloading(module);
     module->object.destroyed = true;
     for (enum object_kind kind = OBJECT_FUNCTION; kind <= OBJECT_KERNEL; kind++)

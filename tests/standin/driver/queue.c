@@ -3,15 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-
-/* Fitted to an H100, whose queue took 1,021 small calls; 732 launches with 4,000 bytes of
- * arguments and 121 with 32,000; and 56 pairs of a launch and a host function. */
-enum {
-    CHANNEL_SLOTS = 1021,
-    CALL_BYTES = 1545,
-    CHANNEL_BYTES = 732 * (4000 + CALL_BYTES),
-    HOST_FUNCTION_SLOTS = 17,
-};
+#include "tests/standin/driver/channels.h"
 
 #define POLL_INTERVAL MILLISECOND
 
@@ -29,6 +21,24 @@ bool queue_context_idle(const struct context *context)
         if ((*stream)->context == context && (*stream)->first)
             return false;
     return true;
+}
+
+bool queue_blocking_streams_reached(const struct context *context, uint64_t number)
+{
+    vector_each (stream, &busy_streams)
+        if ((*stream)->context == context && (*stream)->blocking && (*stream)->first &&
+            (*stream)->first->number <= number)
+            return false;
+    return true;
+}
+
+static void write_value(const struct operation *operation)
+{
+    if (operation->size == sizeof(uint32_t))
+        __atomic_store_n((uint32_t *)operation->address, (uint32_t)operation->value,
+                         __ATOMIC_RELEASE);
+    else
+        __atomic_store_n((uint64_t *)operation->address, operation->value, __ATOMIC_RELEASE);
 }
 
 static bool value_arrived(const struct operation *operation)
@@ -66,6 +76,10 @@ static bool attempt(struct context *context, struct operation *operation)
 {
     bool starting = !operation->started;
     operation->started = true;
+    if (starting && operation->channel) {
+        operation->channel->started++;
+        model_changed();
+    }
     if (context->sticky_error && starting)
         return true;
     switch (operation->kind) {
@@ -77,8 +91,7 @@ static bool attempt(struct context *context, struct operation *operation)
         memmove(operation->address, operation->source, operation->size);
         return true;
     case OPERATION_WRITE:
-        __atomic_store_n((uint32_t *)operation->address, (uint32_t)operation->value,
-                         __ATOMIC_RELEASE);
+        write_value(operation);
         return true;
     case OPERATION_WAIT_VALUE:
         return context->sticky_error || value_arrived(operation);
@@ -98,10 +111,7 @@ static void retire(struct stream *stream)
     struct operation *operation = stream->first;
     stream->first = operation->next;
     stream->finished++;
-    if (operation->channel) {
-        operation->channel->slots -= operation->room.slots;
-        operation->channel->bytes -= operation->room.bytes;
-    }
+    channels_leave(stream, operation);
     model.finished_kernels += operation->kind == OPERATION_KERNEL;
     if (operation->grid)
         grid_destroy(operation->grid);
@@ -109,20 +119,21 @@ static void retire(struct stream *stream)
     free(operation);
 }
 
-/* What is queued after an attach, on any stream, waits for the kernels that were running then. */
-static bool may_run(const struct device *device, const struct operation *operation)
+/* What is queued after an attach, on any stream, waits for all that was queued before it. */
+static bool may_run(uint32_t device, const struct operation *operation)
 {
-    vector_each (grid, &device->grids)
-        if ((*grid)->fence && operation->number > (*grid)->fence)
-            return false;
-    return !device->suspended;
+    if (operation->attaches > 0 && !operation->started)
+        vector_each (other, &busy_streams)
+            if ((*other)->context->device == device && (*other)->first &&
+                (*other)->first->attaches < operation->attaches)
+                return false;
+    return !model.devices[device].suspended;
 }
 
 static bool advance_stream(struct stream *stream)
 {
     uint64_t before = stream->finished;
-    const struct device *device = &model.devices[stream->context->device];
-    while (stream->first && may_run(device, stream->first) &&
+    while (stream->first && may_run(stream->context->device, stream->first) &&
            attempt(stream->context, stream->first))
         retire(stream);
     return stream->finished != before;
@@ -142,18 +153,22 @@ void queue_advance(void)
     }
 }
 
-static void append(struct stream *stream, struct operation operation)
+static struct operation *duplicate(struct operation operation)
 {
-    struct operation *copy = must(malloc(sizeof *copy));
-    *copy = operation;
-    copy->number = ++model.operations_queued;
+    return memcpy(must(malloc(sizeof operation)), &operation, sizeof operation);
+}
+
+static void append(struct stream *stream, struct operation *operation)
+{
+    operation->number = ++model.operations_queued;
+    operation->attaches = model.attaches;
     if (stream->first) {
-        stream->last->next = copy;
+        stream->last->next = operation;
     } else {
-        stream->first = copy;
+        stream->first = operation;
         must(vector_append(&busy_streams, stream));
     }
-    stream->last = copy;
+    stream->last = operation;
     stream->submitted++;
 }
 
@@ -165,52 +180,20 @@ static void order_with_legacy_stream(struct stream *stream)
         struct stream *other = busy_streams.items[index];
         if (other != stream && other->context == stream->context && other->blocking &&
             (stream == legacy || other == legacy))
-            append(stream, (struct operation){.kind = OPERATION_WAIT_STREAM,
-                                              .mark = {other, other->submitted}});
+            append(stream, duplicate((struct operation){.kind = OPERATION_WAIT_STREAM,
+                                                        .mark = {other, other->submitted}}));
     }
-}
-
-static struct room room_for(const struct stream *stream, const struct operation *operation)
-{
-    bool switches_to_host =
-        operation->kind == OPERATION_HOST && stream->first && stream->last->kind != OPERATION_HOST;
-    return (struct room){switches_to_host ? HOST_FUNCTION_SLOTS : 1,
-                         CALL_BYTES + operation->launch.argument_bytes + operation->inline_bytes};
-}
-
-static void take_room(struct room *taken, struct room room)
-{
-    model.blocked_threads++;
-    while (taken->slots + room.slots > CHANNEL_SLOTS || taken->bytes + room.bytes > CHANNEL_BYTES)
-        model_wait();
-    model.blocked_threads--;
-    model_changed();
-    taken->slots += room.slots;
-    taken->bytes += room.bytes;
-}
-
-/* A stream that becomes busy gets an empty hardware queue, or else shares the next in turn. */
-static struct room *choose_channel(struct context *context)
-{
-    for (size_t index = 0; index < CHANNEL_COUNT; index++)
-        if (context->channels[index].slots == 0)
-            return &context->channels[index];
-    return &context->channels[context->channel_turn++ % CHANNEL_COUNT];
 }
 
 void queue_push(struct stream *stream, struct operation operation)
 {
-    if (!stream->first)
-        stream->channel = choose_channel(stream->context);
-    if (!operation.weightless) {
-        operation.room = room_for(stream, &operation);
-        operation.channel = stream->channel;
-        take_room(operation.channel, operation.room);
-        order_with_legacy_stream(stream);
-    }
+    struct operation *queued = duplicate(operation);
+    channels_enter(stream, queued);
     model.separated_launches +=
-        operation.launch.programmatic && stream->first && stream->last->kind == OPERATION_EVENT;
-    append(stream, operation);
+        operation.launch.programmatic && stream->first &&
+        (stream->last->kind == OPERATION_EVENT || stream->last->kind == OPERATION_WRITE);
+    order_with_legacy_stream(stream);
+    append(stream, queued);
     queue_advance();
     if (stream->first)
         pthread_cond_signal(&work_arrived);
@@ -231,5 +214,6 @@ static void *run_engine(void *unused)
 
 void queue_start(void)
 {
+    channels_start();
     model_spawn(run_engine, NULL);
 }

@@ -22,7 +22,8 @@ struct mark {
 
 struct operation {
     enum operation_kind kind;
-    bool weightless;     /* takes no room in the queue */
+    bool weightless; /* takes no entry in a hardware queue */
+    enum engine engine;
     size_t inline_bytes; /* of pageable memory, which travel in the queue */
     struct launch launch;
     void *address;
@@ -36,8 +37,9 @@ struct operation {
 
     struct operation *next;
     uint64_t number;
-    struct room *channel;
-    struct room room; /* that it takes there */
+    uint64_t attaches; /* before it was queued */
+    struct channel *channel;
+    bool ends_host_run;
     bool started;
     bool returned;
     struct grid *grid;
@@ -56,13 +58,15 @@ struct graph {
 struct stream {
     struct object object;
     struct context *context;
-    struct room *channel;
     bool blocking; /* ordered with the legacy default stream */
     struct graph *capture;
     struct operation *first;
     struct operation *last;
     uint64_t submitted;
     uint64_t finished;
+    uint32_t blocked_threads;
+    uint32_t host_runs;              /* unfinished runs of consecutive host functions */
+    struct operation *open_host_run; /* the last host function, if no GPU work follows it */
 };
 
 struct event {
@@ -83,3 +87,11 @@ void queue_advance(void);
 
 bool queue_reached(struct mark mark);
 bool queue_context_idle(const struct context *context);
+
+/* Whether the context's blocking streams have finished all operations up to this number. */
+bool queue_blocking_streams_reached(const struct context *context, uint64_t number);
+
+/* Waits, as one of the threads that the gauge "waiting" counts, until the condition holds. */
+#define queue_await(condition)                    \
+    for (; !(condition); model.waiting_threads--) \
+    model.waiting_threads++, model_wait()

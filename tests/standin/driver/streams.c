@@ -10,7 +10,6 @@ struct stream *stream_make(struct context *context, bool blocking)
 {
     struct stream *stream = model_create(OBJECT_STREAM, sizeof *stream);
     stream->context = context;
-    stream->channel = context->channels;
     stream->blocking = blocking;
     return stream;
 }
@@ -61,16 +60,23 @@ enum status stream_destroy(struct stream *stream)
     return STATUS_SUCCESS;
 }
 
-static enum status await(struct context *context, struct mark mark, bool patient)
+/* The legacy default stream has reached a point only once the blocking streams have too. */
+static bool reached(const struct context *context, struct mark mark, uint64_t blocking_streams)
+{
+    return queue_reached(mark) && queue_blocking_streams_reached(context, blocking_streams);
+}
+
+static enum status await(struct context *context, struct mark mark, uint64_t blocking_streams,
+                         bool patient)
 {
     enum status status = capture_check_thread();
     if (status)
         return status;
-    while (patient && !queue_reached(mark))
-        model_wait();
+    if (patient)
+        queue_await(reached(context, mark, blocking_streams));
     if (context->sticky_error)
         return context->sticky_error;
-    return queue_reached(mark) ? STATUS_SUCCESS : STATUS_NOT_READY;
+    return reached(context, mark, blocking_streams) ? STATUS_SUCCESS : STATUS_NOT_READY;
 }
 
 static enum status await_stream(void *handle, bool patient)
@@ -79,7 +85,9 @@ static enum status await_stream(void *handle, bool patient)
     enum status status = stream_find(handle, &stream);
     if (status || (status = capture_check_stream(stream)))
         return status;
-    return await(stream->context, (struct mark){stream, stream->submitted}, patient);
+    queue_await(stream->blocked_threads == 0);
+    return await(stream->context, (struct mark){stream, stream->submitted},
+                 stream == stream->context->legacy_stream ? model.operations_queued : 0, patient);
 }
 
 enum status stream_query(void *handle)
@@ -147,9 +155,8 @@ enum status event_record(struct event *event, void *handle)
     event->capture = stream->capture;
     if (stream->capture)
         return STATUS_SUCCESS;
-    bool shares_entry = !event->timed && stream->first && stream->last->kind == OPERATION_KERNEL;
     status = work_submit(stream,
-                         (struct operation){.kind = OPERATION_EVENT, .weightless = shares_entry});
+                         (struct operation){.kind = OPERATION_EVENT, .weightless = !event->timed});
     if (!status)
         event->mark = (struct mark){stream, stream->submitted};
     return status;
@@ -166,8 +173,9 @@ enum status event_wait(void *handle, struct event *event)
         stream->capture = event->capture;
         return STATUS_SUCCESS;
     }
-    return work_submit(stream,
-                       (struct operation){.kind = OPERATION_WAIT_STREAM, .mark = event->mark});
+    return work_submit(
+        stream,
+        (struct operation){.kind = OPERATION_WAIT_STREAM, .weightless = true, .mark = event->mark});
 }
 
 static enum status await_event(struct event *event, bool patient)
@@ -177,7 +185,7 @@ static enum status await_event(struct event *event, bool patient)
         event->capture->spoiled = true;
         return STATUS_CAPTURED_EVENT;
     }
-    return await(event->context, event->mark, patient);
+    return await(event->context, event->mark, 0, patient);
 }
 
 enum status event_query(struct event *event)

@@ -8,6 +8,7 @@
 enum {
     BLOCK_THREAD_LIMIT = 1024,
     WAIT_TEST_MASK = 3,
+    SMALL_UPLOAD_LIMIT = 64 << 10,
 };
 
 static __thread struct standin_behavior next_behavior;
@@ -40,6 +41,18 @@ enum status work_submit(void *handle, struct operation operation)
     return status;
 }
 
+/* For a call that returns only when its work is done, unless it is captured. */
+static enum status submit_and_wait(void *handle, struct operation operation)
+{
+    struct stream *stream;
+    enum status status = work_submit(handle, operation);
+    if (status || (status = stream_find(handle, &stream)) || stream->capture)
+        return status;
+    struct mark mark = {stream, stream->submitted};
+    queue_await(queue_reached(mark));
+    return stream->context->sticky_error;
+}
+
 enum status launch_extended(const struct launch_configuration *configuration,
                             struct function *function, void **arguments)
 {
@@ -65,8 +78,9 @@ enum status launch_extended(const struct launch_configuration *configuration,
     launch.argument_bytes = size;
     if (size > 0)
         launch.arguments = memcpy(must(malloc(size)), arguments[0], size);
-    return work_submit(configuration->stream,
-                       (struct operation){.kind = OPERATION_KERNEL, .launch = launch});
+    struct operation kernel = {.kind = OPERATION_KERNEL, .launch = launch};
+    return model.launch_blocking ? submit_and_wait(configuration->stream, kernel)
+                                 : work_submit(configuration->stream, kernel);
 }
 
 enum status launch_kernel(struct function *function, unsigned grid_x, unsigned grid_y,
@@ -86,11 +100,39 @@ enum status work_enqueue(void)
     return work_submit(current_call.stream, (struct operation){.kind = OPERATION_NOTHING});
 }
 
+enum status work_without_entry(void)
+{
+    return work_submit(current_call.stream,
+                       (struct operation){.kind = OPERATION_NOTHING, .weightless = true});
+}
+
+enum status work_set(void *address, unsigned value, size_t count)
+{
+    (void)address;
+    (void)value;
+    return count > 0 ? work_enqueue() : work_without_entry();
+}
+
+enum status work_set_2d(void *address, size_t pitch, unsigned value, size_t width, size_t height)
+{
+    (void)pitch;
+    return work_set(address, value, width * height);
+}
+
 enum status work_copy(void *to, const void *from, size_t size, void *handle)
 {
     struct operation copy = {.kind = OPERATION_COPY, .address = to, .source = from, .size = size};
-    copy.inline_bytes = memory_at((uintptr_t)from, size) ? 0 : size;
-    return work_submit(handle, copy);
+    enum memory_type source = memory_type_of((uintptr_t)from);
+    enum memory_type destination = memory_type_of((uintptr_t)to);
+    if (destination != MEMORY_DEVICE)
+        copy.engine = ENGINE_DOWNLOAD;
+    else if (source != MEMORY_DEVICE && size > SMALL_UPLOAD_LIMIT)
+        copy.engine = ENGINE_UPLOAD;
+    else if (source == MEMORY_PAGEABLE)
+        copy.inline_bytes = size;
+    bool waits = copy.engine != ENGINE_COMPUTE &&
+                 (source == MEMORY_PAGEABLE || destination == MEMORY_PAGEABLE);
+    return waits ? submit_and_wait(handle, copy) : work_submit(handle, copy);
 }
 
 enum status work_host_function(void *handle, void (*function)(void *), void *data)
@@ -128,10 +170,24 @@ enum status work_wait_64(void *handle, void *address, uint64_t value, unsigned f
     return wait_value(handle, address, sizeof value, value, flags);
 }
 
+static enum status write_value(void *handle, void *address, size_t size, uint64_t value)
+{
+    if (!memory_at((uintptr_t)address, size) || (uintptr_t)address % size != 0)
+        misuse("a stream writes to %p, which is misaligned, or neither allocated nor registered",
+               address);
+    return work_submit(
+        handle, (struct operation){
+                    .kind = OPERATION_WRITE, .address = address, .size = size, .value = value});
+}
+
 enum status work_write_32(void *handle, void *address, uint32_t value)
 {
-    return work_submit(
-        handle, (struct operation){.kind = OPERATION_WRITE, .address = address, .value = value});
+    return write_value(handle, address, sizeof value, value);
+}
+
+enum status work_write_64(void *handle, void *address, uint64_t value)
+{
+    return write_value(handle, address, sizeof value, value);
 }
 
 enum status work_batch(void *handle, unsigned count, const struct batch_operation *operations)

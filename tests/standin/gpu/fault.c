@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tests/standin/debugger/session.h"
+#include "tests/standin/driver/tools.h"
 #include "tests/standin/gpu/image.h"
 
 static const enum status statuses[] = {
@@ -30,19 +31,12 @@ static void end_kernel(struct grid *grid)
         warp->valid_lanes = 0;
 }
 
-static void write_driver_core(void)
-{
-    const char *path = getenv("CUDA_COREDUMP_FILE");
-    if (path && getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") && !session_touched())
-        session_write_core(path);
-}
-
 void fault_raise(struct warp *warp)
 {
     struct grid *grid = warp->grid;
     enum standin_fault fault = fault_of(grid->launch);
     if (!session_attached()) {
-        write_driver_core();
+        coredump_write();
         grid->context->sticky_error = statuses[fault];
         end_kernel(grid);
         return;

@@ -54,10 +54,9 @@ struct grid {
     struct device *device;
     const struct launch *launch;
     int64_t deadline;
-    uint64_t fence; /* operations numbered above this wait for its end; 0 before any attach */
-    bool released;  /* from its spin */
-    bool settled;   /* no warp can move until it is released or a debugger acts */
-    size_t sample;  /* of its recording */
+    bool released; /* from its spin */
+    bool settled;  /* no warp can move until it is released or a debugger acts */
+    size_t sample; /* of its recording */
     VECTOR(struct warp) warps;
     patches patches;
 };

@@ -25,9 +25,14 @@ struct verb {
 
 extern const struct verb setup_verbs[];
 extern const struct verb work_verbs[];
+extern const struct verb memory_verbs[];
+extern const struct verb waiting_verbs[];
 extern const struct verb process_verbs[];
 
 int script_run(struct request *request);
+
+/* The next line of standard input, as getline gives it. Main thread. */
+bool script_read_line(char **line, size_t *capacity);
 
 /* The word at `position`, counting from the command. */
 const char *script_word(const struct request *request, size_t position);
@@ -58,3 +63,5 @@ extern struct scene scene;
 uint32_t *scene_gate(void);
 /* Stream 0 is the default one; others are made on first use. */
 uintptr_t scene_stream(uint64_t number);
+/* The one that `stream=N` names. */
+uintptr_t script_stream(const struct request *request);

@@ -1,4 +1,5 @@
 /* Commands for the driver, contexts, modules and recordings. */
+#include <dlfcn.h>
 #include <err.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 enum {
     RECORDING_LIMIT = 8,
     ARGUMENT_LIMIT = 32768,
+    PERCENT = 100,
 };
 
 /* One instruction of 16 bytes for each statement. */
@@ -163,6 +165,42 @@ static int preset(struct request *request)
     return 0;
 }
 
+static int profile(struct request *request)
+{
+    void *library = dlopen("libcupti.so.13", RTLD_NOW);
+    int (*subscribe)(void) = library ? dlsym(library, "cuptiSubscribe") : NULL;
+    if (!subscribe)
+        errx(EXIT_FAILURE, "%s", dlerror());
+    request->answer = (uint64_t)subscribe();
+    return 0;
+}
+
+static int set_coredump_attribute(const struct request *request, int attribute, const void *value,
+                                  size_t size)
+{
+    return driver_call(
+        script_option(request, "global") ? "cuCoredumpSetAttributeGlobal"
+                                         : "cuCoredumpSetAttribute",
+        (const uintptr_t[CALL_ARGUMENT_LIMIT]){(uintptr_t)attribute, WORD(value), WORD(&size)});
+}
+
+static int enable_coredumps(struct request *request)
+{
+    bool on = !script_option(request, "off");
+    const char *path = script_option(request, "file");
+    int status = path ? set_coredump_attribute(request, COREDUMP_FILE, path, strlen(path) + 1) : 0;
+    return status ?: set_coredump_attribute(request, COREDUMP_ON_EXCEPTION, &on, sizeof on);
+}
+
+static int read_scale(struct request *request)
+{
+    const char *text = getenv("CUDA_SCALE_LAUNCH_QUEUES");
+    if (!text)
+        return STATUS_NOT_FOUND;
+    request->answer = (uint64_t)(strtod(text, NULL) * PERCENT);
+    return 0;
+}
+
 static int make_fail(struct request *request)
 {
     LEVER(standin_fail)(request->words[1]);
@@ -206,6 +244,9 @@ const struct verb setup_verbs[] = {
     {"start", start},
     {"replay", replay},
     {"preset", preset},
+    {"profile", profile},
+    {"coredumps", enable_coredumps},
+    {"scale", read_scale},
     {"fail", make_fail},
     {"stall", make_stall},
     {"await", await_count},

@@ -27,7 +27,7 @@ uintptr_t scene_stream(uint64_t number)
     return WORD(scene.streams[number]);
 }
 
-static uintptr_t stream_of(const struct request *request)
+uintptr_t script_stream(const struct request *request)
 {
     return scene_stream(script_number(request, "stream", 0));
 }
@@ -66,7 +66,7 @@ static int launch_function(const struct request *request, uintptr_t function, ui
     struct dim3 grid = size_of(request, "grid", "1");
     struct dim3 block = size_of(request, "block", "32");
     uint32_t shared = (uint32_t)script_number(request, "shared", 0);
-    uintptr_t stream = stream_of(request);
+    uintptr_t stream = script_stream(request);
     describe_behavior(request);
     if (script_option(request, "extended") || script_option(request, "programmatic")) {
         struct launch_configuration configuration = {
@@ -103,37 +103,33 @@ static int release(struct request *request)
     return 0;
 }
 
-static int copy(struct request *request)
+static int signal_from_stream(struct request *request)
 {
-    static const uint8_t pageable[DATA_SIZE];
-    if (script_option(request, "blocking"))
-        return CU(cuMemcpyHtoD, WORD(scene.data), WORD(pageable), sizeof(uint32_t));
-    if (script_option(request, "pageable"))
-        return CU(cuMemcpyHtoDAsync, WORD(scene.data), WORD(pageable),
-                  MINIMUM(script_number(request, "pageable", 0), DATA_SIZE), stream_of(request));
-    return CU(cuMemcpyAsync, WORD(scene.data + 1), WORD(scene.data), sizeof(uint32_t),
-              stream_of(request));
+    uint32_t *gate = scene.gates + __atomic_fetch_add(&releases, 1, __ATOMIC_ACQ_REL);
+    return CU(cuStreamWriteValue32, script_stream(request), WORD(gate), 1);
 }
 
 /* For the calls that the stand-in queues without looking at their other arguments. */
 static int enqueue(struct request *request)
 {
     uintptr_t arguments[CALL_ARGUMENT_LIMIT] = {WORD(scene.data)};
+    for (size_t index = 1; index < CALL_ARGUMENT_LIMIT; index++)
+        arguments[index] = !script_option(request, "empty");
     int position = driver_stream_position(script_word(request, 1));
     if (position > 0)
-        arguments[position - 1] = stream_of(request);
+        arguments[position - 1] = script_stream(request);
     return driver_call(script_word(request, 1), arguments);
 }
 
 static int record(struct request *request)
 {
     request->answer = event_of(request);
-    return CU(cuEventRecord, event_of(request), stream_of(request));
+    return CU(cuEventRecord, event_of(request), script_stream(request));
 }
 
 static int wait_event(struct request *request)
 {
-    return CU(cuStreamWaitEvent, stream_of(request), event_of(request));
+    return CU(cuStreamWaitEvent, script_stream(request), event_of(request));
 }
 
 static int wait_value(struct request *request)
@@ -141,10 +137,11 @@ static int wait_value(struct request *request)
     struct batch_operation wait = {BATCH_WAIT_32, scene_gate(), 1, WAIT_EQUAL, {0}};
     request->answer = WORD(wait.address);
     if (script_option(request, "satisfied"))
-        return CU(cuStreamWaitValue32, stream_of(request), WORD(wait.address), 0, WAIT_AT_LEAST);
+        return CU(cuStreamWaitValue32, script_stream(request), WORD(wait.address), 0,
+                  WAIT_AT_LEAST);
     if (script_option(request, "batch"))
-        return CU(cuStreamBatchMemOp, stream_of(request), 1, WORD(&wait));
-    return CU(cuStreamWaitValue32, stream_of(request), WORD(wait.address), 1, WAIT_EQUAL);
+        return CU(cuStreamBatchMemOp, script_stream(request), 1, WORD(&wait));
+    return CU(cuStreamWaitValue32, script_stream(request), WORD(wait.address), 1, WAIT_EQUAL);
 }
 
 static _Atomic uint64_t host_calls;
@@ -167,8 +164,8 @@ static int host(struct request *request)
 {
     uintptr_t gate = script_option(request, "hold") ? WORD(scene_gate()) : 0;
     if (script_option(request, "callback"))
-        return CU(cuStreamAddCallback, stream_of(request), WORD(host_callback), gate);
-    return CU(cuLaunchHostFunc, stream_of(request), WORD(host_function), gate);
+        return CU(cuStreamAddCallback, script_stream(request), WORD(host_callback), gate);
+    return CU(cuLaunchHostFunc, script_stream(request), WORD(host_function), gate);
 }
 
 static int count_host_calls(struct request *request)
@@ -179,21 +176,21 @@ static int count_host_calls(struct request *request)
 
 static int begin_capture(struct request *request)
 {
-    return CU(cuStreamBeginCapture, stream_of(request),
+    return CU(cuStreamBeginCapture, script_stream(request),
               script_choice(script_option(request, "mode") ?: "global", "global|thread|relaxed"));
 }
 
 static int end_capture(struct request *request)
 {
     void *graph;
-    return CU(cuStreamEndCapture, stream_of(request), WORD(&graph))
+    return CU(cuStreamEndCapture, script_stream(request), WORD(&graph))
                ?: CU(cuGraphGetNodes, WORD(graph), 0, WORD(&request->answer))
                       ?: CU(cuGraphInstantiateWithFlags, WORD(&scene.graph), WORD(graph));
 }
 
 static int launch_graph(struct request *request)
 {
-    return CU(cuGraphLaunch, WORD(scene.graph), stream_of(request));
+    return CU(cuGraphLaunch, WORD(scene.graph), script_stream(request));
 }
 
 static int synchronize(struct request *request)
@@ -201,18 +198,24 @@ static int synchronize(struct request *request)
     if (script_option(request, "event"))
         return CU(cuEventSynchronize, event_of(request));
     if (script_option(request, "stream"))
-        return CU(cuStreamSynchronize, stream_of(request));
+        return CU(cuStreamSynchronize, script_stream(request));
     return CU(cuCtxSynchronize, WORD(scene.context));
 }
 
 static int query(struct request *request)
 {
-    return CU(cuStreamQuery, stream_of(request));
+    return CU(cuStreamQuery, script_stream(request));
 }
 
 static int stream(struct request *request)
 {
     uint64_t number = strtoull(script_word(request, 1), NULL, 0);
+    if (number > 0 && number < STREAM_LIMIT && !scene.streams[number]) {
+        if (script_option(request, "blocking"))
+            CU(cuStreamCreate, WORD(&scene.streams[number]), 0);
+        else if (script_option(request, "per-thread"))
+            scene.streams[number] = (void *)STREAM_PER_THREAD;
+    }
     request->answer = scene_stream(number);
     if (!script_option(request, "destroy"))
         return 0;
@@ -234,7 +237,7 @@ static int data(struct request *request)
 const struct verb work_verbs[] = {
     {"launch", launch},
     {"release", release},
-    {"copy", copy},
+    {"signal", signal_from_stream},
     {"enqueue", enqueue},
     {"record", record},
     {"wait-event", wait_event},

@@ -119,7 +119,6 @@ bool invocation_offer_force(struct invocation *invocation, struct error *refusal
     error_set(refusal, ERROR_UNSAFE, "%s. --force " CLIENT_FORCE_RISK, refusal->message);
     if (!attended)
         return false;
-    fflush(stdout);
     text_warn("%s", refusal->message);
     if (!ask("Attach anyway?",
              invocation_flag(invocation, "timeout") ? invocation->deadline : NEVER))

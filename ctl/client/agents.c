@@ -5,7 +5,6 @@
 
 #include "base/parse.h"
 #include "ctl/client/processes.h"
-#include "ctl/render/text.h"
 #include "ipc/discovery.h"
 
 /* `status` never waits for the driver, so a slower agent is frozen and must not hold up the rest.
@@ -160,13 +159,13 @@ static void explain_absence(const struct target *target, struct error *error)
         error_set(error, ERROR_NO_AGENT, "no agent has pid %u on %.*s: see 'warpspy ps'",
                   target->pid, (int)target->host_length, target->host);
     else if (process_read(target->pid, &process))
-        error_set(error, ERROR_NO_AGENT, "no agent found in pid %u (%s): %s", target->pid,
-                  text_command(process.command).text, process_absence(&process));
+        error_set(error, ERROR_NO_AGENT, "no agent found in pid %u (%.60s): %s", target->pid,
+                  process.command, process_absence(&process));
     else
         error_set(error, ERROR_NO_AGENT, "no agent found: there is no process %u", target->pid);
 }
 
-struct phrase agents_name(const agent_list *agents, const struct agent_entry *agent)
+void agents_name(const agent_list *agents, const struct agent_entry *agent, struct buffer *out)
 {
     const char *host = json_text(agent->status, "host", "");
     bool pid_shared = false;
@@ -179,15 +178,20 @@ struct phrase agents_name(const agent_list *agents, const struct agent_entry *ag
             other->pid == agent->pid && !strcasecmp(json_text(other->status, "host", ""), host);
     }
     if (agent->local_pid || !pid_shared)
-        return text_format("%u", agent->local_pid ? agent->local_pid : agent->pid);
-    return host_shared ? text_format("%s", agent->path) : text_format("%s:%u", host, agent->pid);
+        buffer_printf(out, "%u", agent->local_pid ? agent->local_pid : agent->pid);
+    else if (host_shared)
+        buffer_printf(out, "%s", agent->path);
+    else
+        buffer_printf(out, "%s:%u", host, agent->pid);
 }
 
 static void explain_choice(const agent_list *agents, struct error *error)
 {
     SCOPED(buffer_deinit) struct buffer names = {0};
-    for (size_t i = 0; i < MINIMUM(agents->count, NAMED_CANDIDATES); i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", agents_name(agents, &agents->items[i]).text);
+    for (size_t i = 0; i < MINIMUM(agents->count, NAMED_CANDIDATES); i++) {
+        buffer_printf(&names, "%s", i ? ", " : "");
+        agents_name(agents, &agents->items[i], &names);
+    }
     error_set(error, ERROR_USAGE, "%zu agents found; choose one with -p (see 'warpspy ps'): %s%s",
               agents->count, buffer_text(&names), agents->count > NAMED_CANDIDATES ? ", ..." : "");
 }

@@ -4,7 +4,6 @@
 #include <limits.h>
 
 #include "ctl/client/client.h"
-#include "ctl/render/text.h"
 
 struct agent_entry {
     char path[PATH_MAX];
@@ -24,8 +23,8 @@ void agents_deinit(agent_list *agents);
 /* Keeps those that `target` names, as for agents_connect(). ERROR_NO_AGENT when none is left. */
 bool agents_select(agent_list *agents, const char *target, struct error *error);
 
-/* The shortest target that tells `agent` from the rest of `agents`. */
-struct phrase agents_name(const agent_list *agents, const struct agent_entry *agent);
+/* Appends the shortest target that tells `agent` from the rest of `agents`. */
+void agents_name(const agent_list *agents, const struct agent_entry *agent, struct buffer *out);
 
 /* Connects to the agent that `target` names: a pid (ours for it, else its own), "HOST:PID", the
  * path of a socket, or NULL for the only one. ERROR_NO_AGENT when there is none, ERROR_USAGE when

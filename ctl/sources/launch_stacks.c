@@ -2,11 +2,13 @@
 
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "ctl/render/text.h"
+#include "base/json.h"
 
 /* A framework's libraries have huge symbol tables, and the verdict should not wait for them. */
 #define TIME_BUDGET (300 * MILLISECOND)
@@ -42,8 +44,9 @@ static void open_object(const struct resolver *resolver, struct object *object)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_debug_file};
     const char *maps = buffer_text(&resolver->maps);
-    struct phrase ending = text_format("/%s\n", basename(object->name));
-    const char *match = strstr(maps, ending.text);
+    char ending[NAME_MAX + sizeof "/\n"];
+    snprintf(ending, sizeof ending, "/%s\n", basename(object->name));
+    const char *match = strstr(maps, ending);
     if (!match)
         return;
     const char *line = memrchr(maps, '\n', (size_t)(match - maps));
@@ -120,11 +123,12 @@ void launch_stacks_resolve(struct snapshot *snapshot, uint32_t pid)
     SCOPED_JSON json_object *known = json_object_new_object();
     struct resolver resolver = {.pid = pid, .known = known};
     int64_t deadline = clock_now() + TIME_BUDGET;
+    char maps[PATH_MAX];
+    snprintf(maps, sizeof maps, "/proc/%u/maps", pid);
     vector_each (launch, &snapshot->launches) {
         if (launch->finished || launch->stack.count == 0)
             continue;
-        if (!resolver.maps.size &&
-            !file_read(text_format("/proc/%u/maps", pid).text, MAPS_LIMIT, &resolver.maps, NULL))
+        if (!resolver.maps.size && !file_read(maps, MAPS_LIMIT, &resolver.maps, NULL))
             break;
         vector_each (frame, &launch->stack)
             resolve_frame(&resolver, frame, deadline);

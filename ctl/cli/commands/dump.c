@@ -115,7 +115,6 @@ static bool present_refusal(struct invocation *invocation, json_object *params,
     client_require_warps(refused, &refusal);
     if (!invocation_can_ask(invocation)) {
         bool presented = present(invocation, refused, false, error);
-        fflush(stdout);
         invocation_offer_force(invocation, &refusal);
         text_warn("%s", refusal.message);
         return presented;

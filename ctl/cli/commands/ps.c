@@ -16,7 +16,9 @@ static json_object *agent_json(const agent_list *agents, const struct agent_entr
     json_set_integer(entry, "pid", agent->pid);
     if (agent->local_pid)
         json_set_integer(entry, "local_pid", agent->local_pid);
-    json_set_text(entry, "target", agents_name(agents, agent).text);
+    SCOPED(buffer_deinit) struct buffer target = {0};
+    agents_name(agents, agent, &target);
+    json_set_text(entry, "target", buffer_text(&target));
     json_set_text(entry, "socket", agent->path);
     struct process process;
     if (!agent->status) {

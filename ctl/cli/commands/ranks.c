@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "ctl/cli/gathering.h"
 #include "ctl/cli/outputs.h"
 #include "ctl/render/html/html.h"
 #include "ctl/render/output.h"
 #include "ctl/render/text.h"
-#include "ctl/sources/ranks/gather.h"
 
 #define LAUNCHER_GRACE (5 * SECOND) /* to start, and to bring word of the nodes' own timeouts */
 
@@ -23,7 +23,6 @@ static struct gathering gathering_for(const struct invocation *invocation)
     return (struct gathering){
         .job = JOB_EMPTY,
         .parts = invocation_text(invocation, "html") ? REPORT_PLACEMENT : REPORT_STANDARD,
-        .output = PTHREAD_MUTEX_INITIALIZER,
     };
 }
 
@@ -65,7 +64,8 @@ static bool present(struct invocation *invocation, struct gathering *gathering, 
 bool ranks_show(struct invocation *invocation, struct error *error)
 {
     SCOPED(gathering_deinit) struct gathering gathering = gathering_for(invocation);
-    return gather_files(&gathering, invocation->arguments, error) &&
+    struct receiver receiver = gathering_receiver(&gathering);
+    return gather_files(&receiver, invocation->arguments, error) &&
            present(invocation, &gathering, error);
 }
 
@@ -119,7 +119,8 @@ static bool gather_nodes(const struct invocation *invocation, struct gathering *
     for (size_t i = 0; i < count; i++)
         words[2 + i] = options[i].text;
 
-    return gather_through(gathering, invocation_text(invocation, "via"), words,
+    struct receiver receiver = gathering_receiver(gathering);
+    return gather_through(&receiver, invocation_text(invocation, "via"), words,
                           invocation->deadline + LAUNCHER_GRACE, error);
 }
 
@@ -127,13 +128,18 @@ bool ranks_dump(struct invocation *invocation, json_object *params, struct error
 {
     SCOPED(gathering_deinit) struct gathering gathering = gathering_for(invocation);
     gathering.directory = invocation_text(invocation, "output");
-    gathering.relay = invocation_text(invocation, "relay");
+    gathering.relays = invocation_flag(invocation, "relay");
+    struct receiver receiver = gathering_receiver(&gathering);
+    struct gather_plan plan = {.params = params,
+                               .settle = RANK_LEAST_WAIT,
+                               .deadline = invocation->deadline,
+                               .run = invocation_text(invocation, "relay")};
     if (invocation->target)
         return fail(error, ERROR_USAGE, "--all dumps every process, so it takes no -p");
     if (invocation_flag(invocation, "remote") && !invocation_flag(invocation, "via"))
         return fail(error, ERROR_USAGE, "--remote goes with --via");
-    if (gathering.relay)
-        return gather_agents(&gathering, params, invocation->deadline, error);
+    if (gathering.relays)
+        return gather_agents(&receiver, plan, error);
     if (gathering.directory && !make_directory(gathering.directory, error)) {
         if (error->code == ERROR_USAGE)
             return false;
@@ -142,10 +148,9 @@ bool ranks_dump(struct invocation *invocation, json_object *params, struct error
     }
     bool gathered = invocation_text(invocation, "via")
                         ? gather_nodes(invocation, &gathering, params, error)
-                        : gather_agents(&gathering, params, invocation->deadline, error);
+                        : gather_agents(&receiver, plan, error);
     if (!gathered || !present(invocation, &gathering, error))
         return false;
-    fflush(stdout);
     if (gathering.refused && !invocation->force)
         text_warn("did not attach to every process. --force " CLIENT_FORCE_RISK);
     return true;

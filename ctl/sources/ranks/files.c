@@ -1,6 +1,6 @@
 #include <dirent.h>
 #include <sched.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
@@ -12,7 +12,7 @@ enum {
 };
 
 struct reading {
-    struct gathering *gathering;
+    const struct receiver *receiver;
     VECTOR(char *) paths;
     atomic_size_t failures;
     struct error first_failure;
@@ -45,16 +45,17 @@ static bool add_directory(struct reading *reading, const char *path, struct erro
     bool any_compressed = false;
     for (const struct dirent *entry; added && (entry = readdir(directory));) {
         const char *name = entry->d_name;
-        struct job *job = &reading->gathering->job;
         struct stat about;
         bool compressed;
         if (name[0] == '.' || input_kind_of_name(name, &compressed) == INPUT_OTHER)
             continue;
         any_compressed |= compressed;
         if (compressed)
-            job_note(job, "%s/%s is left out: it is compressed, so unpack it first.", path, name);
+            gather_note(reading->receiver, false,
+                        "%s/%s is left out: it is compressed, so unpack it first.", path, name);
         else if (fstatat(dirfd(directory), name, &about, 0) == 0 && !S_ISREG(about.st_mode))
-            job_note(job, "%s/%s is left out: it is not a regular file.", path, name);
+            gather_note(reading->receiver, false, "%s/%s is left out: it is not a regular file.",
+                        path, name);
         else
             added = add_path(reading, path, name);
     }
@@ -71,15 +72,12 @@ static void read_file(size_t index, void *context)
     struct reading *reading = context;
     const char *path = reading->paths.items[index];
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    SCOPED_JSON json_object *report = NULL;
+    const struct receiver *receiver = reading->receiver;
     struct error error;
-    if (input_load(path, &snapshot, &error))
-        report = report_build(&snapshot, reading->gathering->parts, &error);
-    if (report) {
-        job_add(&reading->gathering->job, report, path);
+    if (input_load(path, &snapshot, &error) &&
+        receiver->snapshot(receiver->context, &snapshot, path, &error))
         return;
-    }
-    job_note(&reading->gathering->job, "A file is left out: %s.", error.message);
+    gather_note(receiver, true, "A file is left out: %s.", error.message);
     if (reading->failures++ == 0)
         reading->first_failure = error;
 }
@@ -91,9 +89,9 @@ static size_t processor_count(void)
                                                                : THREAD_LIMIT;
 }
 
-bool gather_files(struct gathering *gathering, char *const *paths, struct error *error)
+bool gather_files(const struct receiver *receiver, char *const *paths, struct error *error)
 {
-    SCOPED(reading_deinit) struct reading reading = {.gathering = gathering};
+    SCOPED(reading_deinit) struct reading reading = {.receiver = receiver};
     for (; *paths; paths++) {
         struct stat status;
         if (stat(*paths, &status) == 0 && S_ISDIR(status.st_mode)) {
@@ -104,7 +102,6 @@ bool gather_files(struct gathering *gathering, char *const *paths, struct error 
         }
     }
     gather_each(reading.paths.count, MINIMUM(processor_count(), THREAD_LIMIT), read_file, &reading);
-    gathering->incomplete = reading.failures > 0;
     if (reading.failures == reading.paths.count)
         return fail(error, reading.first_failure.code, "%s", reading.first_failure.message);
     return true;

@@ -1,8 +1,8 @@
 #include "ctl/sources/ranks/gather.h"
 
-#include <ctype.h>
+#include <stdarg.h>
 #include <stdatomic.h>
-#include <string.h>
+#include <stdio.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -10,8 +10,7 @@
 #include "ctl/sources/ranks/relay.h"
 
 enum {
-    THREAD_LIMIT = 64,
-    HOST_NAME_LIMIT = 64,
+    THREAD_LIMIT = 64
 };
 
 struct shares {
@@ -43,7 +42,7 @@ void gather_each(size_t count, size_t threads, void (*work)(size_t index, void *
         pthread_join(helpers[--started], NULL);
 }
 
-static void relay_message(struct gathering *gathering, const struct buffer *message)
+void gather_relay(const struct buffer *message)
 {
     uint64_t id;
     if (getrandom(&id, sizeof id, 0) != sizeof id)
@@ -52,7 +51,8 @@ static void relay_message(struct gathering *gathering, const struct buffer *mess
      * which is beyond mending. It reads standard error from a pipe. */
     int output = isatty(STDOUT_FILENO) && !isatty(STDERR_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
     /* One message at a time, so that the reader holds few unfinished ones. */
-    LOCKED(&gathering->output);
+    static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
+    LOCKED(&writing);
     char line[RELAY_LINE_SIZE];
     for (size_t i = 0; i < relay_line_count(message->size); i++) {
         relay_line(id, message->data, message->size, i, line);
@@ -61,55 +61,12 @@ static void relay_message(struct gathering *gathering, const struct buffer *mess
     }
 }
 
-/* A line of JSON, and then the snapshot. */
-static void relay_report(struct gathering *gathering, json_object *report, const void *snapshot,
-                         size_t size)
+void gather_note(const struct receiver *receiver, bool loss, const char *format, ...)
 {
-    SCOPED(buffer_deinit) struct buffer message = {0};
-    json_write(report, &message);
-    buffer_printf(&message, "\n");
-    if (gathering->directory && message.size + size <= RELAY_MESSAGE_LIMIT)
-        buffer_append(&message, snapshot, size);
-    if (!message.failed)
-        relay_message(gathering, &message);
-}
-
-/* The host's name comes from the target, so it cannot be trusted with a path. */
-static void name_file(const char *directory, json_object *report, struct buffer *path)
-{
-    const char *host = json_text(report, "host", "");
-    buffer_printf(path, "%s/warpspy-", directory);
-    for (size_t i = 0; host[i] && i < HOST_NAME_LIMIT; i++)
-        buffer_append(path,
-                      isalnum((unsigned char)host[i]) || strchr(".-", host[i]) ? &host[i] : "_", 1);
-    buffer_printf(path, "-%u", (unsigned)json_integer(report, "pid", 0));
-    if (json_get(report, "rank"))
-        buffer_printf(path, "-rank%u", (unsigned)json_integer(report, "rank", 0));
-    buffer_printf(path, ".warpspy");
-}
-
-void gathering_take(struct gathering *gathering, json_object *report, const void *snapshot,
-                    size_t size)
-{
-    if (gathering->relay) {
-        relay_report(gathering, report, snapshot, size);
-        return;
-    }
-    if (json_get(report, "note")) {
-        job_note(&gathering->job, "%s", json_text(report, "note", ""));
-        return;
-    }
-    if (strcmp(json_text(report, "look", ""), "refused") == 0)
-        gathering->refused = true;
-    SCOPED(buffer_deinit) struct buffer path = {0};
-    if (gathering->directory && size) {
-        struct error error;
-        name_file(gathering->directory, report, &path);
-        if (!file_save(buffer_text(&path), snapshot, size, &error)) {
-            job_note(&gathering->job, "A snapshot was not saved: %s.", error.message);
-            gathering->incomplete = true;
-            buffer_deinit(&path);
-        }
-    }
-    job_add(&gathering->job, report, path.data);
+    char text[2 * ERROR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    receiver->note(receiver->context, text, loss);
 }

@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "ctl/render/text.h"
 #include "ctl/sources/ranks/gather.h"
 #include "ctl/sources/ranks/relay.h"
 
@@ -21,8 +20,6 @@ enum {
     REMARK_SIZE = 1024,
     REMARK_LIMIT = 100,
     WORD_LIMIT = 32,
-    REPORT_DEPTH_LIMIT = 16,
-    REPORT_MEMORY_LIMIT = 256 << 20,
 };
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -34,19 +31,15 @@ static void note_interruption(int number)
     interrupted = true;
 }
 
+struct delivery {
+    const struct receiver *receiver;
+    bool any_process;
+};
+
 static void deliver(const struct buffer *message, void *context)
 {
-    struct gathering *gathering = context;
-    const char *end = memchr(message->data, '\n', message->size);
-    SCOPED_JSON json_object *report =
-        end ? json_parse(message->data, (size_t)(end - message->data), REPORT_DEPTH_LIMIT,
-                         REPORT_MEMORY_LIMIT, NULL)
-            : NULL;
-    if (json_object_is_type(report, json_type_object))
-        gathering_take(gathering, report, end + 1,
-                       message->size - (size_t)(end + 1 - message->data));
-    else
-        job_note(&gathering->job, "A node sent something that is not a report.");
+    struct delivery *delivery = context;
+    delivery->any_process |= delivery->receiver->message(delivery->receiver->context, message);
 }
 
 /* In a process group of its own, so that all of it can be ended. */
@@ -94,6 +87,7 @@ static bool has_exited(pid_t pid)
 
 /* What the launcher says between the frames: its errors, above all. */
 struct remarks {
+    void (*show)(const char *line);
     char line[REMARK_SIZE];
     size_t length;
     size_t count;
@@ -109,7 +103,7 @@ static void pass_on_remarks(struct remarks *remarks, const char *text, size_t si
         }
         remarks->line[remarks->length] = '\0';
         if (remarks->length && !relay_is_framed(remarks->line)) {
-            text_warn("launcher: %s", remarks->line);
+            remarks->show(remarks->line);
             remarks->count++;
         }
         remarks->length = 0;
@@ -117,10 +111,10 @@ static void pass_on_remarks(struct remarks *remarks, const char *text, size_t si
 }
 
 /* False when the output had not ended in time. */
-static bool read_output(pid_t pid, int output, struct relay_reader *reader, int64_t deadline)
+static bool read_output(pid_t pid, int output, struct relay_reader *reader, struct remarks *remarks,
+                        int64_t deadline)
 {
     char text[READ_SIZE];
-    struct remarks remarks = {0};
     while (!interrupted && clock_now() < deadline) {
         /* A launcher can leave a process behind that keeps the pipe open, as ssh's master does. */
         bool exited = has_exited(pid);
@@ -131,7 +125,7 @@ static bool read_output(pid_t pid, int output, struct relay_reader *reader, int6
         ssize_t size = ready ? read(output, text, sizeof text) : 0;
         if (size <= 0)
             return true;
-        pass_on_remarks(&remarks, text, (size_t)size);
+        pass_on_remarks(remarks, text, (size_t)size);
         if (relay_reader_feed(reader, text, (size_t)size))
             deadline = MAXIMUM(deadline, clock_now() + STREAM_PATIENCE);
     }
@@ -161,15 +155,17 @@ static int finish(pid_t pid, bool ended)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static bool judge(struct job *job, bool ended, int status, size_t incomplete, struct error *error)
+static bool judge(const struct delivery *delivery, bool ended, int status, size_t incomplete,
+                  struct error *error)
 {
     if (incomplete)
-        job_note(job, "The launcher lost lines of %zu reports.", incomplete);
+        gather_note(delivery->receiver, false, "The launcher lost lines of %zu reports.",
+                    incomplete);
     if (!ended)
-        job_note(job, "The launcher was ended before it had finished.");
+        gather_note(delivery->receiver, false, "The launcher was ended before it had finished.");
     else if (status)
-        job_note(job, "The launcher exited with status %d.", status);
-    if (job->ranks.count)
+        gather_note(delivery->receiver, false, "The launcher exited with status %d.", status);
+    if (delivery->any_process)
         return true;
     if (interrupted)
         return fail(error, ERROR_FAILED, "interrupted");
@@ -185,14 +181,15 @@ static bool judge(struct job *job, bool ended, int status, size_t incomplete, st
     return fail(error, ERROR_NO_AGENT, "no agent was found through the launcher");
 }
 
-bool gather_through(struct gathering *gathering, const char *launcher, const char *const *words,
+bool gather_through(const struct receiver *receiver, const char *launcher, const char *const *words,
                     int64_t deadline, struct error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot make a pipe");
     SCOPED_CLOSE int output = ends[0];
-    struct relay_reader *reader = relay_reader_create(deliver, gathering);
+    struct delivery delivery = {.receiver = receiver};
+    struct relay_reader *reader = relay_reader_create(deliver, &delivery);
     pid_t pid = 0;
     bool started = reader ? start(launcher, words, ends[1], &pid, error) : fail_memory(error);
     close(ends[1]);
@@ -207,12 +204,13 @@ bool gather_through(struct gathering *gathering, const char *launcher, const cha
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         sigaction(ending_signals[i], &(struct sigaction){.sa_handler = note_interruption},
                   &before[i]);
-    bool ended = read_output(pid, output, reader, deadline);
+    bool ended =
+        read_output(pid, output, reader, &(struct remarks){.show = receiver->remark}, deadline);
     int status = finish(pid, ended);
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         sigaction(ending_signals[i], &before[i], NULL);
 
     size_t incomplete = relay_reader_incomplete(reader);
     relay_reader_destroy(reader);
-    return judge(&gathering->job, ended, status, incomplete, error);
+    return judge(&delivery, ended, status, incomplete, error);
 }

@@ -8,9 +8,7 @@
 
 #include "base/file.h"
 #include "ctl/client/agents.h"
-#include "ctl/render/text.h"
 #include "ctl/sources/ranks/gather.h"
-#include "snapshot/file.h"
 #include "snapshot/ranking.h"
 
 /* An agent answers `status` at once, unless its process is stopped. */
@@ -21,10 +19,9 @@ enum {
 };
 
 struct capture {
-    struct gathering *gathering;
+    const struct receiver *receiver;
+    struct gather_plan plan;
     const char *params; /* as text, since threads cannot share a json_object */
-    bool quick;
-    int64_t deadline;
     char host[HOST_NAME_MAX + 1];
     agent_list agents;
 };
@@ -47,54 +44,50 @@ static bool claim(const char *run, const char *socket_path)
     return !taken;
 }
 
-static json_object *dump_agent(const struct capture *capture, const struct agent_entry *agent,
-                               struct buffer *file, struct error *error)
+static bool dump_agent(const struct capture *capture, const struct agent_entry *agent,
+                       struct error *error)
 {
     SCOPED_JSON json_object *params = json_tokener_parse(capture->params);
     SCOPED_CLIENT struct client *client = client_connect(agent->path, error);
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    if (!client ||
-        !client_snapshot_with_health(client, params, capture->deadline, &snapshot, error))
-        return NULL;
-    if (capture->gathering->directory && !snapshot_encode(&snapshot, file, error))
-        return NULL;
-    json_object *report = report_build(&snapshot, capture->gathering->parts, error);
-    if (snapshot.look == SNAPSHOT_LOOK_REFUSED)
-        json_set_text(report, "look", "refused");
-    return report;
+    return client &&
+           client_snapshot_with_health(client, params, capture->plan.deadline, &snapshot, error) &&
+           capture->receiver->snapshot(capture->receiver->context, &snapshot, NULL, error);
 }
 
 /* A process that does not answer may still show the variables that it was started with. */
-static void find_rank(uint32_t pid, json_object *failure)
+static bool find_rank(uint32_t pid, struct snapshot *process)
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%u/environ", pid);
     SCOPED(buffer_deinit) struct buffer text = {0};
-    if (!file_read(text_format("/proc/%u/environ", pid).text, ENVIRONMENT_LIMIT, &text, NULL) ||
-        text.size == 0 || text.data[text.size - 1] != '\0')
-        return;
+    if (!file_read(path, ENVIRONMENT_LIMIT, &text, NULL) || text.size == 0 ||
+        text.data[text.size - 1] != '\0')
+        return false;
     SCOPED_FREE char **variables = calloc(argz_count(text.data, text.size) + 1, sizeof *variables);
     if (!variables)
-        return;
+        return false;
     argz_extract(text.data, text.size, variables);
-    uint32_t rank;
-    uint32_t world_size = 0;
-    if (ranking_read(variables, &rank, &world_size)) {
-        json_set_integer(failure, "rank", rank);
-        json_set_integer(failure, "world_size", world_size);
-    }
+    return ranking_read(variables, &process->rank, &process->world_size);
 }
 
-static json_object *describe_failure(const struct capture *capture, const struct agent_entry *agent,
-                                     const struct error *problem)
+static void capture_agent(size_t index, void *context)
 {
-    json_object *failure = json_object_new_object();
-    json_set_text(failure, "problem", problem->message);
-    json_set_integer(failure, "pid", agent->pid);
-    json_set_text(failure, "host", json_text(agent->status, "host", capture->host));
-    json_set(failure, "rank", json_object_get(json_get(agent->status, "rank")));
-    json_set(failure, "world_size", json_object_get(json_get(agent->status, "world_size")));
-    if (!agent->status)
-        find_rank(agent->local_pid, failure);
-    return failure;
+    const struct capture *capture = context;
+    const struct agent_entry *agent = &capture->agents.items[index];
+    struct error problem = agent->problem;
+    if ((capture->plan.run && !claim(capture->plan.run, agent->path)) ||
+        (agent->status && dump_agent(capture, agent, &problem)))
+        return;
+    struct snapshot process = {
+        .pid = agent->pid,
+        .host = (char *)json_text(agent->status, "host", capture->host),
+        .rank = (uint32_t)json_integer(agent->status, "rank", 0),
+        .world_size = (uint32_t)json_integer(agent->status, "world_size", 0),
+    };
+    process.ranked = agent->status ? json_get(agent->status, "rank") != NULL
+                                   : find_rank(agent->local_pid, &process);
+    capture->receiver->failure(capture->receiver->context, &process, problem.message);
 }
 
 /* Gives a job that has only just hung the time to show it. */
@@ -103,50 +96,27 @@ static void let_settle(const struct capture *capture)
     int64_t launched = 0;
     vector_each (agent, &capture->agents)
         launched = MAXIMUM(launched, json_seconds(agent->status, "last_launch"));
-    int64_t left = RANK_LEAST_WAIT - MAXIMUM(clock_wall() - launched, 0);
-    if (left > 0 && !capture->quick)
-        clock_sleep(MINIMUM(left, (capture->deadline - clock_now()) / 2));
+    int64_t left = capture->plan.settle - MAXIMUM(clock_wall() - launched, 0);
+    if (left > 0 && !client_dump_is_quick(capture->plan.params))
+        clock_sleep(MINIMUM(left, (capture->plan.deadline - clock_now()) / 2));
 }
 
-static void capture_agent(size_t index, void *context)
+bool gather_agents(const struct receiver *receiver, struct gather_plan plan, struct error *error)
 {
-    const struct capture *capture = context;
-    const struct agent_entry *agent = &capture->agents.items[index];
-    if (capture->gathering->relay && !claim(capture->gathering->relay, agent->path))
-        return;
-    SCOPED(buffer_deinit) struct buffer file = {0};
-    struct error problem = agent->problem;
-    SCOPED_JSON json_object *report =
-        agent->status ? dump_agent(capture, agent, &file, &problem) : NULL;
-    if (!report) {
-        buffer_deinit(&file);
-        report = describe_failure(capture, agent, &problem);
-    }
-    gathering_take(capture->gathering, report, file.data, file.size);
-}
-
-bool gather_agents(struct gathering *gathering, json_object *params, int64_t deadline,
-                   struct error *error)
-{
-    struct capture capture = {.gathering = gathering,
-                              .params = json_object_to_json_string(params),
-                              .quick = client_dump_is_quick(params),
-                              .deadline = deadline};
+    struct capture capture = {
+        .receiver = receiver, .plan = plan, .params = json_object_to_json_string(plan.params)};
     gethostname(capture.host, sizeof capture.host - 1);
     int64_t now = clock_now();
-    if (!agents_list(&capture.agents, now + MINIMUM((deadline - now) / 2, STATUS_PATIENCE), error))
+    if (!agents_list(&capture.agents, now + MINIMUM((plan.deadline - now) / 2, STATUS_PATIENCE),
+                     error))
         return false;
     size_t count = capture.agents.count;
     let_settle(&capture);
     gather_each(count, count, capture_agent, &capture);
     agents_deinit(&capture.agents);
-    if (count)
-        return true;
-    if (!gathering->relay)
-        return fail(error, ERROR_NO_AGENT, "no agent is running here: `warpspy ps` tells more");
-    /* Not a failure, at which some launchers would end the other nodes' work. */
-    SCOPED_JSON json_object *news = json_object_new_object();
-    json_set_format(news, "note", "No agent is running on %s.", capture.host);
-    gathering_take(gathering, news, NULL, 0);
-    return true;
+    /* On a node it is not a failure, at which some launchers would end the other nodes' work. */
+    if (!count && plan.run)
+        gather_note(receiver, false, "No agent is running on %s.", capture.host);
+    return count || plan.run ||
+           fail(error, ERROR_NO_AGENT, "no agent is running here: `warpspy ps` tells more");
 }

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "snapshot/evidence/census.h"
+#include "snapshot/evidence/pc_groups.h"
 #include "snapshot/evidence/replay.h"
 
 enum {
@@ -13,16 +13,16 @@ enum {
     READ_LIMIT = 768,       /* memory reads for a sample */
     THREAD_READ_LIMIT = 24, /* and for one thread */
     LINE_SIZE = 128,
-    SPREAD = 5,        /* members of a place that are looked at, from first to last */
+    SPREAD = 5,        /* members of a group that are looked at, from first to last */
     FOLLOW_LIMIT = 64, /* threads of the first sample that later ones look at again */
     STEP_LIMIT = 10,   /* instructions stepped for a sample, at 24 ms each */
 };
 
-struct gathering {
+struct collector {
     const struct evidence_job *job;
     struct snapshot_sample *sample;
     struct replay replay;
-    struct census census;
+    struct pc_groups groups;
     size_t register_reads;
     size_t reads;
     size_t thread_reads;
@@ -35,26 +35,26 @@ struct gathering {
 };
 
 /* A GPU that others use can stall for seconds, which should not cost the verdict its evidence. */
-static bool has_time(struct gathering *gathering)
+static bool has_time(struct collector *collector)
 {
-    int64_t gap = clock_now() - gathering->looked;
-    gathering->looked += gap;
-    gathering->spent += gap;
-    gathering->longest_gap = MAXIMUM(gathering->longest_gap, gap);
-    gathering->cut_short |= gathering->spent - gathering->longest_gap >= gathering->job->patience;
-    return !gathering->cut_short;
+    int64_t gap = clock_now() - collector->looked;
+    collector->looked += gap;
+    collector->spent += gap;
+    collector->longest_gap = MAXIMUM(collector->longest_gap, gap);
+    collector->cut_short |= collector->spent - collector->longest_gap >= collector->job->patience;
+    return !collector->cut_short;
 }
 
-static bool capture_range(struct gathering *gathering, const struct snapshot_probe *probe,
+static bool capture_range(struct collector *collector, const struct snapshot_probe *probe,
                           enum snapshot_space space, uint64_t address, size_t size)
 {
-    const struct evidence_source *source = &gathering->job->source;
+    const struct evidence_source *source = &collector->job->source;
     SCOPED_FREE uint8_t *bytes = malloc(size);
     if (!bytes ||
-        !source->read_memory(source->context, &gathering->sample->warps.items[probe->warp],
+        !source->read_memory(source->context, &collector->sample->warps.items[probe->warp],
                              probe->lane, space, address, bytes, (uint32_t)size))
         return false;
-    struct snapshot_memory *memory = vector_push(&gathering->sample->memory);
+    struct snapshot_memory *memory = vector_push(&collector->sample->memory);
     if (!memory)
         return false;
     *memory = (struct snapshot_memory){
@@ -71,30 +71,30 @@ static bool capture_range(struct gathering *gathering, const struct snapshot_pro
 static void capture(void *context, const struct snapshot_probe *probe, enum snapshot_space space,
                     uint64_t address, size_t size)
 {
-    struct gathering *gathering = context;
+    struct collector *collector = context;
     uint64_t line = address - address % LINE_SIZE;
     bool global = space == SNAPSHOT_SPACE_GLOBAL;
-    if ((global && line == gathering->failed_line) || gathering->reads == READ_LIMIT ||
-        gathering->thread_reads == THREAD_READ_LIMIT || !has_time(gathering))
+    if ((global && line == collector->failed_line) || collector->reads == READ_LIMIT ||
+        collector->thread_reads == THREAD_READ_LIMIT || !has_time(collector))
         return;
-    gathering->reads++;
-    gathering->thread_reads++;
+    collector->reads++;
+    collector->thread_reads++;
     if (address - line + size <= LINE_SIZE &&
-        capture_range(gathering, probe, space, line, LINE_SIZE))
+        capture_range(collector, probe, space, line, LINE_SIZE))
         return;
-    if (!capture_range(gathering, probe, space, address, size) && global)
-        gathering->failed_line = line;
+    if (!capture_range(collector, probe, space, address, size) && global)
+        collector->failed_line = line;
 }
 
 /* The thread's probe, made if need be; NULL beyond the limits. It lasts until the next call. */
-static struct snapshot_probe *probe_thread(struct gathering *gathering, uint32_t warp,
+static struct snapshot_probe *probe_thread(struct collector *collector, uint32_t warp,
                                            uint32_t lane)
 {
-    struct snapshot_sample *sample = gathering->sample;
+    struct snapshot_sample *sample = collector->sample;
     vector_each (probe, &sample->probes)
         if (probe->warp == warp && probe->lane == lane)
             return probe;
-    if (sample->probes.count >= STACK_LIMIT || !has_time(gathering))
+    if (sample->probes.count >= STACK_LIMIT || !has_time(collector))
         return NULL;
     struct snapshot_probe *probe = vector_push(&sample->probes);
     if (!probe)
@@ -102,26 +102,26 @@ static struct snapshot_probe *probe_thread(struct gathering *gathering, uint32_t
     const struct snapshot_warp *member = &sample->warps.items[warp];
     *probe = (struct snapshot_probe){
         .warp = warp, .lane = lane, .pc = snapshot_lane_pc(sample, member, lane)};
-    const struct evidence_source *source = &gathering->job->source;
+    const struct evidence_source *source = &collector->job->source;
     /* Reports describe the first sample only. */
-    if (sample == gathering->job->snapshot->samples.items &&
+    if (sample == collector->job->snapshot->samples.items &&
         !source->read_stack(source->context, member, probe))
-        snapshot_note(gathering->job->snapshot, "Some call stacks could not be read.");
+        snapshot_note(collector->job->snapshot, "Some call stacks could not be read.");
     return probe;
 }
 
-static bool inspect(struct gathering *gathering, struct snapshot_probe *probe,
+static bool inspect(struct collector *collector, struct snapshot_probe *probe,
                     struct sass_walk *walk)
 {
-    const struct evidence_source *source = &gathering->job->source;
-    gathering->register_reads++;
-    if (!source->read_registers(source->context, &gathering->sample->warps.items[probe->warp],
+    const struct evidence_source *source = &collector->job->source;
+    collector->register_reads++;
+    if (!source->read_registers(source->context, &collector->sample->warps.items[probe->warp],
                                 probe)) {
-        snapshot_note(gathering->job->snapshot, "Some registers could not be read.");
+        snapshot_note(collector->job->snapshot, "Some registers could not be read.");
         return false;
     }
-    gathering->thread_reads = 0;
-    replay_walk(&gathering->replay, probe, walk);
+    collector->thread_reads = 0;
+    replay_walk(&collector->replay, probe, walk);
     return true;
 }
 
@@ -136,121 +136,121 @@ static bool is_safe_to_step(struct sass_code *code, uint64_t pc)
 }
 
 /* For an address that the loop computes in a way that the walk cannot follow. */
-static void step_to_poll(struct gathering *gathering, struct snapshot_probe found, uint64_t poll)
+static void step_to_poll(struct collector *collector, struct snapshot_probe found, uint64_t poll)
 {
-    const struct evidence_source *source = &gathering->job->source;
-    struct snapshot_sample *sample = gathering->sample;
+    const struct evidence_source *source = &collector->job->source;
+    struct snapshot_sample *sample = collector->sample;
     const struct snapshot_warp *warp = &sample->warps.items[found.warp];
-    struct sass_code code = replay_code(&gathering->replay, warp->kernel, found.pc);
+    struct sass_code code = replay_code(&collector->replay, warp->kernel, found.pc);
     struct snapshot_probe stepped = {.warp = found.warp, .lane = found.lane, .pc = found.pc};
     struct sass_path path;
     if (!source->step || warp->active_lanes != warp->valid_lanes ||
         !sass_find_path(&code, found.pc, poll, &path) ||
-        gathering->steps + path.length > STEP_LIMIT)
+        collector->steps + path.length > STEP_LIMIT)
         return;
     for (; stepped.pc != poll; stepped.steps++)
-        if (gathering->steps++ >= STEP_LIMIT || !is_safe_to_step(&code, stepped.pc) ||
-            !has_time(gathering) || !source->step(source->context, warp, &stepped))
+        if (collector->steps++ >= STEP_LIMIT || !is_safe_to_step(&code, stepped.pc) ||
+            !has_time(collector) || !source->step(source->context, warp, &stepped))
             return;
     struct sass_walk walk;
     if (stepped.steps > 0 && vector_append(&sample->probes, stepped))
-        inspect(gathering, &sample->probes.items[sample->probes.count - 1], &walk);
+        inspect(collector, &sample->probes.items[sample->probes.count - 1], &walk);
 }
 
 /* Returns whether it made a new walk. */
-static bool look_at(struct gathering *gathering, uint32_t warp, uint32_t lane,
+static bool look_at(struct collector *collector, uint32_t warp, uint32_t lane,
                     struct sass_walk *walk)
 {
-    struct snapshot_probe *probe = probe_thread(gathering, warp, lane);
-    return probe && probe->registers.count == 0 && !gathering->job->stacks_only &&
-           gathering->register_reads < REGISTER_LIMIT && has_time(gathering) &&
-           inspect(gathering, probe, walk);
+    struct snapshot_probe *probe = probe_thread(collector, warp, lane);
+    return probe && probe->registers.count == 0 && !collector->job->stacks_only &&
+           collector->register_reads < REGISTER_LIMIT && has_time(collector) &&
+           inspect(collector, probe, walk);
 }
 
 /* The lanes of a vote may each poll a word of their own, and only some still wait. */
-static void find_waiting_lane(struct gathering *gathering, const struct member *member)
+static void find_waiting_lane(struct collector *collector, const struct pc_member *member)
 {
     for (uint32_t left = member->lanes; left; left &= left - 1) {
         struct sass_walk walk;
-        if (look_at(gathering, member->warp, lowest_lane(left), &walk) &&
+        if (look_at(collector, member->warp, lowest_lane(left), &walk) &&
             walk.outcome == SASS_POLLS && walk.polls[0].firm)
             return;
     }
 }
 
 /* Warps at one instruction can wait for different things: each role has its own barrier. */
-static void look_at_block(struct gathering *gathering, const struct place *place)
+static void look_at_block(struct collector *collector, const struct pc_group *group)
 {
-    for (size_t i = 1; i < place->count && place->members[i].block == place->members->block; i++) {
+    for (size_t i = 1; i < group->count && group->members[i].block == group->members->block; i++) {
         struct sass_walk walk;
-        look_at(gathering, place->members[i].warp, lowest_lane(place->members[i].lanes), &walk);
+        look_at(collector, group->members[i].warp, lowest_lane(group->members[i].lanes), &walk);
     }
 }
 
-static void look_closer(struct gathering *gathering, const struct place *place)
+static void look_closer(struct collector *collector, const struct pc_group *group)
 {
-    const struct member *first = place->members;
+    const struct pc_member *first = group->members;
     const struct snapshot_probe *probe =
-        probe_thread(gathering, first->warp, lowest_lane(first->lanes));
+        probe_thread(collector, first->warp, lowest_lane(first->lanes));
     if (!probe || probe->registers.count == 0)
         return;
     struct sass_walk walk;
-    gathering->thread_reads = 0;
-    replay_walk(&gathering->replay, probe, &walk);
+    collector->thread_reads = 0;
+    replay_walk(&collector->replay, probe, &walk);
     const struct sass_poll *poll = &walk.polls[0];
-    struct sass_code code = replay_code(&gathering->replay, first->kernel, first->pc);
+    struct sass_code code = replay_code(&collector->replay, first->kernel, first->pc);
     struct sass_instruction barrier;
     if (sass_find_barrier(&code, first->pc, &barrier)) {
         if (barrier.sources[0].kind == SASS_OPERAND_SLOT ||
             barrier.sources[1].kind == SASS_OPERAND_SLOT)
-            look_at_block(gathering, place);
+            look_at_block(collector, group);
     } else if (walk.outcome == SASS_POLLS && poll->instruction.operation == SASS_MBARRIER_TEST) {
-        look_at_block(gathering, place);
+        look_at_block(collector, group);
     } else if (walk.outcome == SASS_POLLS && !poll->address.known) {
-        step_to_poll(gathering, *probe, poll->instruction.pc);
+        step_to_poll(collector, *probe, poll->instruction.pc);
     } else if (walk.outcome == SASS_FOLLOWS || (walk.outcome == SASS_POLLS && !poll->firm)) {
-        find_waiting_lane(gathering, first);
+        find_waiting_lane(collector, first);
     }
 }
 
-/* Round 0 takes each place's first member, round 1 its last, and later rounds those between. */
-static void look_at_places(struct gathering *gathering, size_t round)
+/* Round 0 takes each group's first member, round 1 its last, and later rounds those between. */
+static void look_at_groups(struct collector *collector, size_t round)
 {
-    vector_each (place, &gathering->census.places) {
-        size_t last = place->count - 1;
+    vector_each (group, &collector->groups.list) {
+        size_t last = group->count - 1;
         size_t index = round <= 1 ? round * last : (round - 1) * last / (SPREAD - 1);
-        const struct member *member = &place->members[index];
+        const struct pc_member *member = &group->members[index];
         struct sass_walk walk;
-        look_at(gathering, member->warp, lowest_lane(member->lanes), &walk);
+        look_at(collector, member->warp, lowest_lane(member->lanes), &walk);
     }
 }
 
 /* Progress shows in what the same threads do in two samples. */
-static void follow_first_sample(struct gathering *gathering)
+static void follow_first_sample(struct collector *collector)
 {
-    const struct snapshot_sample *first = gathering->job->snapshot->samples.items;
+    const struct snapshot_sample *first = collector->job->snapshot->samples.items;
     for (size_t i = 0; i < MINIMUM(first->probes.count, (size_t)FOLLOW_LIMIT); i++) {
         const struct snapshot_probe *probe = &first->probes.items[i];
-        uint32_t warp = census_find_warp(gathering->sample, &first->warps.items[probe->warp]);
+        uint32_t warp = sample_find_warp(collector->sample, &first->warps.items[probe->warp]);
         struct sass_walk walk;
         if (probe->registers.count > 0 && warp != SNAPSHOT_NONE &&
-            (gathering->sample->warps.items[warp].valid_lanes >> probe->lane & 1))
-            look_at(gathering, warp, probe->lane, &walk);
+            (collector->sample->warps.items[warp].valid_lanes >> probe->lane & 1))
+            look_at(collector, warp, probe->lane, &walk);
     }
 }
 
-static void survey_first_sample(struct gathering *gathering)
+static void survey_first_sample(struct collector *collector)
 {
-    if (!census_init(&gathering->census, gathering->job->snapshot, gathering->sample)) {
-        gathering->cut_short = true;
+    if (!pc_groups_init(&collector->groups, collector->job->snapshot, collector->sample)) {
+        collector->cut_short = true;
         return;
     }
-    look_at_places(gathering, 0);
-    look_at_places(gathering, 1);
-    vector_each (place, &gathering->census.places)
-        look_closer(gathering, place);
+    look_at_groups(collector, 0);
+    look_at_groups(collector, 1);
+    vector_each (group, &collector->groups.list)
+        look_closer(collector, group);
     for (size_t round = 2; round < SPREAD; round++)
-        look_at_places(gathering, round);
+        look_at_groups(collector, round);
 }
 
 void evidence_gather(const struct evidence_job *job)
@@ -258,19 +258,19 @@ void evidence_gather(const struct evidence_job *job)
     struct snapshot *snapshot = job->snapshot;
     if (snapshot->samples.count == 0)
         return;
-    struct gathering gathering = {
+    struct collector collector = {
         .job = job,
         .sample = &snapshot->samples.items[snapshot->samples.count - 1],
         .looked = clock_now(),
     };
-    gathering.replay =
-        (struct replay){snapshot, job->cubins, gathering.sample, capture, &gathering};
+    collector.replay =
+        (struct replay){snapshot, job->cubins, collector.sample, capture, &collector};
     if (snapshot->samples.count == 1)
-        survey_first_sample(&gathering);
+        survey_first_sample(&collector);
     else
-        follow_first_sample(&gathering);
-    census_deinit(&gathering.census);
-    if (gathering.cut_short)
+        follow_first_sample(&collector);
+    pc_groups_deinit(&collector.groups);
+    if (collector.cut_short)
         snapshot_note(snapshot,
                       "Time or memory ran out before every group of warps was looked at.");
 }

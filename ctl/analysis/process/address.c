@@ -41,12 +41,11 @@ static void find_argument(struct address_origin *origin, const struct cubin_kern
     }
 }
 
-struct address_origin address_find_origin(const struct scene *scene,
+struct address_origin address_find_origin(const struct gpu_state *gpu,
                                           const struct snapshot_kernel *kernel, uint64_t address)
 {
-    struct address_origin origin = {.allocation =
-                                        address_find_allocation(scene->snapshot, address)};
-    struct cubin *cubin = kernel ? kernel_cubin(scene, kernel) : NULL;
+    struct address_origin origin = {.allocation = address_find_allocation(gpu->snapshot, address)};
+    struct cubin *cubin = kernel ? kernel_cubin(gpu, kernel) : NULL;
     if (!cubin)
         return origin;
     origin.variable = cubin_variable_at(cubin, address);
@@ -98,11 +97,11 @@ static void describe_origin(struct buffer *text, const struct address_origin *or
     buffer_printf(text, ")");
 }
 
-void describe_polled_word(struct buffer *text, const struct scene *scene,
+void describe_polled_word(struct buffer *text, const struct gpu_state *gpu,
                           const struct thread *thread)
 {
     const struct sass_poll *poll = thread_poll(thread);
-    bool mbarrier = thread->stance == STANCE_MBARRIER;
+    bool mbarrier = thread->state == STATE_MBARRIER;
     if (!poll->address.known) {
         buffer_printf(text, "%s whose address was not captured",
                       mbarrier ? "an mbarrier" : "a word");
@@ -112,7 +111,7 @@ void describe_polled_word(struct buffer *text, const struct scene *scene,
                   polls_shared_memory(thread) ? "shared " : "", poll->address.bits);
     if (!polls_shared_memory(thread)) {
         struct address_origin origin = address_find_origin(
-            scene, &scene->snapshot->kernels.items[thread->warp->kernel], poll->address.bits);
+            gpu, &gpu->snapshot->kernels.items[thread->warp->kernel], poll->address.bits);
         describe_origin(text, &origin, poll->address.bits);
     }
     if (!mbarrier && poll->value.known)
@@ -123,12 +122,12 @@ bool wait_for_the_same(const struct thread *a, const struct thread *b)
 {
     const struct sass_poll *first = thread_poll(a);
     const struct sass_poll *second = thread_poll(b);
-    if (a->stance != b->stance)
+    if (a->state != b->state)
         return false;
     if (first->address.known && second->address.known) {
         if (first->address.bits == second->address.bits)
             return polls_shared_memory(a) == polls_shared_memory(b);
-        if (a->stance == STANCE_MBARRIER)
+        if (a->state == STATE_MBARRIER)
             return false;
     }
     return first->instruction.pc == second->instruction.pc;

@@ -16,7 +16,7 @@ const struct snapshot_allocation *address_find_allocation(const struct snapshot 
                                                           uint64_t address);
 
 /* `kernel` may be NULL. */
-struct address_origin address_find_origin(const struct scene *scene,
+struct address_origin address_find_origin(const struct gpu_state *gpu,
                                           const struct snapshot_kernel *kernel, uint64_t address);
 
 /* Sets `argument`, `argument_offset`, `variable` and `allocation`, where they are known. */
@@ -34,7 +34,7 @@ static inline bool polls_shared_memory(const struct thread *thread)
 }
 
 /* Appends "0x7f806be00000 (argument 0), which holds 264" or "the mbarrier at shared 0x400". */
-void describe_polled_word(struct buffer *text, const struct scene *scene,
+void describe_polled_word(struct buffer *text, const struct gpu_state *gpu,
                           const struct thread *thread);
 
 /* Whether two polling threads of a kernel belong in one finding: they poll one word, or spin in one

@@ -1,5 +1,5 @@
 /* barrier-wait: warps of a block at barriers that cannot complete. */
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 
 enum {
     BARRIER_IDS = 16,
@@ -7,7 +7,7 @@ enum {
 };
 
 /* A block's warps at one barrier. */
-struct gathering {
+struct arrivals {
     uint32_t warps;   /* a bit for each warp number */
     uint32_t arrived; /* threads, which the hardware counts by whole warps */
     uint32_t count;
@@ -16,58 +16,58 @@ struct gathering {
 struct barriers {
     uint32_t ids; /* a bit each */
     bool unknown_id;
-    struct gathering at[BARRIER_IDS];
+    struct arrivals at[BARRIER_IDS];
 };
 
-static struct barriers gather(struct crowd block)
+static struct barriers gather(struct warp_range block)
 {
     struct barriers barriers = {0};
-    crowd_each (view, block) {
-        if (view->stance != STANCE_BARRIER)
+    warps_each (view, block) {
+        if (view->state != STATE_BARRIER)
             continue;
         if (view->barrier.id >= BARRIER_IDS) {
             barriers.unknown_id = true;
             continue;
         }
-        struct gathering *gathering = &barriers.at[view->barrier.id];
+        struct arrivals *arrivals = &barriers.at[view->barrier.id];
         barriers.ids |= 1U << view->barrier.id;
-        gathering->warps |= warp_bit(view);
-        gathering->count = MAXIMUM(gathering->count, view->barrier.count);
+        arrivals->warps |= warp_bit(view);
+        arrivals->count = MAXIMUM(arrivals->count, view->barrier.count);
         if (view->lanes == view->warp->valid_lanes)
-            gathering->arrived += WARP_LANES;
+            arrivals->arrived += WARP_LANES;
     }
     return barriers;
 }
 
 /* A warp that has just been let through shows at the same address as one that waits. */
-static bool has_just_completed(const struct barriers *barriers, struct crowd block)
+static bool has_just_completed(const struct barriers *barriers, struct warp_range block)
 {
     for (size_t id = 0; id < BARRIER_IDS; id++) {
-        const struct gathering *gathering = &barriers->at[id];
-        uint64_t needed = gathering->count ? gathering->count : block.count * WARP_LANES;
-        if (gathering->arrived >= needed)
+        const struct arrivals *arrivals = &barriers->at[id];
+        uint64_t needed = arrivals->count ? arrivals->count : block.count * WARP_LANES;
+        if (arrivals->arrived >= needed)
             return true;
     }
     return false;
 }
 
 /* Whether every warp of the block waits for another of them, or will never get anywhere. */
-static bool is_deadlocked(const struct inquiry *inquiry, struct crowd block)
+static bool is_deadlocked(const struct kernel_view *kernel, struct warp_range block)
 {
-    const unsigned waiting = STANCE(BARRIER) | STANCE(WARP_WAIT);
-    unsigned stances = crowd_stances(block);
-    if (inquiry->unsettled || !(stances & waiting) ||
-        (stances & ~(waiting | STANCE(ENDLESS) | STANCE(CLUSTER))))
+    const unsigned waiting = STATE(BARRIER) | STATE(WARP_WAIT);
+    unsigned states = warps_states(block);
+    if (kernel->unsettled || !(states & waiting) ||
+        (states & ~(waiting | STATE(ENDLESS) | STATE(CLUSTER))))
         return false;
     /* Where the block polls together, its warps are at barriers much of the time. */
-    bool has_pollers = crowd_find(inquiry->warps, STANCES_POLLING);
-    crowd_each (view, block)
-        if (has_pollers && view->thread && view->stance == STANCE_BARRIER &&
+    bool has_pollers = warps_find(kernel->warps, STATES_POLLING);
+    warps_each (view, block)
+        if (has_pollers && view->thread && view->state == STATE_BARRIER &&
             thread_relays(view->thread))
             return false;
     struct barriers barriers = gather(block);
     /* A second sample in which nothing moved shows that it has not. */
-    return inquiry->scene->snapshot->samples.count > 1 || !has_just_completed(&barriers, block);
+    return kernel->gpu->snapshot->samples.count > 1 || !has_just_completed(&barriers, block);
 }
 
 static struct phrase phrase_ids(uint32_t ids)
@@ -78,10 +78,10 @@ static struct phrase phrase_ids(uint32_t ids)
     return list;
 }
 
-static struct phrase phrase_deadlock(const struct scene *scene, struct crowd block,
+static struct phrase phrase_deadlock(const struct gpu_state *gpu, struct warp_range block,
                                      const struct barriers *barriers)
 {
-    size_t exited = block_exited_warps(scene, block);
+    size_t exited = block_exited_warps(gpu, block);
     struct phrase gone = exited ? text_format("; %s exited", text_count(exited, "warp").text)
                                 : text_format("%s", "");
     int distinct = __builtin_popcount(barriers->ids);
@@ -93,15 +93,15 @@ static struct phrase phrase_deadlock(const struct scene *scene, struct crowd blo
     if (distinct == 0)
         return text_format("are split: their lanes wait for one another at different places");
     int id = __builtin_ctz(barriers->ids);
-    const struct gathering *gathering = &barriers->at[id];
-    uint64_t needed = gathering->count ? gathering->count : block.count * WARP_LANES;
-    if (gathering->arrived >= needed)
+    const struct arrivals *arrivals = &barriers->at[id];
+    uint64_t needed = arrivals->count ? arrivals->count : block.count * WARP_LANES;
+    if (arrivals->arrived >= needed)
         return text_format("wait at barrier %d, which does not complete%s", id, gone.text);
     return text_format("wait at barrier %d, which needs %zu threads and has %u%s", id,
-                       (size_t)needed, gathering->arrived, gone.text);
+                       (size_t)needed, arrivals->arrived, gone.text);
 }
 
-static void set_barriers(json_object *finding, const struct scene *scene, struct crowd block,
+static void set_barriers(json_object *finding, const struct gpu_state *gpu, struct warp_range block,
                          const struct barriers *barriers)
 {
     json_set_dim3(finding, "block", block.warps->warp->block);
@@ -116,29 +116,29 @@ static void set_barriers(json_object *finding, const struct scene *scene, struct
             json_set_integer(entry, "threads", barriers->at[id].count);
         json_set(entry, "warps", new_bit_numbers(barriers->at[id].warps));
     }
-    json_set(finding, "elsewhere_warps", new_bit_numbers(block_warp_bits(block, ~STANCE(BARRIER))));
-    finding_set_exited(finding, scene, block);
+    json_set(finding, "elsewhere_warps", new_bit_numbers(block_warp_bits(block, ~STATE(BARRIER))));
+    finding_set_exited(finding, gpu, block);
 }
 
-static void report_deadlock(const struct inquiry *inquiry, struct crowd block, size_t blocks,
-                            size_t warps)
+static void report_deadlock(const struct kernel_view *kernel, struct warp_range block,
+                            size_t blocks, size_t warps)
 {
     /* With the rest of the block at the cluster's barrier, that finding tells more of the story. */
-    bool in_cluster_wait = crowd_find(block, STANCE(CLUSTER));
-    json_object *finding = finding_add(inquiry->findings, "barrier-wait",
-                                       in_cluster_wait ? RANK_MBARRIER : RANK_DEADLOCK);
+    bool in_cluster_wait = warps_find(block, STATE(CLUSTER));
+    json_object *finding = finding_add(kernel->findings, "barrier-wait",
+                                       in_cluster_wait ? PRIORITY_MBARRIER : PRIORITY_DEADLOCK);
     struct barriers barriers = gather(block);
-    struct phrase index = phrase_index(block.warps->warp->block, inquiry->kernel->grid);
+    struct phrase index = phrase_index(block.warps->warp->block, kernel->facts->grid);
     finding_summarize(finding, "the warps of block %s %s", index.text,
-                      phrase_deadlock(inquiry->scene, block, &barriers).text);
-    finding_set_kernel(finding, inquiry->scene, inquiry->kernel_index, warps);
+                      phrase_deadlock(kernel->gpu, block, &barriers).text);
+    finding_set_kernel(finding, kernel->gpu, kernel->index, warps);
     json_set_integer(finding, "blocks", (int64_t)blocks);
-    finding_crowd_rows(finding, inquiry->scene, block, STANCES_ALL, ROW_LIMIT);
-    set_barriers(finding, inquiry->scene, block, &barriers);
+    finding_warps_rows(finding, kernel->gpu, block, STATES_ALL, ROW_LIMIT);
+    set_barriers(finding, kernel->gpu, block, &barriers);
     if (blocks > 1)
         finding_note(finding, "%zu blocks are stuck at barriers; the rows are those of block %s.",
                      blocks, index.text);
-    if (crowd_find(block, STANCE(BARRIER)) && crowd_find(block, STANCE(BARRIER))->parked_pc)
+    if (warps_find(block, STATE(BARRIER)) && warps_find(block, STATE(BARRIER))->parked_pc)
         finding_note(finding, "Only some lanes of a warp have reached its barrier.");
     json_set_text(
         finding, "advice",
@@ -146,35 +146,35 @@ static void report_deadlock(const struct inquiry *inquiry, struct crowd block, s
         "for an early return or a branch around it.");
 }
 
-static void report_victims(const struct inquiry *inquiry, struct crowd block)
+static void report_victims(const struct kernel_view *kernel, struct warp_range block)
 {
-    size_t warps = crowd_count(inquiry->warps, STANCE(BARRIER));
+    size_t warps = warps_count(kernel->warps, STATE(BARRIER));
     struct barriers barriers = gather(block);
-    json_object *finding = finding_add(inquiry->findings, "barrier-wait", RANK_VICTIM);
+    json_object *finding = finding_add(kernel->findings, "barrier-wait", PRIORITY_VICTIM);
     finding_summarize(finding, "%s wait%s at a block barrier, behind other warps of the same block",
                       text_count(warps, "warp").text, verb_ending(warps));
-    finding_set_kernel(finding, inquiry->scene, inquiry->kernel_index, warps);
+    finding_set_kernel(finding, kernel->gpu, kernel->index, warps);
     json_set(finding, "barriers", new_bit_numbers(barriers.ids));
 }
 
-bool find_barrier_waits(const struct inquiry *inquiry)
+bool find_barrier_waits(const struct kernel_view *kernel)
 {
-    struct crowd stuck = {0};
-    struct crowd held_up = {0};
+    struct warp_range stuck = {0};
+    struct warp_range held_up = {0};
     size_t blocks = 0;
     size_t warps = 0;
-    struct crowd rest = inquiry->warps;
-    for (struct crowd block; crowd_next_block(&rest, &block);) {
-        if (is_deadlocked(inquiry, block)) {
+    struct warp_range rest = kernel->warps;
+    for (struct warp_range block; warps_next_block(&rest, &block);) {
+        if (is_deadlocked(kernel, block)) {
             stuck = blocks++ ? stuck : block;
             warps += block.count;
-        } else if (!held_up.count && crowd_find(block, STANCE(BARRIER))) {
+        } else if (!held_up.count && warps_find(block, STATE(BARRIER))) {
             held_up = block;
         }
     }
     if (blocks > 0)
-        report_deadlock(inquiry, stuck, blocks, warps);
-    else if (held_up.count && crowd_find(held_up, ~STANCE(BARRIER)))
-        report_victims(inquiry, held_up);
+        report_deadlock(kernel, stuck, blocks, warps);
+    else if (held_up.count && warps_find(held_up, ~STATE(BARRIER)))
+        report_victims(kernel, held_up);
     return blocks > 0;
 }

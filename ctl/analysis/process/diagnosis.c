@@ -2,72 +2,72 @@
 
 #include <string.h>
 
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 
 enum {
     VERIFIED_ARCHITECTURE = 90
 };
 
-static bool is_held_by_debugger(const struct scene *scene)
+static bool is_held_by_debugger(const struct gpu_state *gpu)
 {
-    vector_each (view, &scene->warps)
+    vector_each (view, &gpu->warps)
         if (view->warp->at_breakpoint)
             return true;
     return false;
 }
 
-static void examine_kernel(struct inquiry *inquiry)
+static void examine_kernel(struct kernel_view *kernel)
 {
-    const unsigned busy = STANCE(WORKING) | STANCE(TIMED) | STANCE(UNSEEN);
-    const struct scene *scene = inquiry->scene;
-    bool one_sample = scene->snapshot->samples.count == 1;
-    if (one_sample && is_held_by_debugger(scene)) {
-        report_unexplained(inquiry);
+    const unsigned busy = STATE(WORKING) | STATE(TIMED) | STATE(UNSEEN);
+    const struct gpu_state *gpu = kernel->gpu;
+    bool one_sample = gpu->snapshot->samples.count == 1;
+    if (one_sample && is_held_by_debugger(gpu)) {
+        report_unexplained(kernel);
         return;
     }
-    if (find_progress(inquiry)) {
+    if (find_progress(kernel)) {
         /* Waits come and go in a kernel that runs. Only a late block holds its cluster for long. */
-        inquiry->unsettled = true;
-        if (crowd_find(inquiry->warps, STANCE(TIMED)))
-            find_cluster_wait(inquiry);
+        kernel->unsettled = true;
+        if (warps_find(kernel->warps, STATE(TIMED)))
+            find_cluster_wait(kernel);
         return;
     }
-    inquiry->unsettled = one_sample && crowd_find(inquiry->warps, busy);
-    bool explained = find_polling(inquiry) && !inquiry->unsettled;
-    explained |= find_cluster_wait(inquiry);
-    explained |= find_barrier_waits(inquiry);
-    if (!explained || crowd_find(inquiry->warps, STANCE(ENDLESS)))
-        report_unexplained(inquiry);
+    kernel->unsettled = one_sample && warps_find(kernel->warps, busy);
+    bool explained = find_polling(kernel) && !kernel->unsettled;
+    explained |= find_cluster_wait(kernel);
+    explained |= find_barrier_waits(kernel);
+    if (!explained || warps_find(kernel->warps, STATE(ENDLESS)))
+        report_unexplained(kernel);
 }
 
-static void examine(const struct scene *scene, struct findings *findings)
+static void examine(const struct gpu_state *gpu, struct findings *findings)
 {
-    if (find_faults(scene, findings))
+    if (find_faults(gpu, findings))
         return;
-    if (scene->snapshot->look != SNAPSHOT_LOOK_GPU && scene->warps.count == 0) {
-        report_host_look(scene, findings);
+    if (gpu->snapshot->look != SNAPSHOT_LOOK_GPU && gpu->warps.count == 0) {
+        report_host_look(gpu, findings);
         return;
     }
-    struct crowd rest = {scene->warps.items, scene->warps.count};
-    for (struct crowd kernel; crowd_next_kernel(&rest, &kernel);)
-        examine_kernel(&(struct inquiry){
-            .scene = scene,
+    struct warp_range rest = {gpu->warps.items, gpu->warps.count};
+    for (struct warp_range kernel; warps_next_kernel(&rest, &kernel);)
+        examine_kernel(&(struct kernel_view){
+            .gpu = gpu,
             .findings = findings,
             .warps = kernel,
-            .kernel_index = kernel.warps->warp->kernel,
-            .kernel = crowd_kernel(scene, kernel),
+            .index = kernel.warps->warp->kernel,
+            .facts = warps_kernel(gpu, kernel),
         });
-    bool explained = find_later_kernels(scene, findings);
-    explained |= find_stream_waits(scene, findings);
-    if (scene->warps.count == 0 && !explained)
-        report_empty_gpu(scene, findings);
+    bool explained = find_later_kernels(gpu, findings);
+    explained |= find_stream_waits(gpu, findings);
+    if (gpu->warps.count == 0 && !explained)
+        report_empty_gpu(gpu, findings);
 }
 
-static void add_caveats(json_object *finding, const struct scene *scene,
-                        const struct findings *findings, enum rank rank)
+static void add_caveats(json_object *finding, const struct gpu_state *gpu,
+                        const struct findings *findings, enum priority priority)
 {
-    const struct snapshot *snapshot = scene->snapshot;
-    if (!json_get(finding, "kernel_index") || rank == RANK_FAULT)
+    const struct snapshot *snapshot = gpu->snapshot;
+    if (!json_get(finding, "kernel_index") || priority == PRIORITY_FAULT)
         return;
     const struct snapshot_device *device =
         snapshot_device(snapshot, (uint32_t)json_integer(finding, "device", 0));
@@ -83,28 +83,29 @@ static void add_caveats(json_object *finding, const struct scene *scene,
         finding_note(finding,
                      "There is one sample, so it cannot be told how long this has lasted.");
     vector_each (other, &findings->list) {
-        if (other->rank != RANK_PROGRESS || json_integer(other->object, "kernel_index", -1) ==
-                                                json_integer(finding, "kernel_index", -1))
+        if (other->priority != PRIORITY_PROGRESS ||
+            json_integer(other->object, "kernel_index", -1) ==
+                json_integer(finding, "kernel_index", -1))
             continue;
         finding_note(finding, "Another kernel is making progress, and may yet end this wait.");
         break;
     }
 }
 
-static json_object *rank_findings(const struct scene *scene, const struct findings *findings)
+static json_object *sort_findings(const struct gpu_state *gpu, const struct findings *findings)
 {
     json_object *ranked = json_object_new_array();
-    for (enum rank rank = 0; rank <= RANK_VICTIM; rank++) {
+    for (enum priority priority = 0; priority <= PRIORITY_VICTIM; priority++) {
         vector_each (finding, &findings->list) {
-            if (finding->rank != rank)
+            if (finding->priority != priority)
                 continue;
-            if (rank != RANK_VICTIM) {
-                add_launch(finding->object, scene);
-                add_caveats(finding->object, scene, findings, rank);
+            if (priority != PRIORITY_VICTIM) {
+                add_launch(finding->object, gpu);
+                add_caveats(finding->object, gpu, findings, priority);
             }
             if (json_length(ranked) == 0) {
-                add_blocked_calls(finding->object, scene->snapshot);
-                add_health(finding->object, scene->snapshot);
+                add_blocked_calls(finding->object, gpu->snapshot);
+                add_health(finding->object, gpu->snapshot);
             }
             json_push(ranked, json_object_get(finding->object));
         }
@@ -114,12 +115,12 @@ static json_object *rank_findings(const struct scene *scene, const struct findin
 
 json_object *diagnosis_findings(const struct snapshot *snapshot, struct cubin *const *cubins)
 {
-    SCOPED(scene_deinit) struct scene scene = {0};
-    if (!scene_init(&scene, snapshot, cubins))
+    SCOPED(gpu_state_deinit) struct gpu_state gpu = {0};
+    if (!gpu_state_init(&gpu, snapshot, cubins))
         return NULL;
     struct findings findings = {0};
-    examine(&scene, &findings);
-    json_object *ranked = findings.failed ? NULL : rank_findings(&scene, &findings);
+    examine(&gpu, &findings);
+    json_object *ranked = findings.failed ? NULL : sort_findings(&gpu, &findings);
     vector_each (finding, &findings.list)
         json_object_put(finding->object);
     vector_deinit(&findings.list);

@@ -1,15 +1,15 @@
 /* fault: an exception that was caught while attached. */
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 #include "snapshot/exception.h"
 
 enum {
     FAULT_LIMIT = 4
 };
 
-static const struct warp_view *find_view(const struct scene *scene, uint32_t warp)
+static const struct warp_view *find_view(const struct gpu_state *gpu, uint32_t warp)
 {
-    vector_each (view, &scene->warps)
-        if (view->warp == &scene->replay.sample->warps.items[warp])
+    vector_each (view, &gpu->warps)
+        if (view->warp == &gpu->replay.sample->warps.items[warp])
             return view;
     return NULL;
 }
@@ -33,11 +33,11 @@ static bool has_overflowed(const struct snapshot_fault *fault, const struct warp
     return false;
 }
 
-static void report_fault(const struct scene *scene, struct findings *findings,
+static void report_fault(const struct gpu_state *gpu, struct findings *findings,
                          const struct snapshot_fault *fault)
 {
     const char *name = fault->name ? fault->name : "exception";
-    json_object *finding = finding_add(findings, "fault", RANK_FAULT);
+    json_object *finding = finding_add(findings, "fault", PRIORITY_FAULT);
     json_set_text(finding, "exception", name);
     json_set_integer(finding, "code", fault->code);
     json_set_integer(finding, "device", fault->device);
@@ -45,16 +45,16 @@ static void report_fault(const struct scene *scene, struct findings *findings,
     if (fault->pc)
         json_set_hex(finding, "pc", fault->pc);
     const struct warp_view *view =
-        fault->warp == SNAPSHOT_NONE ? NULL : find_view(scene, fault->warp);
+        fault->warp == SNAPSHOT_NONE ? NULL : find_view(gpu, fault->warp);
     if (!view) {
         finding_summarize(finding, "%s on SM %u, in a warp that has since exited", name, fault->sm);
         return;
     }
 
     size_t warps = 0;
-    vector_each (other, &scene->snapshot->faults)
+    vector_each (other, &gpu->snapshot->faults)
         warps += is_same_mistake(other, fault);
-    const struct snapshot_kernel *kernel = &scene->snapshot->kernels.items[view->warp->kernel];
+    const struct snapshot_kernel *kernel = &gpu->snapshot->kernels.items[view->warp->kernel];
     struct dim3 thread =
         dim3_unflatten((uint64_t)view->warp->first_thread + fault->lane, kernel->block);
     if (has_overflowed(fault, view)) {
@@ -65,30 +65,30 @@ static void report_fault(const struct scene *scene, struct findings *findings,
     finding_summarize(finding, "%s in thread %s of block %s", name,
                       phrase_index(thread, kernel->block).text,
                       phrase_index(view->warp->block, kernel->grid).text);
-    finding_set_kernel(finding, scene, view->warp->kernel, warps);
+    finding_set_kernel(finding, gpu, view->warp->kernel, warps);
     json_set_dim3(finding, "block", view->warp->block);
     json_set_dim3(finding, "thread", thread);
     struct warp_view place = *view;
-    place.stance = STANCE_WORKING;
+    place.state = STATE_WORKING;
     place.pc =
-        fault->pc ? fault->pc : snapshot_lane_pc(scene->replay.sample, view->warp, fault->lane);
+        fault->pc ? fault->pc : snapshot_lane_pc(gpu->replay.sample, view->warp, fault->lane);
     finding_warps_row(finding, &place, warps, "faulted here");
 }
 
-bool find_faults(const struct scene *scene, struct findings *findings)
+bool find_faults(const struct gpu_state *gpu, struct findings *findings)
 {
     const struct snapshot_fault *reported[FAULT_LIMIT];
     size_t count = 0;
     /* Those whose warp is still there can say more. */
     for (int exited = 0; exited < 2; exited++) {
-        vector_each (fault, &scene->snapshot->faults) {
+        vector_each (fault, &gpu->snapshot->faults) {
             bool skip = count == FAULT_LIMIT || (fault->warp == SNAPSHOT_NONE) != exited;
             for (size_t i = 0; i < count; i++)
                 skip |= is_same_mistake(reported[i], fault);
             if (skip)
                 continue;
             reported[count++] = fault;
-            report_fault(scene, findings, fault);
+            report_fault(gpu, findings, fault);
         }
     }
     return count > 0;

@@ -26,25 +26,25 @@ struct phrase phrase_word(uint64_t value)
                                          : text_format("0x%" PRIx64, value);
 }
 
-static const char *role_of(const char *kind, enum rank rank)
+static const char *role_of(const char *kind, enum priority priority)
 {
-    if (rank == RANK_VICTIM)
+    if (priority == PRIORITY_VICTIM)
         return "victim";
-    bool tells_cause = strcmp(kind, "unknown") != 0 && rank < RANK_PROGRESS;
+    bool tells_cause = strcmp(kind, "unknown") != 0 && priority < PRIORITY_PROGRESS;
     return tells_cause ? "cause" : "state";
 }
 
-json_object *finding_add(struct findings *findings, const char *kind, enum rank rank)
+json_object *finding_add(struct findings *findings, const char *kind, enum priority priority)
 {
     json_object *object = json_object_new_object();
-    if (!object || !vector_append(&findings->list, (struct ranked_finding){rank, object})) {
+    if (!object || !vector_append(&findings->list, (struct listed_finding){priority, object})) {
         json_object_put(object);
         findings->failed = true;
         return NULL;
     }
     json_set_text(object, "kind", kind);
     json_set_text(object, "summary", "");
-    json_set_text(object, "role", role_of(kind, rank));
+    json_set_text(object, "role", role_of(kind, priority));
     json_set(object, "details", json_object_new_array());
     json_set(object, "notes", json_object_new_array());
     return object;
@@ -70,24 +70,24 @@ void finding_note(json_object *finding, const char *format, ...)
     json_push(json_get(finding, "notes"), json_new_text(sentence));
 }
 
-const char *kernel_symbol(const struct scene *scene, const struct snapshot_kernel *kernel)
+const char *kernel_symbol(const struct gpu_state *gpu, const struct snapshot_kernel *kernel)
 {
-    struct cubin *cubin = kernel_cubin(scene, kernel);
+    struct cubin *cubin = kernel_cubin(gpu, kernel);
     const struct cubin_function *function =
         cubin && !kernel->name ? cubin_function_at(cubin, kernel->entry) : NULL;
     return function ? function->name : kernel->name;
 }
 
-struct cubin *kernel_cubin(const struct scene *scene, const struct snapshot_kernel *kernel)
+struct cubin *kernel_cubin(const struct gpu_state *gpu, const struct snapshot_kernel *kernel)
 {
-    return kernel->image == SNAPSHOT_NONE ? NULL : scene->replay.cubins[kernel->image];
+    return kernel->image == SNAPSHOT_NONE ? NULL : gpu->replay.cubins[kernel->image];
 }
 
-void finding_set_kernel(json_object *finding, const struct scene *scene, uint32_t kernel,
+void finding_set_kernel(json_object *finding, const struct gpu_state *gpu, uint32_t kernel,
                         size_t warps)
 {
-    const struct snapshot_kernel *launch = &scene->snapshot->kernels.items[kernel];
-    const char *symbol = kernel_symbol(scene, launch);
+    const struct snapshot_kernel *launch = &gpu->snapshot->kernels.items[kernel];
+    const char *symbol = kernel_symbol(gpu, launch);
     SCOPED_FREE char *name = symbol ? demangle(symbol, DEMANGLE_SHORT) : NULL;
     json_set_text(finding, "kernel", name);
     json_set_integer(finding, "kernel_index", kernel);
@@ -107,11 +107,11 @@ json_object *finding_warps_row(json_object *finding, const struct warp_view *exa
 {
     json_object *row = finding_row(finding, text);
     uint64_t pc = example->pc;
-    if (1U << example->stance & STANCES_POLLING) {
+    if (1U << example->state & STATES_POLLING) {
         /* In a caller's loop, the poll may lie in another function than the stack was read in. */
         const struct sass_walk *walk = &example->thread->walk;
         pc = walk->calls ? pc : walk->polls[0].instruction.pc;
-    } else if (example->stance == STANCE_BARRIER) {
+    } else if (example->state == STATE_BARRIER) {
         pc = example->barrier.pc;
     }
     json_set_integer(row, "warps", (int64_t)warps);

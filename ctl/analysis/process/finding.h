@@ -2,37 +2,37 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "ctl/analysis/process/scene.h"
+#include "ctl/analysis/process/gpu_state.h"
 #include "ctl/render/text.h"
 
 /* The order of findings: earlier ones come first, and equals stay in the order of their making. */
-enum rank {
-    RANK_FAULT,
-    RANK_BREAKPOINT,
-    RANK_BYTE_COUNT, /* an mbarrier that has all its arrivals */
-    RANK_DEADLOCK,   /* block barriers that no warp can complete */
-    RANK_NOT_RESIDENT,
-    RANK_CLUSTER,
-    RANK_FEEDING_SPIN, /* a spin in a block whose other warps wait at an mbarrier */
-    RANK_MBARRIER,
-    RANK_SPIN,
-    RANK_LOCK, /* its holder may be in another finding */
-    RANK_SHARED_SPIN,
-    RANK_STALLED,
-    RANK_STREAM,
-    RANK_PROGRESS,
-    RANK_UNKNOWN,
-    RANK_VICTIM,
+enum priority {
+    PRIORITY_FAULT,
+    PRIORITY_BREAKPOINT,
+    PRIORITY_BYTE_COUNT, /* an mbarrier that has all its arrivals */
+    PRIORITY_DEADLOCK,   /* block barriers that no warp can complete */
+    PRIORITY_NOT_RESIDENT,
+    PRIORITY_CLUSTER,
+    PRIORITY_FEEDING_SPIN, /* a spin in a block whose other warps wait at an mbarrier */
+    PRIORITY_MBARRIER,
+    PRIORITY_SPIN,
+    PRIORITY_LOCK, /* its holder may be in another finding */
+    PRIORITY_SHARED_SPIN,
+    PRIORITY_STALLED,
+    PRIORITY_STREAM,
+    PRIORITY_PROGRESS,
+    PRIORITY_UNKNOWN,
+    PRIORITY_VICTIM,
 };
 
-struct ranked_finding {
-    enum rank rank;
+struct listed_finding {
+    enum priority priority;
     json_object *object;
 };
 
 /* Zeroed is empty. */
 struct findings {
-    VECTOR(struct ranked_finding) list;
+    VECTOR(struct listed_finding) list;
     bool failed; /* out of memory */
 };
 
@@ -50,26 +50,26 @@ static inline const char *verb_ending(uint64_t count)
     return count == 1 ? "s" : "";
 }
 
-/* Adds a finding, whose role follows from its rank. The result is borrowed; out of memory it is
+/* Adds a finding, whose role follows from its priority. The result is borrowed; out of memory it is
  * NULL, which every function here and in base/json.h accepts. */
-json_object *finding_add(struct findings *findings, const char *kind, enum rank rank);
+json_object *finding_add(struct findings *findings, const char *kind, enum priority priority);
 
 void finding_summarize(json_object *finding, const char *format, ...) PRINTF_LIKE(2);
 void finding_note(json_object *finding, const char *format, ...) PRINTF_LIKE(2);
 
 /* Either may give NULL. The symbol is mangled. */
-struct cubin *kernel_cubin(const struct scene *scene, const struct snapshot_kernel *kernel);
-const char *kernel_symbol(const struct scene *scene, const struct snapshot_kernel *kernel);
+struct cubin *kernel_cubin(const struct gpu_state *gpu, const struct snapshot_kernel *kernel);
+const char *kernel_symbol(const struct gpu_state *gpu, const struct snapshot_kernel *kernel);
 
 /* Names the kernel, and says how many of its warps the finding is about. */
-void finding_set_kernel(json_object *finding, const struct scene *scene, uint32_t kernel,
+void finding_set_kernel(json_object *finding, const struct gpu_state *gpu, uint32_t kernel,
                         size_t warps);
 
 /* An array of the positions of the set bits. */
 json_object *new_bit_numbers(uint64_t bits);
 
 /* Sets `exited_warps` for one block, and adds a row if there are any. */
-void finding_set_exited(json_object *finding, const struct scene *scene, struct crowd block);
+void finding_set_exited(json_object *finding, const struct gpu_state *gpu, struct warp_range block);
 
 /* These add a detail row and return it. A row of warps shows the place of `example`. */
 json_object *finding_row(json_object *finding, const char *text);
@@ -77,13 +77,13 @@ json_object *finding_warps_row(json_object *finding, const struct warp_view *exa
                                const char *text);
 
 /* Appends what a warp is doing, with the verb for `count` of them: "wait at barrier 1". */
-void describe_stance(struct buffer *text, const struct scene *scene, const struct warp_view *view,
-                     size_t count);
+void describe_state(struct buffer *text, const struct gpu_state *gpu, const struct warp_view *view,
+                    size_t count);
 
-/* Adds a row for each thing that the crowd's warps with one of `stances` are doing, commonest
+/* Adds a row for each thing that the range's warps with one of `states` are doing, commonest
  * first and at most `limit`. */
-void finding_crowd_rows(json_object *finding, const struct scene *scene, struct crowd crowd,
-                        unsigned stances, size_t limit);
+void finding_warps_rows(json_object *finding, const struct gpu_state *gpu, struct warp_range range,
+                        unsigned states, size_t limit);
 
 /* Never negative, and safe for any times that a file may hold. */
 static inline int64_t elapsed(int64_t from, int64_t to)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 
 static bool launches_kernel(const struct snapshot_launch *launch,
                             const struct snapshot_kernel *kernel, const char *symbol)
@@ -12,12 +12,12 @@ static bool launches_kernel(const struct snapshot_launch *launch,
 }
 
 /* The oldest unfinished launch of the kernel or, without one, of a graph, which may hold it. */
-static const struct snapshot_launch *find_launch(const struct scene *scene,
+static const struct snapshot_launch *find_launch(const struct gpu_state *gpu,
                                                  const struct snapshot_kernel *kernel)
 {
-    const char *symbol = kernel_symbol(scene, kernel);
+    const char *symbol = kernel_symbol(gpu, kernel);
     const struct snapshot_launch *graph = NULL;
-    vector_each (launch, &scene->snapshot->launches) {
+    vector_each (launch, &gpu->snapshot->launches) {
         if (launch->finished)
             continue;
         if (launches_kernel(launch, kernel, symbol))
@@ -28,12 +28,12 @@ static const struct snapshot_launch *find_launch(const struct scene *scene,
     return graph;
 }
 
-void add_launch(json_object *finding, const struct scene *scene)
+void add_launch(json_object *finding, const struct gpu_state *gpu)
 {
-    const struct snapshot *snapshot = scene->snapshot;
+    const struct snapshot *snapshot = gpu->snapshot;
     int64_t index = json_integer(finding, "kernel_index", -1);
     const struct snapshot_launch *launch =
-        index < 0 ? NULL : find_launch(scene, &snapshot->kernels.items[index]);
+        index < 0 ? NULL : find_launch(gpu, &snapshot->kernels.items[index]);
     if (!launch)
         return;
     json_set_integer(finding, "launch", launch - snapshot->launches.items);

@@ -1,6 +1,6 @@
 /* What a snapshot says when the agent looked at the host's side alone. */
 #include "base/clock.h"
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 
 enum {
     ROW_LIMIT = 8
@@ -63,7 +63,8 @@ static void report_streams(const struct snapshot *snapshot, struct findings *fin
         progress = MAXIMUM(progress, stream->progress);
     }
     int64_t still = progress ? elapsed(progress, snapshot->time) : snapshot->watched;
-    json_object *finding = finding_add(findings, moving ? "progressing" : "unknown", RANK_PROGRESS);
+    json_object *finding =
+        finding_add(findings, moving ? "progressing" : "unknown", PRIORITY_PROGRESS);
     json_set(finding, "still_streams", json_object_new_array());
     vector_each (stream, &snapshot->streams)
         if (stream->confirmed_busy && !stream->moved)
@@ -91,9 +92,9 @@ static void report_streams(const struct snapshot *snapshot, struct findings *fin
     add_last_launches(finding, snapshot);
 }
 
-void report_host_look(const struct scene *scene, struct findings *findings)
+void report_host_look(const struct gpu_state *gpu, struct findings *findings)
 {
-    const struct snapshot *snapshot = scene->snapshot;
+    const struct snapshot *snapshot = gpu->snapshot;
     if (snapshot->look == SNAPSHOT_LOOK_IDLE) {
         json_object *finding = report_idle(findings);
         size_t count = snapshot->launches.count;
@@ -105,5 +106,5 @@ void report_host_look(const struct scene *scene, struct findings *findings)
     }
     report_streams(snapshot, findings);
     if (snapshot->look == SNAPSHOT_LOOK_REFUSED)
-        find_stream_waits(scene, findings);
+        find_stream_waits(gpu, findings);
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "ctl/analysis/process/address.h"
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 
 /* The barrier's 64-bit word, which holds its counts negated. */
 enum {
@@ -100,24 +100,24 @@ static void set_state(json_object *finding, const struct sass_poll *poll, enum s
     json_set_text(finding, "advice", advice[suspicion]);
 }
 
-json_object *report_mbarrier(const struct inquiry *inquiry, const struct wait *wait)
+json_object *report_mbarrier(const struct kernel_view *kernel, const struct wait *wait)
 {
     const struct thread *thread = wait->example->thread;
     const struct sass_poll *poll = thread_poll(thread);
     enum suspicion suspicion = (enum suspicion)mbarrier_suspicion(thread);
-    enum rank rank = suspicion == WRONG_BYTES ? RANK_BYTE_COUNT : RANK_MBARRIER;
-    json_object *finding =
-        finding_add(inquiry->findings, "mbarrier-wait", inquiry->unsettled ? RANK_VICTIM : rank);
+    enum priority priority = suspicion == WRONG_BYTES ? PRIORITY_BYTE_COUNT : PRIORITY_MBARRIER;
+    json_object *finding = finding_add(kernel->findings, "mbarrier-wait",
+                                       kernel->unsettled ? PRIORITY_VICTIM : priority);
 
     SCOPED(buffer_deinit) struct buffer text = {0};
-    describe_stance(&text, inquiry->scene, wait->example, wait->warps);
+    describe_state(&text, kernel->gpu, wait->example, wait->warps);
     finding_warps_row(finding, wait->example, wait->warps, buffer_text(&text));
     if (poll->address.known)
         json_set_hex(finding, "address", poll->address.bits);
     if (poll->value.known) {
         finding_summarize(finding, "the mbarrier at shared 0x%" PRIx64 " in block %s %s",
                           poll->address.bits,
-                          phrase_index(thread->warp->block, inquiry->kernel->grid).text,
+                          phrase_index(thread->warp->block, kernel->facts->grid).text,
                           phrase_state(decode_word(poll->value.bits), suspicion).text);
         set_state(finding, poll, suspicion);
     } else {
@@ -126,8 +126,8 @@ json_object *report_mbarrier(const struct inquiry *inquiry, const struct wait *w
         finding_note(finding, "The barrier's word is not in the snapshot, so its phase, arrivals "
                               "and bytes cannot be told.");
     }
-    struct crowd block = crowd_block_of(inquiry->warps, wait->example);
-    json_set(finding, "waiting_warps", new_bit_numbers(block_warp_bits(block, STANCE(MBARRIER))));
-    finding_set_exited(finding, inquiry->scene, block);
+    struct warp_range block = warps_block_of(kernel->warps, wait->example);
+    json_set(finding, "waiting_warps", new_bit_numbers(block_warp_bits(block, STATE(MBARRIER))));
+    finding_set_exited(finding, kernel->gpu, block);
     return finding;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "ctl/analysis/process/address.h"
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 
 enum {
     ROW_LIMIT = 3,
@@ -21,9 +21,9 @@ struct progress {
     uint64_t new_value;
 };
 
-static const struct snapshot_sample *last_sample(const struct scene *scene)
+static const struct snapshot_sample *last_sample(const struct gpu_state *gpu)
 {
-    return &scene->snapshot->samples.items[scene->snapshot->samples.count - 1];
+    return &gpu->snapshot->samples.items[gpu->snapshot->samples.count - 1];
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -31,29 +31,29 @@ static int compare_blocks(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void compare_residents(const struct inquiry *inquiry, struct progress *progress)
+static void compare_residents(const struct kernel_view *kernel, struct progress *progress)
 {
     VECTOR(uint64_t) later = {0};
-    vector_each (warp, &last_sample(inquiry->scene)->warps) {
-        if (warp->kernel != inquiry->kernel_index)
+    vector_each (warp, &last_sample(kernel->gpu)->warps) {
+        if (warp->kernel != kernel->index)
             continue;
         progress->exited_threads -= __builtin_popcount(warp->valid_lanes);
-        inquiry->findings->failed |=
-            !vector_append(&later, dim3_flatten(warp->block, inquiry->kernel->grid));
+        kernel->findings->failed |=
+            !vector_append(&later, dim3_flatten(warp->block, kernel->facts->grid));
     }
     if (later.count > 0)
         qsort(later.items, later.count, sizeof *later.items, compare_blocks);
     for (size_t i = 0; i < later.count; i++)
         progress->started_blocks += i == 0 || later.items[i] != later.items[i - 1];
-    struct crowd rest = inquiry->warps;
-    for (struct crowd block; crowd_next_block(&rest, &block);) {
+    struct warp_range rest = kernel->warps;
+    for (struct warp_range block; warps_next_block(&rest, &block);) {
         if (later.count && bsearch(&block.warps->block, later.items, later.count,
                                    sizeof *later.items, compare_blocks))
             progress->started_blocks--;
         else
             progress->finished_blocks++;
     }
-    crowd_each (view, inquiry->warps)
+    warps_each (view, kernel->warps)
         progress->exited_threads += __builtin_popcount(view->warp->valid_lanes);
     vector_deinit(&later);
 }
@@ -74,12 +74,12 @@ static bool mark_written(struct sass_code *code, uint64_t from, uint64_t to, boo
 
 /* A loop that goes nowhere still shows different registers at different places, but only those that
  * it writes both on the way there and on the way back. */
-static bool registers_moved(const struct scene *scene, const struct thread *before,
+static bool registers_moved(const struct gpu_state *gpu, const struct thread *before,
                             const struct thread *after)
 {
     bool there[SASS_SLOT_COUNT] = {false};
     bool back[SASS_SLOT_COUNT] = {false};
-    struct sass_code code = replay_code(&scene->replay, before->warp->kernel, before->pc);
+    struct sass_code code = replay_code(&gpu->replay, before->warp->kernel, before->pc);
     if (before->pc != after->pc && !(mark_written(&code, before->pc, after->pc, there) &&
                                      mark_written(&code, after->pc, before->pc, back)))
         return true;
@@ -123,32 +123,32 @@ static bool wait_moved(const struct thread *before, const struct thread *after,
 
 static bool is_polling(const struct thread *thread)
 {
-    return 1U << thread->stance & STANCES_POLLING;
+    return 1U << thread->state & STATES_POLLING;
 }
 
-static bool thread_moved(const struct inquiry *inquiry, const struct thread *before,
+static bool thread_moved(const struct kernel_view *kernel, const struct thread *before,
                          const struct thread *after, struct progress *progress)
 {
     /* Their registers may count the rounds of another thread's wait. */
-    if ((thread_relays(before) || thread_relays(after)) && before->stance != STANCE_POLLING &&
-        crowd_find(inquiry->warps, STANCES_POLLING))
+    if ((thread_relays(before) || thread_relays(after)) && before->state != STATE_POLLING &&
+        warps_find(kernel->warps, STATES_POLLING))
         return false;
     if (is_polling(before) && (is_polling(after) || thread_relays(after)))
         return wait_moved(before, after, progress);
-    if (before->stance == after->stance &&
-        (before->stance == STANCE_ENDLESS || before->stance == STANCE_TIMED))
-        return before->stance == STANCE_TIMED;
+    if (before->state == after->state &&
+        (before->state == STATE_ENDLESS || before->state == STATE_TIMED))
+        return before->state == STATE_TIMED;
     /* Without the code, a spin's retry counter looks like work. */
     if (before->walk.outcome == SASS_LOST &&
-        !replay_code(&inquiry->scene->replay, inquiry->kernel_index, before->pc).cubin)
+        !replay_code(&kernel->gpu->replay, kernel->index, before->pc).cubin)
         return false;
     /* How far past its barrier a waiting warp shows is a matter of cycles. */
-    if (before->stance == STANCE_BARRIER && after->stance == STANCE_BARRIER &&
+    if (before->state == STATE_BARRIER && after->state == STATE_BARRIER &&
         before->barrier.pc == after->barrier.pc && before->pc != after->pc)
         return false;
-    if (before->stance == STANCE_WORKING && before->walk.advances && before->pc != after->pc)
+    if (before->state == STATE_WORKING && before->walk.advances && before->pc != after->pc)
         return true;
-    return registers_moved(inquiry->scene, before, after);
+    return registers_moved(kernel->gpu, before, after);
 }
 
 static const struct snapshot_probe *find_again(const struct snapshot_sample *sample,
@@ -165,12 +165,12 @@ static const struct snapshot_probe *find_again(const struct snapshot_sample *sam
     return NULL;
 }
 
-static void compare_threads(const struct inquiry *inquiry, struct progress *progress)
+static void compare_threads(const struct kernel_view *kernel, struct progress *progress)
 {
-    struct replay replay = inquiry->scene->replay;
-    replay.sample = last_sample(inquiry->scene);
-    vector_each (before, &inquiry->scene->threads) {
-        if (before->warp->kernel != inquiry->kernel_index || before->probe->registers.count == 0 ||
+    struct replay replay = kernel->gpu->replay;
+    replay.sample = last_sample(kernel->gpu);
+    vector_each (before, &kernel->gpu->threads) {
+        if (before->warp->kernel != kernel->index || before->probe->registers.count == 0 ||
             before->probe->steps > 0 || progress->moved_threads == ENOUGH_THREADS)
             continue;
         const struct snapshot_probe *probe = find_again(replay.sample, before);
@@ -179,15 +179,15 @@ static void compare_threads(const struct inquiry *inquiry, struct progress *prog
         struct thread after;
         thread_init(&after, &replay, probe);
         progress->compared_threads++;
-        progress->moved_threads += thread_moved(inquiry, before, &after, progress);
+        progress->moved_threads += thread_moved(kernel, before, &after, progress);
     }
 }
 
 /* Gives the strongest evidence its name and its words; NULL when there is none. */
-static const char *weigh(const struct inquiry *inquiry, const struct progress *progress,
+static const char *weigh(const struct kernel_view *kernel, const struct progress *progress,
                          struct phrase *words)
 {
-    if (progress->finished_blocks == crowd_count_blocks(inquiry->warps) &&
+    if (progress->finished_blocks == warps_count_blocks(kernel->warps) &&
         !progress->started_blocks) {
         *words = text_format("the kernel finished");
         return "kernel-finished";
@@ -212,7 +212,7 @@ static const char *weigh(const struct inquiry *inquiry, const struct progress *p
     }
     if (!progress->moved_threads)
         return NULL;
-    if (crowd_find(inquiry->warps, STANCE(TIMED)) && !crowd_find(inquiry->warps, STANCE(WORKING))) {
+    if (warps_find(kernel->warps, STATE(TIMED)) && !warps_find(kernel->warps, STATE(WORKING))) {
         *words = text_format("the clock that it waits for advanced");
         return "clock";
     }
@@ -221,11 +221,11 @@ static const char *weigh(const struct inquiry *inquiry, const struct progress *p
     return "registers";
 }
 
-static json_object *add_progress(const struct scene *scene, struct findings *findings,
+static json_object *add_progress(const struct gpu_state *gpu, struct findings *findings,
                                  const char *evidence, const char *words)
 {
-    int64_t interval = elapsed(scene->snapshot->samples.items->time, last_sample(scene)->time);
-    json_object *finding = finding_add(findings, "progressing", RANK_PROGRESS);
+    int64_t interval = elapsed(gpu->snapshot->samples.items->time, last_sample(gpu)->time);
+    json_object *finding = finding_add(findings, "progressing", PRIORITY_PROGRESS);
     finding_summarize(finding, "slow, not stuck: within %s, %s", text_duration(interval).text,
                       words);
     json_set_text(finding, "evidence", evidence);
@@ -233,25 +233,25 @@ static json_object *add_progress(const struct scene *scene, struct findings *fin
     return finding;
 }
 
-bool find_progress(const struct inquiry *inquiry)
+bool find_progress(const struct kernel_view *kernel)
 {
-    if (inquiry->scene->snapshot->samples.count < 2)
+    if (kernel->gpu->snapshot->samples.count < 2)
         return false;
     struct progress progress = {0};
-    compare_residents(inquiry, &progress);
-    compare_threads(inquiry, &progress);
+    compare_residents(kernel, &progress);
+    compare_threads(kernel, &progress);
     struct phrase words;
-    const char *evidence = weigh(inquiry, &progress, &words);
+    const char *evidence = weigh(kernel, &progress, &words);
     if (!evidence)
         return false;
 
-    json_object *finding = add_progress(inquiry->scene, inquiry->findings, evidence, words.text);
-    finding_set_kernel(finding, inquiry->scene, inquiry->kernel_index, inquiry->warps.count);
+    json_object *finding = add_progress(kernel->gpu, kernel->findings, evidence, words.text);
+    finding_set_kernel(finding, kernel->gpu, kernel->index, kernel->warps.count);
     json_set_integer(finding, "finished_blocks", (int64_t)progress.finished_blocks);
     json_set_integer(finding, "started_blocks", (int64_t)progress.started_blocks);
     json_set_integer(finding, "moved_threads", (int64_t)progress.moved_threads);
-    finding_crowd_rows(finding, inquiry->scene, inquiry->warps, STANCES_ALL, ROW_LIMIT);
-    const struct warp_view *worker = crowd_find(inquiry->warps, STANCE(WORKING));
+    finding_warps_rows(finding, kernel->gpu, kernel->warps, STATES_ALL, ROW_LIMIT);
+    const struct warp_view *worker = warps_find(kernel->warps, STATE(WORKING));
     if (worker && worker->thread->walk.poll_count > 0 &&
         thread_poll(worker->thread)->address.known &&
         thread_poll(worker->thread)->instruction.coherent)
@@ -265,12 +265,12 @@ bool find_progress(const struct inquiry *inquiry)
     return true;
 }
 
-bool find_later_kernels(const struct scene *scene, struct findings *findings)
+bool find_later_kernels(const struct gpu_state *gpu, struct findings *findings)
 {
-    if (scene->snapshot->samples.count < 2 || scene->warps.count > 0 ||
-        last_sample(scene)->warps.count == 0)
+    if (gpu->snapshot->samples.count < 2 || gpu->warps.count > 0 ||
+        last_sample(gpu)->warps.count == 0)
         return false;
-    json_object *finding = add_progress(scene, findings, "kernel-started", "a kernel started");
-    finding_set_kernel(finding, scene, last_sample(scene)->warps.items->kernel, 0);
+    json_object *finding = add_progress(gpu, findings, "kernel-started", "a kernel started");
+    finding_set_kernel(finding, gpu, last_sample(gpu)->warps.items->kernel, 0);
     return true;
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "ctl/analysis/process/address.h"
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 #include "cubin/cubin.h"
 
 enum {
@@ -54,15 +54,15 @@ static struct limit find_limit(const struct snapshot_device *device,
     return limit;
 }
 
-bool is_gpu_full(const struct inquiry *inquiry)
+bool is_gpu_full(const struct kernel_view *kernel)
 {
     const struct snapshot_device *device =
-        snapshot_device(inquiry->scene->snapshot, inquiry->kernel->device);
+        snapshot_device(kernel->gpu->snapshot, kernel->facts->device);
     if (!device)
         return false;
     /* Limits may be unknown, and clusters or other kernels leave gaps, so half is enough. */
-    bool alone = inquiry->warps.count == inquiry->scene->warps.count;
-    return !alone || crowd_count_blocks(inquiry->warps) * 2 >= device->sm_count;
+    bool alone = kernel->warps.count == kernel->gpu->warps.count;
+    return !alone || warps_count_blocks(kernel->warps) * 2 >= device->sm_count;
 }
 
 /* Whether the word lacks just what the absent blocks would add to it, or take from it: one for each
@@ -89,18 +89,18 @@ static bool counts_blocks(const struct sass_poll *poll, uint64_t threads, uint64
 }
 
 /* Whether the word is the entry of an absent block, in an array with one for each block. */
-static bool is_absent_entry(const struct inquiry *inquiry, const struct sass_poll *poll,
+static bool is_absent_entry(const struct kernel_view *kernel, const struct sass_poll *poll,
                             uint64_t first_absent)
 {
     struct address_origin origin =
-        address_find_origin(inquiry->scene, inquiry->kernel, poll->address.bits);
+        address_find_origin(kernel->gpu, kernel->facts, poll->address.bits);
     uint64_t offset =
         origin.variable ? poll->address.bits - origin.variable->address : origin.argument_offset;
     if (!poll->address.known || poll->size == 0)
         return false;
     return offset == first_absent * SECTOR_SIZE || offset == first_absent * LINE_SIZE ||
            (offset / poll->size >= first_absent &&
-            offset / poll->size < dim3_volume(inquiry->kernel->grid));
+            offset / poll->size < dim3_volume(kernel->facts->grid));
 }
 
 static bool asks_whether_first(const struct sass_instruction *comparison)
@@ -136,11 +136,11 @@ static bool is_ticket_tested(struct sass_code *code, const struct sass_instructi
 
 /* Whether the code before the loop is that of a barrier which the last block to arrive opens: it
  * takes a ticket, and tests it. */
-static bool follows_arrival(const struct inquiry *inquiry, const struct sass_poll *poll)
+static bool follows_arrival(const struct kernel_view *kernel, const struct sass_poll *poll)
 {
     uint64_t loop = poll->instruction.pc;
-    struct sass_code code = replay_code(&inquiry->scene->replay, inquiry->kernel_index, loop);
-    struct cubin *cubin = kernel_cubin(inquiry->scene, inquiry->kernel);
+    struct sass_code code = replay_code(&kernel->gpu->replay, kernel->index, loop);
+    struct cubin *cubin = kernel_cubin(kernel->gpu, kernel->facts);
     const struct cubin_function *function = cubin ? cubin_function_at(cubin, loop) : NULL;
     if (!function)
         return false;
@@ -160,30 +160,29 @@ static bool follows_arrival(const struct inquiry *inquiry, const struct sass_pol
     return false;
 }
 
-static bool waits_for_absent_blocks(const struct inquiry *inquiry, const struct wait *wait,
+static bool waits_for_absent_blocks(const struct kernel_view *kernel, const struct wait *wait,
                                     uint64_t resident, uint64_t first_absent)
 {
     const struct sass_poll *example = thread_poll(wait->example->thread);
-    uint64_t total = dim3_volume(inquiry->kernel->grid);
-    uint64_t threads = dim3_volume(inquiry->kernel->block);
+    uint64_t total = dim3_volume(kernel->facts->grid);
+    uint64_t threads = dim3_volume(kernel->facts->block);
     if (counts_blocks(example, threads, resident, total) ||
         counts_blocks(example, threads, first_absent, total))
         return true;
-    vector_each (thread, &inquiry->scene->threads)
-        if (thread->warp->kernel == inquiry->kernel_index &&
+    vector_each (thread, &kernel->gpu->threads)
+        if (thread->warp->kernel == kernel->index &&
             wait_for_the_same(thread, wait->example->thread) &&
-            is_absent_entry(inquiry, thread_poll(thread), first_absent))
+            is_absent_entry(kernel, thread_poll(thread), first_absent))
             return true;
-    return !wait->several_words && wait->blocks + 1 >= resident &&
-           follows_arrival(inquiry, example);
+    return !wait->several_words && wait->blocks + 1 >= resident && follows_arrival(kernel, example);
 }
 
-static void add_limit(json_object *finding, const struct inquiry *inquiry, uint64_t resident)
+static void add_limit(json_object *finding, const struct kernel_view *kernel, uint64_t resident)
 {
     const struct snapshot_device *device =
-        snapshot_device(inquiry->scene->snapshot, inquiry->kernel->device);
-    struct limit limit = find_limit(device, inquiry->kernel);
-    bool in_clusters = dim3_volume(inquiry->kernel->cluster) > 1;
+        snapshot_device(kernel->gpu->snapshot, kernel->facts->device);
+    struct limit limit = find_limit(device, kernel->facts);
+    bool in_clusters = dim3_volume(kernel->facts->cluster) > 1;
     /* Clusters leave some SMs out, but not so many that a further block would fit on each. */
     bool explains = in_clusters ? resident > (limit.blocks - 1) * device->sm_count
                                 : resident >= limit.blocks * device->sm_count;
@@ -192,7 +191,7 @@ static void add_limit(json_object *finding, const struct inquiry *inquiry, uint6
         json_set_integer(finding, "blocks_per_sm", (int64_t)limit.blocks);
         finding_note(finding, "Each of %u SMs holds %s of this kernel, limited by %s.",
                      device->sm_count, text_count(limit.blocks, "block").text, limit.reason.text);
-    } else if (inquiry->warps.count < inquiry->scene->warps.count) {
+    } else if (kernel->warps.count < kernel->gpu->warps.count) {
         finding_note(finding, "Other kernels occupy the rest of the GPU.");
     } else {
         finding_note(finding,
@@ -200,18 +199,18 @@ static void add_limit(json_object *finding, const struct inquiry *inquiry, uint6
     }
 }
 
-json_object *report_not_resident(const struct inquiry *inquiry, const struct wait *wait)
+json_object *report_not_resident(const struct kernel_view *kernel, const struct wait *wait)
 {
-    uint64_t total = dim3_volume(inquiry->kernel->grid);
-    uint64_t resident = crowd_count_blocks(inquiry->warps);
+    uint64_t total = dim3_volume(kernel->facts->grid);
+    uint64_t resident = warps_count_blocks(kernel->warps);
     /* Blocks start roughly in order: an absent one below a resident one has probably finished. */
-    uint64_t first_absent = inquiry->warps.warps[inquiry->warps.count - 1].block + 1;
+    uint64_t first_absent = kernel->warps.warps[kernel->warps.count - 1].block + 1;
     if (first_absent >= total || thread_poll(wait->example->thread)->acquires ||
-        polls_shared_memory(wait->example->thread) || !is_gpu_full(inquiry) ||
-        !waits_for_absent_blocks(inquiry, wait, resident, first_absent))
+        polls_shared_memory(wait->example->thread) || !is_gpu_full(kernel) ||
+        !waits_for_absent_blocks(kernel, wait, resident, first_absent))
         return NULL;
 
-    json_object *finding = finding_add(inquiry->findings, "not-resident", RANK_NOT_RESIDENT);
+    json_object *finding = finding_add(kernel->findings, "not-resident", PRIORITY_NOT_RESIDENT);
     finding_summarize(finding,
                       "only %" PRIu64 " of %" PRIu64
                       " blocks fit on the GPU, and %s%zu wait%s for the others",
@@ -219,8 +218,8 @@ json_object *report_not_resident(const struct inquiry *inquiry, const struct wai
                       verb_ending(wait->blocks));
     json_set_integer(finding, "resident_blocks", (int64_t)resident);
     json_set_integer(finding, "total_blocks", (int64_t)total);
-    add_limit(finding, inquiry, resident);
-    spin_describe(finding, inquiry, wait);
+    add_limit(finding, kernel, resident);
+    spin_describe(finding, kernel, wait);
     json_set_format(finding, "advice",
                     "Launch at most %" PRIu64 " blocks and loop over the work; a "
                     "cooperative launch refuses a grid that does not fit.",

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "ctl/analysis/process/address.h"
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 
 static bool compares_word_itself(const struct sass_test *test)
 {
@@ -76,7 +76,7 @@ static void add_other_words(json_object *finding, const struct sass_walk *walk)
     }
 }
 
-void spin_describe(json_object *finding, const struct inquiry *inquiry, const struct wait *wait)
+void spin_describe(json_object *finding, const struct kernel_view *kernel, const struct wait *wait)
 {
     const struct thread *thread = wait->example->thread;
     const struct sass_poll *poll = thread_poll(thread);
@@ -85,17 +85,17 @@ void spin_describe(json_object *finding, const struct inquiry *inquiry, const st
     add_other_words(finding, &thread->walk);
     if (poll->address.known && !polls_shared_memory(thread)) {
         struct address_origin origin =
-            address_find_origin(inquiry->scene, inquiry->kernel, poll->address.bits);
+            address_find_origin(kernel->gpu, kernel->facts, poll->address.bits);
         address_set_origin(finding, &origin, poll->address.bits);
     }
 
     SCOPED(buffer_deinit) struct buffer text = {0};
-    describe_stance(&text, inquiry->scene, wait->example, wait->warps);
+    describe_state(&text, kernel->gpu, wait->example, wait->warps);
     finding_warps_row(finding, wait->example, wait->warps, buffer_text(&text));
     if (wait->several_words) {
         json_set_boolean(finding, "several_words", true);
         finding_note(finding, "This loop polls several words; that of block %s, warp %u is shown.",
-                     phrase_index(thread->warp->block, inquiry->kernel->grid).text,
+                     phrase_index(thread->warp->block, kernel->facts->grid).text,
                      thread->warp->first_thread / WARP_LANES);
     }
     if (poll->address.known && !poll->value.known)
@@ -106,13 +106,12 @@ void spin_describe(json_object *finding, const struct inquiry *inquiry, const st
 }
 
 /* "lane 5 of 1 warp in block 0", "264 warps in 264 blocks" */
-static struct phrase phrase_pollers(const struct inquiry *inquiry, const struct wait *wait)
+static struct phrase phrase_pollers(const struct kernel_view *kernel, const struct wait *wait)
 {
     const struct warp_view *example = wait->example;
     struct phrase blocks =
         wait->blocks == 1
-            ? text_format("block %s",
-                          phrase_index(example->warp->block, inquiry->kernel->grid).text)
+            ? text_format("block %s", phrase_index(example->warp->block, kernel->facts->grid).text)
             : text_count(wait->blocks, "block");
     if (wait->warps > 1)
         return text_format("%zu warps in %s", wait->warps, blocks.text);
@@ -120,7 +119,7 @@ static struct phrase phrase_pollers(const struct inquiry *inquiry, const struct 
 }
 
 /* A few lanes may spin while the rest of their warp cannot go on without them. */
-static void add_parked_lanes(json_object *finding, const struct inquiry *inquiry,
+static void add_parked_lanes(json_object *finding, const struct kernel_view *kernel,
                              const struct wait *wait)
 {
     const struct warp_view *example = wait->example;
@@ -129,7 +128,7 @@ static void add_parked_lanes(json_object *finding, const struct inquiry *inquiry
         return;
     json_set_hex(finding, "parked_lanes", parked);
     /* One thread that polls for its whole block is the usual way, and not worth a row. */
-    if (crowd_find(crowd_block_of(inquiry->warps, example), STANCE(BARRIER)))
+    if (warps_find(warps_block_of(kernel->warps, example), STATE(BARRIER)))
         return;
     int spinning = __builtin_popcount(example->lanes);
     struct phrase text =
@@ -141,33 +140,33 @@ static void add_parked_lanes(json_object *finding, const struct inquiry *inquiry
     json_set_hex(row, "pc", example->parked_pc);
 }
 
-static enum rank rank_spin(const struct inquiry *inquiry, const struct wait *wait)
+static enum priority priority_of(const struct kernel_view *kernel, const struct wait *wait)
 {
     const struct thread *thread = wait->example->thread;
-    if (inquiry->unsettled)
-        return RANK_VICTIM;
+    if (kernel->unsettled)
+        return PRIORITY_VICTIM;
     if (polls_shared_memory(thread))
-        return RANK_SHARED_SPIN;
+        return PRIORITY_SHARED_SPIN;
     if (thread_poll(thread)->acquires)
-        return RANK_LOCK;
-    return wait->beside_mbarrier ? RANK_FEEDING_SPIN : RANK_SPIN;
+        return PRIORITY_LOCK;
+    return wait->beside_mbarrier ? PRIORITY_FEEDING_SPIN : PRIORITY_SPIN;
 }
 
-json_object *report_spin(const struct inquiry *inquiry, const struct wait *wait)
+json_object *report_spin(const struct kernel_view *kernel, const struct wait *wait)
 {
     const struct sass_poll *poll = thread_poll(wait->example->thread);
-    json_object *finding = finding_add(inquiry->findings, "spin-wait", rank_spin(inquiry, wait));
+    json_object *finding = finding_add(kernel->findings, "spin-wait", priority_of(kernel, wait));
     SCOPED(buffer_deinit) struct buffer text = {0};
-    describe_polled_word(&text, inquiry->scene, wait->example->thread);
+    describe_polled_word(&text, kernel->gpu, wait->example->thread);
     if (poll->acquires)
         json_set_boolean(finding, "lock", true);
     else
         describe_test(&text, poll);
-    finding_summarize(finding, "%s spin%s on %s%s", phrase_pollers(inquiry, wait).text,
+    finding_summarize(finding, "%s spin%s on %s%s", phrase_pollers(kernel, wait).text,
                       verb_ending(wait->warps), poll->acquires ? "the lock at " : "",
                       buffer_text(&text));
-    spin_describe(finding, inquiry, wait);
-    add_parked_lanes(finding, inquiry, wait);
+    spin_describe(finding, kernel, wait);
+    add_parked_lanes(finding, kernel, wait);
     json_set_text(
         finding, "advice",
         poll->acquires
@@ -175,9 +174,9 @@ json_object *report_spin(const struct inquiry *inquiry, const struct wait *wait)
               "lock that was not reset before the launch."
             : "Find what should write this word: a block that has exited, a kernel queued "
               "behind this one, the host, or another rank.");
-    uint64_t total = dim3_volume(inquiry->kernel->grid);
-    uint64_t last = inquiry->warps.warps[inquiry->warps.count - 1].block;
-    if (!inquiry->unsettled && last + 1 < total && is_gpu_full(inquiry))
+    uint64_t total = dim3_volume(kernel->facts->grid);
+    uint64_t last = kernel->warps.warps[kernel->warps.count - 1].block;
+    if (!kernel->unsettled && last + 1 < total && is_gpu_full(kernel))
         finding_note(finding,
                      "The GPU has no room for more of the grid's %" PRIu64 " blocks. If one "
                      "that has not started is to write the word, the grid is too large.",

@@ -12,30 +12,30 @@ struct tally {
     size_t warps;
 };
 
-void describe_stance(struct buffer *text, const struct scene *scene, const struct warp_view *view,
-                     size_t count)
+void describe_state(struct buffer *text, const struct gpu_state *gpu, const struct warp_view *view,
+                    size_t count)
 {
     static const struct {
         const char *verb;
         const char *rest;
     } wordings[] = {
-        [STANCE_UNSEEN] = {"run", " code that was not examined"},
-        [STANCE_WARP_WAIT] = {"wait", " for other lanes of the same warp"},
-        [STANCE_WORKING] = {"run", " code that waits for nothing"},
-        [STANCE_TIMED] = {"wait", " for the clock"},
-        [STANCE_ENDLESS] = {"run", " a loop that nothing can end"},
-        [STANCE_GRID_WAIT] = {"wait", " for the kernel before this one"},
-        [STANCE_BARRIER] = {"wait", " at"},
-        [STANCE_CLUSTER] = {"wait", " at the cluster barrier"},
-        [STANCE_FOLLOWING] = {"loop", " until other threads say stop"},
-        [STANCE_POLLING] = {"poll", " "},
-        [STANCE_MBARRIER] = {"wait", " at "},
+        [STATE_UNSEEN] = {"run", " code that was not examined"},
+        [STATE_WARP_WAIT] = {"wait", " for other lanes of the same warp"},
+        [STATE_WORKING] = {"run", " code that waits for nothing"},
+        [STATE_TIMED] = {"wait", " for the clock"},
+        [STATE_ENDLESS] = {"run", " a loop that nothing can end"},
+        [STATE_GRID_WAIT] = {"wait", " for the kernel before this one"},
+        [STATE_BARRIER] = {"wait", " at"},
+        [STATE_CLUSTER] = {"wait", " at the cluster barrier"},
+        [STATE_FOLLOWING] = {"loop", " until other threads say stop"},
+        [STATE_POLLING] = {"poll", " "},
+        [STATE_MBARRIER] = {"wait", " at "},
     };
-    buffer_printf(text, "%s%s%s", wordings[view->stance].verb, verb_ending(count),
-                  wordings[view->stance].rest);
-    if (1U << view->stance & STANCES_POLLING)
-        describe_polled_word(text, scene, view->thread);
-    if (view->stance != STANCE_BARRIER)
+    buffer_printf(text, "%s%s%s", wordings[view->state].verb, verb_ending(count),
+                  wordings[view->state].rest);
+    if (1U << view->state & STATES_POLLING)
+        describe_polled_word(text, gpu, view->thread);
+    if (view->state != STATE_BARRIER)
         return;
     if (view->barrier.id == SNAPSHOT_NONE)
         buffer_printf(text, " a barrier whose id was not captured");
@@ -47,13 +47,13 @@ void describe_stance(struct buffer *text, const struct scene *scene, const struc
 
 static bool do_the_same(const struct warp_view *a, const struct warp_view *b)
 {
-    if (a->stance != b->stance)
+    if (a->state != b->state)
         return false;
-    if (1U << a->stance & STANCES_POLLING)
+    if (1U << a->state & STATES_POLLING)
         return wait_for_the_same(a->thread, b->thread);
-    if (a->stance == STANCE_BARRIER)
+    if (a->state == STATE_BARRIER)
         return a->barrier.pc == b->barrier.pc && a->barrier.id == b->barrier.id;
-    return a->stance != STANCE_CLUSTER || a->pc == b->pc;
+    return a->state != STATE_CLUSTER || a->pc == b->pc;
 }
 
 static int compare_tallies(const void *left, const void *right)
@@ -63,13 +63,13 @@ static int compare_tallies(const void *left, const void *right)
     return a->warps != b->warps ? COMPARE(b->warps, a->warps) : COMPARE(a->example, b->example);
 }
 
-void finding_crowd_rows(json_object *finding, const struct scene *scene, struct crowd crowd,
-                        unsigned stances, size_t limit)
+void finding_warps_rows(json_object *finding, const struct gpu_state *gpu, struct warp_range range,
+                        unsigned states, size_t limit)
 {
     struct tally tallies[TALLY_LIMIT];
     size_t count = 0;
-    crowd_each (view, crowd) {
-        if (!(stances >> view->stance & 1))
+    warps_each (view, range) {
+        if (!(states >> view->state & 1))
             continue;
         size_t index = 0;
         while (index < count && !do_the_same(tallies[index].example, view))
@@ -83,7 +83,7 @@ void finding_crowd_rows(json_object *finding, const struct scene *scene, struct 
     qsort(tallies, count, sizeof *tallies, compare_tallies);
     for (size_t i = 0; i < MINIMUM(count, limit); i++) {
         SCOPED(buffer_deinit) struct buffer text = {0};
-        describe_stance(&text, scene, tallies[i].example, tallies[i].warps);
+        describe_state(&text, gpu, tallies[i].example, tallies[i].warps);
         finding_warps_row(finding, tallies[i].example, tallies[i].warps, buffer_text(&text));
     }
 }
@@ -96,19 +96,18 @@ json_object *new_bit_numbers(uint64_t bits)
     return numbers;
 }
 
-void finding_set_exited(json_object *finding, const struct scene *scene, struct crowd block)
+void finding_set_exited(json_object *finding, const struct gpu_state *gpu, struct warp_range block)
 {
-    size_t count = block_exited_warps(scene, block);
+    size_t count = block_exited_warps(gpu, block);
     uint64_t launched = (UINT64_C(1) << MINIMUM(block.count + count, (size_t)WARP_LANES)) - 1;
-    uint32_t exited = (uint32_t)launched & ~block_warp_bits(block, STANCES_ALL);
+    uint32_t exited = (uint32_t)launched & ~block_warp_bits(block, STATES_ALL);
     json_set(finding, "exited_warps", new_bit_numbers(exited));
     if (exited)
         finding_row(
             finding,
-            text_format(
-                "%s %s of block %s %s exited", count == 1 ? "warp" : "warps",
-                text_lanes(exited).text,
-                phrase_index(block.warps->warp->block, crowd_kernel(scene, block)->grid).text,
-                count == 1 ? "has" : "have")
+            text_format("%s %s of block %s %s exited", count == 1 ? "warp" : "warps",
+                        text_lanes(exited).text,
+                        phrase_index(block.warps->warp->block, warps_kernel(gpu, block)->grid).text,
+                        count == 1 ? "has" : "have")
                 .text);
 }

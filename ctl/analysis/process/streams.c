@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "ctl/analysis/process/address.h"
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 #include "cubin/demangle.h"
 
 enum {
@@ -128,7 +128,7 @@ static struct phrase phrase_waiter(const struct snapshot *snapshot,
                        is_unproven(snapshot, wait) ? "may be waiting" : "waits");
 }
 
-static void describe_value_wait(json_object *finding, const struct scene *scene,
+static void describe_value_wait(json_object *finding, const struct gpu_state *gpu,
                                 const struct snapshot_wait *wait)
 {
     static const char *const conditions[] = {">=", "==", "&", "nor"};
@@ -136,31 +136,31 @@ static void describe_value_wait(json_object *finding, const struct scene *scene,
                                            "clear a bit outside"};
     uint32_t condition = wait->flags & CONDITION_MASK;
     finding_summarize(finding, "%s for the word at 0x%" PRIx64 " to %s %s%s%s",
-                      phrase_waiter(scene->snapshot, wait).text, wait->address, wordings[condition],
+                      phrase_waiter(gpu->snapshot, wait).text, wait->address, wordings[condition],
                       phrase_word(wait->wanted).text, wait->current_known ? "; it holds " : "",
                       wait->current_known ? phrase_word(wait->current).text : "");
     json_set_hex(finding, "value", wait->wanted);
     json_set_text(finding, "until", conditions[condition]);
     if (wait->current_known)
         json_set_hex(finding, "current", wait->current);
-    struct address_origin origin = address_find_origin(scene, NULL, wait->address);
+    struct address_origin origin = address_find_origin(gpu, NULL, wait->address);
     address_set_origin(finding, &origin, wait->address);
     json_set_text(
         finding, "advice",
         "Find what should write this word, and check that it is not queued behind the wait.");
 }
 
-static void describe_wait(json_object *finding, const struct scene *scene,
+static void describe_wait(json_object *finding, const struct gpu_state *gpu,
                           const struct snapshot_wait *wait)
 {
     static const char *const operations[] = {"value", "event", "callback", "semaphore"};
-    struct phrase stream = phrase_waiter(scene->snapshot, wait);
+    struct phrase stream = phrase_waiter(gpu->snapshot, wait);
     json_set_text(finding, "operation", operations[wait->kind]);
     json_set_text(finding, "queued_by", wait->call);
     json_set_hex(finding, "stream", wait->stream);
     json_set_hex(finding, "address", wait->address);
     if (wait->kind == SNAPSHOT_WAIT_VALUE) {
-        describe_value_wait(finding, scene, wait);
+        describe_value_wait(finding, gpu, wait);
     } else if (wait->kind == SNAPSHOT_WAIT_CALLBACK) {
         SCOPED_FREE char *name = wait->symbol ? demangle(wait->symbol, DEMANGLE_SHORT) : NULL;
         finding_summarize(finding, "%s for the host function %s, which has not returned",
@@ -184,13 +184,13 @@ static void describe_wait(json_object *finding, const struct scene *scene,
         finding_row(finding,
                     text_format("host thread %u queued it with %s, %s ago", wait->thread,
                                 wait->call ? wait->call : "a call",
-                                text_duration(elapsed(wait->time, scene->snapshot->time)).text)
+                                text_duration(elapsed(wait->time, gpu->snapshot->time)).text)
                         .text);
 }
 
-bool find_stream_waits(const struct scene *scene, struct findings *findings)
+bool find_stream_waits(const struct gpu_state *gpu, struct findings *findings)
 {
-    const struct snapshot *snapshot = scene->snapshot;
+    const struct snapshot *snapshot = gpu->snapshot;
     size_t count = 0;
     bool found_cause = false;
     vector_each (wait, &snapshot->waits) {
@@ -198,16 +198,16 @@ bool find_stream_waits(const struct scene *scene, struct findings *findings)
             !is_first_in_stream(snapshot, wait))
             continue;
         /* With warps on the GPU, a stream most likely waits for them, or has not come this far. */
-        bool has_warps = scene->warps.count > 0;
+        bool has_warps = gpu->warps.count > 0;
         if (has_warps && wait->kind == SNAPSHOT_WAIT_EVENT)
             continue;
         bool victim = wait->kind == SNAPSHOT_WAIT_EVENT
                           ? wait->source_stream != 0
                           : wait->kind != SNAPSHOT_WAIT_CALLBACK && has_warps;
-        enum rank rank = victim ? RANK_VICTIM : RANK_STREAM;
-        describe_wait(
-            finding_add(findings, "stream-wait", is_unproven(snapshot, wait) ? RANK_UNKNOWN : rank),
-            scene, wait);
+        enum priority priority = victim ? PRIORITY_VICTIM : PRIORITY_STREAM;
+        describe_wait(finding_add(findings, "stream-wait",
+                                  is_unproven(snapshot, wait) ? PRIORITY_UNKNOWN : priority),
+                      gpu, wait);
         found_cause |= !victim;
         count++;
     }
@@ -250,7 +250,7 @@ static bool has_just_finished(const struct snapshot *snapshot)
 
 json_object *report_idle(struct findings *findings)
 {
-    json_object *finding = finding_add(findings, "idle", RANK_UNKNOWN);
+    json_object *finding = finding_add(findings, "idle", PRIORITY_UNKNOWN);
     finding_summarize(finding, "nothing is running or queued on the GPU: look at the host");
     json_set_text(
         finding, "advice",
@@ -258,25 +258,25 @@ json_object *report_idle(struct findings *findings)
     return finding;
 }
 
-void report_empty_gpu(const struct scene *scene, struct findings *findings)
+void report_empty_gpu(const struct gpu_state *gpu, struct findings *findings)
 {
-    const struct snapshot *snapshot = scene->snapshot;
+    const struct snapshot *snapshot = gpu->snapshot;
     size_t busy = count_busy_streams(snapshot);
     json_object *finding;
     if (is_still_launching(snapshot) || has_just_finished(snapshot)) {
-        finding = finding_add(findings, "progressing", RANK_PROGRESS);
+        finding = finding_add(findings, "progressing", PRIORITY_PROGRESS);
         finding_summarize(
             finding, "not stuck: the host keeps launching kernels too short to be caught running");
         json_set_text(finding, "evidence", "launches");
     } else if (snapshot->samples.count == 0 &&
                (busy || snapshot->calls.count || snapshot->streams.count)) {
-        finding = finding_add(findings, "unknown", RANK_UNKNOWN);
+        finding = finding_add(findings, "unknown", PRIORITY_UNKNOWN);
         finding_summarize(finding, "work is queued, but the GPU could not be read%s%s",
                           snapshot->unavailable ? ": " : "",
                           snapshot->unavailable ? snapshot->unavailable : "");
         json_set_text(finding, "missing", "gpu");
     } else if (busy) {
-        finding = finding_add(findings, "unknown", RANK_UNKNOWN);
+        finding = finding_add(findings, "unknown", PRIORITY_UNKNOWN);
         finding_summarize(finding, "no warp is resident, yet %s %s unfinished work",
                           text_count(busy, "stream").text, busy == 1 ? "has" : "have");
         json_set_text(finding, "missing", "cause");

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "ctl/analysis/process/address.h"
-#include "snapshot/evidence/census.h"
+#include "snapshot/evidence/pc_groups.h"
 
 static bool is_warp_sync(struct sass_code *code, uint64_t pc)
 {
@@ -34,32 +34,32 @@ void thread_find_stop(struct thread *thread, const struct replay *replay)
 {
     struct sass_code code = replay_code(replay, thread->warp->kernel, thread->pc);
     struct sass_instruction instruction;
-    thread->stance = STANCE_UNSEEN;
+    thread->state = STATE_UNSEEN;
     if (find_barrier(thread, replay, &code)) {
-        thread->stance = STANCE_BARRIER;
+        thread->state = STATE_BARRIER;
     } else if (!sass_fetch(&code, thread->pc, &instruction)) {
         return;
     } else if (instruction.operation == SASS_CLUSTER_WAIT) {
-        thread->stance = STANCE_CLUSTER;
+        thread->state = STATE_CLUSTER;
     } else if (instruction.operation == SASS_GRID_WAIT) {
-        thread->stance = STANCE_GRID_WAIT;
+        thread->state = STATE_GRID_WAIT;
     } else if (thread->warp->lane_pcs != SNAPSHOT_NONE &&
                (is_warp_sync(&code, thread->pc) ||
                 is_warp_sync(&code, thread->pc - SASS_INSTRUCTION_SIZE))) {
-        thread->stance = STANCE_WARP_WAIT;
+        thread->state = STATE_WARP_WAIT;
     }
 }
 
-static enum stance stance_of_walk(const struct sass_walk *walk)
+static enum warp_state state_of_walk(const struct sass_walk *walk)
 {
-    static const enum stance stances[] = {
-        [SASS_LOST] = STANCE_UNSEEN,       [SASS_WORKS] = STANCE_WORKING,
-        [SASS_TIMED] = STANCE_TIMED,       [SASS_ENDLESS] = STANCE_ENDLESS,
-        [SASS_FOLLOWS] = STANCE_FOLLOWING, [SASS_POLLS] = STANCE_POLLING,
+    static const enum warp_state states[] = {
+        [SASS_LOST] = STATE_UNSEEN,       [SASS_WORKS] = STATE_WORKING,
+        [SASS_TIMED] = STATE_TIMED,       [SASS_ENDLESS] = STATE_ENDLESS,
+        [SASS_FOLLOWS] = STATE_FOLLOWING, [SASS_POLLS] = STATE_POLLING,
     };
     if (walk->outcome == SASS_POLLS && walk->polls[0].instruction.operation == SASS_MBARRIER_TEST)
-        return STANCE_MBARRIER;
-    return stances[walk->outcome];
+        return STATE_MBARRIER;
+    return states[walk->outcome];
 }
 
 bool thread_relays(const struct thread *thread)
@@ -74,7 +74,7 @@ bool thread_relays(const struct thread *thread)
 static bool stays_in_place(const struct thread *thread, const struct snapshot *snapshot)
 {
     const struct snapshot_sample *last = &snapshot->samples.items[snapshot->samples.count - 1];
-    uint32_t warp = census_find_warp(last, thread->warp);
+    uint32_t warp = sample_find_warp(last, thread->warp);
     return warp != SNAPSHOT_NONE && &last->warps.items[warp] != thread->warp &&
            snapshot_lane_pc(last, &last->warps.items[warp], thread->probe->lane) == thread->pc;
 }
@@ -85,8 +85,8 @@ static bool is_passing_through(const struct thread *thread, const struct snapsho
     const struct sass_walk *walk = &thread->walk;
     if (walk->outcome != SASS_POLLS || !walk->starts_in_loop)
         return false;
-    if (thread->stance != STANCE_BARRIER)
-        return thread->stance == STANCE_WARP_WAIT;
+    if (thread->state != STATE_BARRIER)
+        return thread->state == STATE_WARP_WAIT;
     if (walk->synchronizes)
         return !thread_relays(thread);
     /* A loop begins right after the barrier. A thread in it is seldom at its top twice. */
@@ -123,16 +123,16 @@ void thread_init(struct thread *thread, const struct replay *replay,
     replay_walk(replay, probe, &thread->walk);
     prefer_device_memory(&thread->walk, replay->snapshot);
 
-    if (thread->stance == STANCE_UNSEEN || is_passing_through(thread, replay->snapshot))
-        thread->stance = stance_of_walk(&thread->walk);
-    if (thread->stance == STANCE_WORKING && probe->registers.count == 0)
-        thread->stance = STANCE_UNSEEN;
+    if (thread->state == STATE_UNSEEN || is_passing_through(thread, replay->snapshot))
+        thread->state = state_of_walk(&thread->walk);
+    if (thread->state == STATE_WORKING && probe->registers.count == 0)
+        thread->state = STATE_UNSEEN;
 }
 
 unsigned thread_quality(const struct thread *thread)
 {
     const struct sass_poll *poll = &thread->walk.polls[0];
-    if (!(1U << thread->stance & STANCES_POLLING))
+    if (!(1U << thread->state & STATES_POLLING))
         return thread->probe->registers.count > 0;
     return 2U + poll->address.known + poll->value.known + poll->firm;
 }

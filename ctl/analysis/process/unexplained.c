@@ -1,5 +1,5 @@
 /* unknown: the facts, and what was missing. */
-#include "ctl/analysis/process/causes.h"
+#include "ctl/analysis/process/rules.h"
 
 enum {
     ROW_LIMIT = 5
@@ -11,35 +11,35 @@ struct gap {
     const char *advice;
 };
 
-static bool has_breakpoint(struct crowd warps)
+static bool has_breakpoint(struct warp_range warps)
 {
-    crowd_each (view, warps)
+    warps_each (view, warps)
         if (view->warp->at_breakpoint)
             return true;
     return false;
 }
 
-static struct gap find_gap(const struct inquiry *inquiry)
+static struct gap find_gap(const struct kernel_view *kernel)
 {
-    const struct scene *scene = inquiry->scene;
-    unsigned stances = crowd_stances(inquiry->warps);
-    const struct warp_view *unseen = crowd_find(inquiry->warps, STANCE(UNSEEN));
-    if (unseen && !replay_code(&scene->replay, inquiry->kernel_index, unseen->pc).cubin)
+    const struct gpu_state *gpu = kernel->gpu;
+    unsigned states = warps_states(kernel->warps);
+    const struct warp_view *unseen = warps_find(kernel->warps, STATE(UNSEEN));
+    if (unseen && !replay_code(&gpu->replay, kernel->index, unseen->pc).cubin)
         return (struct gap){
             "code", "the kernel's code is not in the snapshot, or is for a GPU older than sm_80",
             NULL};
-    if (stances & STANCE(ENDLESS))
+    if (states & STATE(ENDLESS))
         return (struct gap){"cause", "warps run a loop that polls nothing and that nothing can end",
                             "A flag that is not read through a volatile or atomic access is read "
                             "once, before the loop."};
-    if (stances == STANCE(GRID_WAIT))
+    if (states == STATE(GRID_WAIT))
         return (struct gap){"cause",
                             "the kernel waits for the one before it in its stream to finish", NULL};
-    if (scene->snapshot->samples.count == 1)
+    if (gpu->snapshot->samples.count == 1)
         return (struct gap){"second-sample",
                             "not every warp waits, and one sample cannot tell slow from stuck",
                             "A dump of the running process takes two samples."};
-    if (!(stances & ~(STANCE(UNSEEN) | STANCE(BARRIER))))
+    if (!(states & ~(STATE(UNSEEN) | STATE(BARRIER))))
         return (struct gap){
             "registers", "no warp's registers were captured, so what they do cannot be told", NULL};
     return (struct gap){
@@ -49,22 +49,22 @@ static struct gap find_gap(const struct inquiry *inquiry)
         "a cache."};
 }
 
-void report_unexplained(const struct inquiry *inquiry)
+void report_unexplained(const struct kernel_view *kernel)
 {
     struct gap gap = {"second-sample",
                       "the GPU is stopped at a breakpoint, so its warps are held, not stuck", NULL};
-    enum rank rank = RANK_BREAKPOINT;
-    if (!has_breakpoint(inquiry->warps)) {
-        gap = find_gap(inquiry);
-        rank = inquiry->scene->snapshot->samples.count > 1 ? RANK_STALLED : RANK_UNKNOWN;
+    enum priority priority = PRIORITY_BREAKPOINT;
+    if (!has_breakpoint(kernel->warps)) {
+        gap = find_gap(kernel);
+        priority = kernel->gpu->snapshot->samples.count > 1 ? PRIORITY_STALLED : PRIORITY_UNKNOWN;
     }
-    if (crowd_stances(inquiry->warps) == STANCE(GRID_WAIT) &&
-        inquiry->warps.count < inquiry->scene->warps.count)
-        rank = RANK_VICTIM;
-    json_object *finding = finding_add(inquiry->findings, "unknown", rank);
+    if (warps_states(kernel->warps) == STATE(GRID_WAIT) &&
+        kernel->warps.count < kernel->gpu->warps.count)
+        priority = PRIORITY_VICTIM;
+    json_object *finding = finding_add(kernel->findings, "unknown", priority);
     finding_summarize(finding, "%s", gap.summary);
-    finding_set_kernel(finding, inquiry->scene, inquiry->kernel_index, inquiry->warps.count);
+    finding_set_kernel(finding, kernel->gpu, kernel->index, kernel->warps.count);
     json_set_text(finding, "missing", gap.name);
     json_set_text(finding, "advice", gap.advice);
-    finding_crowd_rows(finding, inquiry->scene, inquiry->warps, STANCES_ALL, ROW_LIMIT);
+    finding_warps_rows(finding, kernel->gpu, kernel->warps, STATES_ALL, ROW_LIMIT);
 }

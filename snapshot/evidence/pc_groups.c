@@ -1,11 +1,11 @@
-#include "snapshot/evidence/census.h"
+#include "snapshot/evidence/pc_groups.h"
 
 #include <stdlib.h>
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left;
-    const struct member *b = right;
+    const struct pc_member *a = left;
+    const struct pc_member *b = right;
     if (a->kernel != b->kernel)
         return COMPARE(a->kernel, b->kernel);
     if (a->pc != b->pc)
@@ -15,20 +15,20 @@ static int compare_members(const void *left, const void *right)
     return COMPARE(a->first_thread, b->first_thread);
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_groups(const void *left, const void *right)
 {
-    const struct place *a = left;
-    const struct place *b = right;
+    const struct pc_group *a = left;
+    const struct pc_group *b = right;
     return a->ordinal != b->ordinal ? COMPARE(a->ordinal, b->ordinal)
                                     : COMPARE(a->members, b->members);
 }
 
-static bool add_members(struct census *census, const struct snapshot *snapshot,
+static bool add_members(struct pc_groups *groups, const struct snapshot *snapshot,
                         const struct snapshot_sample *sample, uint32_t index)
 {
     const struct snapshot_warp *warp = &sample->warps.items[index];
     for (uint32_t left = warp->valid_lanes; left;) {
-        struct member member = {
+        struct pc_member member = {
             .kernel = warp->kernel,
             .pc = snapshot_lane_pc(sample, warp, lowest_lane(left)),
             .block = dim3_flatten(warp->block, snapshot->kernels.items[warp->kernel].grid),
@@ -40,47 +40,48 @@ static bool add_members(struct census *census, const struct snapshot *snapshot,
             if (snapshot_lane_pc(sample, warp, lane) == member.pc)
                 member.lanes |= left & 1U << lane;
         left &= ~member.lanes;
-        if (!vector_append(&census->members, member))
+        if (!vector_append(&groups->members, member))
             return false;
     }
     return true;
 }
 
-bool census_init(struct census *census, const struct snapshot *snapshot,
-                 const struct snapshot_sample *sample)
+bool pc_groups_init(struct pc_groups *groups, const struct snapshot *snapshot,
+                    const struct snapshot_sample *sample)
 {
     for (uint32_t i = 0; i < sample->warps.count; i++)
-        if (!add_members(census, snapshot, sample, i))
+        if (!add_members(groups, snapshot, sample, i))
             return false;
-    if (census->members.count > 1)
-        qsort(census->members.items, census->members.count, sizeof(struct member), compare_members);
-    struct place *place = NULL;
-    vector_each (member, &census->members) {
-        if (!place || place->members->kernel != member->kernel ||
-            place->members->pc != member->pc) {
-            place = vector_push(&census->places);
-            if (!place)
+    if (groups->members.count > 1)
+        qsort(groups->members.items, groups->members.count, sizeof(struct pc_member),
+              compare_members);
+    struct pc_group *group = NULL;
+    vector_each (member, &groups->members) {
+        if (!group || group->members->kernel != member->kernel ||
+            group->members->pc != member->pc) {
+            group = vector_push(&groups->list);
+            if (!group)
                 return false;
-            place->members = member;
-            place->ordinal =
-                place > census->places.items && place[-1].members->kernel == member->kernel
-                    ? place[-1].ordinal + 1
+            group->members = member;
+            group->ordinal =
+                group > groups->list.items && group[-1].members->kernel == member->kernel
+                    ? group[-1].ordinal + 1
                     : 0;
         }
-        place->count++;
+        group->count++;
     }
-    if (census->places.count > 1)
-        qsort(census->places.items, census->places.count, sizeof(struct place), compare_places);
+    if (groups->list.count > 1)
+        qsort(groups->list.items, groups->list.count, sizeof(struct pc_group), compare_groups);
     return true;
 }
 
-void census_deinit(struct census *census)
+void pc_groups_deinit(struct pc_groups *groups)
 {
-    vector_deinit(&census->members);
-    vector_deinit(&census->places);
+    vector_deinit(&groups->members);
+    vector_deinit(&groups->list);
 }
 
-uint32_t census_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp)
+uint32_t sample_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp)
 {
     for (uint32_t i = 0; i < sample->warps.count; i++) {
         const struct snapshot_warp *other = &sample->warps.items[i];

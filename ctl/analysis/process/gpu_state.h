@@ -4,23 +4,23 @@
 #include "snapshot/evidence/replay.h"
 
 /* A warp takes the latest of these that any of its lanes has. */
-enum stance {
-    STANCE_UNSEEN, /* its code or its registers are not in the snapshot */
-    STANCE_WARP_WAIT,
-    STANCE_WORKING,
-    STANCE_TIMED,
-    STANCE_ENDLESS,
-    STANCE_GRID_WAIT,
-    STANCE_BARRIER,
-    STANCE_CLUSTER,
-    STANCE_FOLLOWING, /* loops along with a thread of its warp or block that polls */
-    STANCE_POLLING,
-    STANCE_MBARRIER,
+enum warp_state {
+    STATE_UNSEEN, /* its code or its registers are not in the snapshot */
+    STATE_WARP_WAIT,
+    STATE_WORKING,
+    STATE_TIMED,
+    STATE_ENDLESS,
+    STATE_GRID_WAIT,
+    STATE_BARRIER,
+    STATE_CLUSTER,
+    STATE_FOLLOWING, /* loops along with a thread of its warp or block that polls */
+    STATE_POLLING,
+    STATE_MBARRIER,
 };
 
-#define STANCE(name) (1U << STANCE_##name)
-#define STANCES_POLLING (STANCE(POLLING) | STANCE(MBARRIER))
-#define STANCES_ALL UINT32_MAX
+#define STATE(name) (1U << STATE_##name)
+#define STATES_POLLING (STATE(POLLING) | STATE(MBARRIER))
+#define STATES_ALL UINT32_MAX
 
 /* The block barrier that a thread waits at. */
 struct barrier_stop {
@@ -34,7 +34,7 @@ struct thread {
     const struct snapshot_probe *probe;
     const struct snapshot_warp *warp;
     uint64_t pc; /* where the sample found it, before any steps */
-    enum stance stance;
+    enum warp_state state;
     struct sass_walk walk;
     struct barrier_stop barrier;
 };
@@ -44,23 +44,23 @@ struct warp_view {
     const struct thread *thread; /* its own or one like it, at the same place; may be NULL */
     uint64_t block;              /* flattened */
     uint64_t pc;
-    uint32_t lanes; /* those that have the stance */
-    enum stance stance;
+    uint32_t lanes; /* those that have the state */
+    enum warp_state state;
     struct barrier_stop barrier;
-    uint64_t parked_pc; /* of lanes that have another stance, or 0 */
+    uint64_t parked_pc; /* of lanes that have another state, or 0 */
 };
 
 /* A run of warps: of a block, a cluster or a kernel. */
-struct crowd {
+struct warp_range {
     const struct warp_view *warps;
     size_t count;
 };
 
-#define crowd_each(view, crowd)                                                                  \
-    for (const struct warp_view *(view) = (crowd).warps; (view) < (crowd).warps + (crowd).count; \
+#define warps_each(view, range)                                                                  \
+    for (const struct warp_view *(view) = (range).warps; (view) < (range).warps + (range).count; \
          (view)++)
 
-struct scene {
+struct gpu_state {
     const struct snapshot *snapshot;
     struct replay replay;
     VECTOR(struct thread) threads;
@@ -68,14 +68,15 @@ struct scene {
 };
 
 /* False when out of memory. */
-bool scene_init(struct scene *scene, const struct snapshot *snapshot, struct cubin *const *cubins);
-void scene_deinit(struct scene *scene);
+bool gpu_state_init(struct gpu_state *gpu, const struct snapshot *snapshot,
+                    struct cubin *const *cubins);
+void gpu_state_deinit(struct gpu_state *gpu);
 
 /* Looks at one probe of the replay's sample. */
 void thread_init(struct thread *thread, const struct replay *replay,
                  const struct snapshot_probe *probe);
 
-/* Sets the stance and barrier that the instruction at the thread's `pc` shows by itself. The probe
+/* Sets the state and barrier that the instruction at the thread's `pc` shows by itself. The probe
  * may be NULL. */
 void thread_find_stop(struct thread *thread, const struct replay *replay);
 
@@ -86,23 +87,23 @@ bool thread_relays(const struct thread *thread);
 unsigned thread_quality(const struct thread *thread);
 
 /* Takes the next kernel's or block's warps off the front of `rest`; false when none are left. */
-bool crowd_next_kernel(struct crowd *rest, struct crowd *kernel);
-bool crowd_next_block(struct crowd *rest, struct crowd *block);
+bool warps_next_kernel(struct warp_range *rest, struct warp_range *kernel);
+bool warps_next_block(struct warp_range *rest, struct warp_range *block);
 
-/* The set of its warps' stances. */
-unsigned crowd_stances(struct crowd crowd);
-size_t crowd_count(struct crowd crowd, unsigned stances);
-size_t crowd_count_blocks(struct crowd crowd);
+/* The set of its warps' states. */
+unsigned warps_states(struct warp_range range);
+size_t warps_count(struct warp_range range, unsigned states);
+size_t warps_count_blocks(struct warp_range range);
 
-/* The first warp with one of the stances, or NULL. */
-const struct warp_view *crowd_find(struct crowd crowd, unsigned stances);
+/* The first warp with one of the states, or NULL. */
+const struct warp_view *warps_find(struct warp_range range, unsigned states);
 
-/* These take a crowd that is not empty and belongs to one kernel. */
-const struct snapshot_kernel *crowd_kernel(const struct scene *scene, struct crowd crowd);
-size_t block_exited_warps(const struct scene *scene, struct crowd block);
+/* These take a range that is not empty and belongs to one kernel. */
+const struct snapshot_kernel *warps_kernel(const struct gpu_state *gpu, struct warp_range range);
+size_t block_exited_warps(const struct gpu_state *gpu, struct warp_range block);
 
 /* The warps of `kernel` that share a block with `view`, which is one of them. */
-struct crowd crowd_block_of(struct crowd kernel, const struct warp_view *view);
+struct warp_range warps_block_of(struct warp_range kernel, const struct warp_view *view);
 
 /* Sets of warps of one block have a bit for each warp number. */
 static inline uint32_t warp_bit(const struct warp_view *view)
@@ -110,4 +111,4 @@ static inline uint32_t warp_bit(const struct warp_view *view)
     return 1U << view->warp->first_thread / WARP_LANES % WARP_LANES;
 }
 
-uint32_t block_warp_bits(struct crowd block, unsigned stances);
+uint32_t block_warp_bits(struct warp_range block, unsigned states);

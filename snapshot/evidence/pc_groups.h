@@ -5,7 +5,7 @@
 #include "snapshot/snapshot.h"
 
 /* The lanes of one warp that share an address. */
-struct member {
+struct pc_member {
     uint32_t kernel;
     uint64_t pc;
     uint64_t block; /* flattened */
@@ -15,25 +15,25 @@ struct member {
 };
 
 /* Every member at one address of one kernel, by block and thread. */
-struct place {
-    const struct member *members;
+struct pc_group {
+    const struct pc_member *members;
     size_t count;
-    size_t ordinal; /* among its kernel's places, by address */
+    size_t ordinal; /* among its kernel's groups, by address */
 };
 
 /* Zeroed is empty. */
-struct census {
-    VECTOR(struct member) members;
-    VECTOR(struct place) places; /* kernels take turns, so that a busy one crowds out no other */
+struct pc_groups {
+    VECTOR(struct pc_member) members;
+    VECTOR(struct pc_group) list; /* kernels take turns, so that each gets its share */
 };
 
 /* False when out of memory. */
-bool census_init(struct census *census, const struct snapshot *snapshot,
-                 const struct snapshot_sample *sample);
-void census_deinit(struct census *census);
+bool pc_groups_init(struct pc_groups *groups, const struct snapshot *snapshot,
+                    const struct snapshot_sample *sample);
+void pc_groups_deinit(struct pc_groups *groups);
 
 /* The index of the warp of `sample` that is `warp` of another one, or SNAPSHOT_NONE. */
-uint32_t census_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp);
+uint32_t sample_find_warp(const struct snapshot_sample *sample, const struct snapshot_warp *warp);
 
 static inline uint32_t lowest_lane(uint32_t lanes)
 {

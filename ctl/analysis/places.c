@@ -1,8 +1,7 @@
 #include "ctl/analysis/places.h"
 
-#include "ctl/analysis/process/diagnosis.h"
 #include "cubin/cubin.h"
-#include "cubin/sass/instruction.h"
+#include "cubin/sass/flow.h"
 
 enum {
     RECENT_PLACES = 4,
@@ -39,17 +38,24 @@ static bool collect(const struct snapshot_sample *sample, place_table *places)
     return added;
 }
 
+/* A warp that waits at a barrier shows up to six instructions further on. */
 static void resolve(struct symbolizer *symbolizer, struct place *place)
 {
     struct cubin *cubin = symbolizer_cubin(symbolizer, place->kernel, place->pc);
-    uint32_t architecture = cubin ? cubin_architecture(cubin) : 0;
-    place->counts_as = diagnosis_representative_pc(cubin, architecture, place->pc);
+    place->counts_as = place->pc;
+    if (!cubin || !sass_supports(cubin_architecture(cubin)))
+        return;
+    struct sass_code code = {.cubin = cubin, .architecture = cubin_architecture(cubin)};
+    struct sass_instruction barrier;
+    uint64_t poll;
     /* The instruction that polls stands for itself, and for the one after it. */
-    place->polling = place->counts_as != place->pc ||
-                     diagnosis_representative_pc(cubin, architecture,
-                                                 place->pc + SASS_INSTRUCTION_SIZE) == place->pc;
-    if (!place->polling)
-        place->counts_as = diagnosis_barrier_pc(cubin, architecture, place->pc);
+    place->polling =
+        (sass_find_poll(&code, place->pc, &poll) && poll != place->pc) ||
+        (sass_find_poll(&code, place->pc + SASS_INSTRUCTION_SIZE, &poll) && poll == place->pc);
+    if (place->polling)
+        place->counts_as = poll;
+    else if (sass_find_barrier(&code, place->pc, &barrier))
+        place->counts_as = barrier.pc;
 }
 
 bool place_table_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,

@@ -2,11 +2,16 @@
  * gives bare addresses. One thread at a time for each symbolizer. */
 #pragma once
 
-#include "base/json.h"
+#include "base/scope.h"
 #include "snapshot/snapshot.h"
 
 struct cubin;
-struct symbolizer;
+
+struct symbolizer {
+    const struct snapshot *snapshot;
+    struct error problem;   /* why an image could not be read; its code is 0 if all were */
+    struct cubin *cubins[]; /* parallel to the snapshot's images; an entry may be NULL */
+};
 
 #define SCOPED_SYMBOLIZER SCOPED(symbolizer_release)
 
@@ -23,21 +28,5 @@ static inline void symbolizer_release(struct symbolizer **symbolizer)
  * NULL when there is none. */
 struct cubin *symbolizer_cubin(struct symbolizer *symbolizer, uint32_t kernel, uint64_t pc);
 
-/* Every image, parallel to the snapshot's; an entry may be NULL. Borrowed. */
-struct cubin *const *symbolizer_cubins(struct symbolizer *symbolizer);
-
 /* A kernel's mangled name, or NULL. Borrowed. */
 const char *symbolizer_kernel_symbol(struct symbolizer *symbolizer, uint32_t kernel);
-
-/* Appends to the array `frames` what is at `pc`, innermost first. A frame has `pc`; where known
- * `function` (demangled, without parameters), `symbol` (mangled), `offset` into the real function,
- * `file` and `line`; and `inlined`: true for all but the last. A `caller`'s pc is a return address,
- * so the instruction before it is looked up. `cubin` may be NULL. */
-void symbolizer_frames(struct cubin *cubin, uint64_t pc, bool caller, json_object *frames);
-
-/* The same, in whichever of the snapshot's images holds the code. */
-void symbolizer_kernel_frames(struct symbolizer *symbolizer, uint32_t kernel, uint64_t pc,
-                              bool caller, json_object *frames);
-
-/* Why an image could not be read, or NULL. */
-const char *symbolizer_problem(const struct symbolizer *symbolizer);

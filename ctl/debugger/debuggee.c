@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "ctl/analysis/symbolizer.h"
+#include "ctl/render/report/frames.h"
 
 enum {
     CHUNK_SIZE = 512 << 10, /* the most that the agent takes in one write */
@@ -195,7 +195,7 @@ json_object *debuggee_backtrace(struct debuggee *debuggee, json_object *at, stru
         const struct debuggee_image *image =
             module ? debuggee_code(debuggee, module, pc, NULL) : NULL;
         size_t level = json_length(frames);
-        symbolizer_frames(image ? image->cubin : NULL, pc, depth > 0, frames);
+        frames_append(image ? image->cubin : NULL, pc, depth > 0, frames);
         for (; level < json_length(frames); level++) {
             json_object *frame = json_at(frames, level);
             json_set_integer(frame, "level", (int64_t)level);

@@ -79,7 +79,7 @@ bool debuggee_each_module(struct debuggee *debuggee,
                           bool (*visit)(void *context, uint64_t module, struct cubin *cubin),
                           void *context, struct error *error);
 
-/* `thread`, and `frames`, innermost first. Each is as in ctl/analysis/symbolizer.h, with `module`,
+/* `thread`, and `frames`, innermost first. Each is as in ctl/render/report/frames.h, with `module`,
  * `level` and `depth`, which counts real calls only. The caller owns the result. */
 json_object *debuggee_backtrace(struct debuggee *debuggee, json_object *at, struct error *error);
 

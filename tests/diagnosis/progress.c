@@ -95,6 +95,6 @@ Test(unknown, is_the_verdict_without_the_code)
 {
     SCOPED_STAGE struct stage stage = {.kernel = "poll_with_retries", .arguments = {FLAG, OUT}};
     assert_at(stage_verdict(&stage), "kind", "spin-wait");
-    cubin_destroy(TAKE(stage.fixture.cubin));
+    stage.snapshot.images.items->elf.size = 0;
     assert_at(stage_findings(&stage), "0.missing", "code");
 }

@@ -1,7 +1,7 @@
 #include "tests/diagnosis/stage.h"
 
 #include "base/clock.h"
-#include "ctl/analysis/process/diagnosis.h"
+#include "ctl/render/report/report.h"
 #include "cubin/sass/walk.h"
 #include "snapshot/evidence/collect.h"
 
@@ -259,7 +259,10 @@ static void launch(struct stage *stage)
                                  .registers_per_sm = 65536,
                                  .shared_bytes_per_sm = 233472,
                                  .blocks_per_sm = 32};
-    cr_assert(vector_push(&snapshot->images));
+    const struct buffer *image = &stage->fixture.image;
+    struct snapshot_bytes elf = {malloc(image->size), image->size};
+    cr_assert(elf.data && vector_append(&snapshot->images, (struct snapshot_image){.elf = elf}));
+    memcpy(elf.data, image->data, elf.size);
     struct snapshot_kernel *kernel = vector_push(&snapshot->kernels);
     *kernel = (struct snapshot_kernel){
         .entry = function->address,
@@ -297,7 +300,8 @@ void stage_sample(struct stage *stage)
 json_object *stage_findings(struct stage *stage)
 {
     json_object_put(stage->findings);
-    stage->findings = diagnosis_findings(&stage->snapshot, &stage->fixture.cubin);
+    SCOPED_JSON json_object *report = report_build(&stage->snapshot, REPORT_STANDARD, NULL);
+    stage->findings = json_object_get(json_get(report, "findings"));
     cr_assert_gt(json_length(stage->findings), 0);
     return stage->findings;
 }

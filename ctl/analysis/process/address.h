@@ -1,7 +1,8 @@
-/* Says what a polled address is, in the program's terms. Private to diagnosis. */
+/* Says what a polled address is, in the program's terms. One thread at a time for each symbolizer.
+ */
 #pragma once
 
-#include "ctl/analysis/process/finding.h"
+#include "ctl/analysis/symbolizer.h"
 
 struct address_origin {
     bool in_argument; /* a pointer among the kernel's arguments leads to it */
@@ -15,28 +16,6 @@ struct address_origin {
 const struct snapshot_allocation *address_find_allocation(const struct snapshot *snapshot,
                                                           uint64_t address);
 
-/* `kernel` may be NULL. */
-struct address_origin address_find_origin(const struct gpu_state *gpu,
-                                          const struct snapshot_kernel *kernel, uint64_t address);
-
-/* Sets `argument`, `argument_offset`, `variable` and `allocation`, where they are known. */
-void address_set_origin(json_object *finding, const struct address_origin *origin,
-                        uint64_t address);
-
-static inline const struct sass_poll *thread_poll(const struct thread *thread)
-{
-    return &thread->walk.polls[0];
-}
-
-static inline bool polls_shared_memory(const struct thread *thread)
-{
-    return thread_poll(thread)->instruction.address.space == SASS_SPACE_SHARED;
-}
-
-/* Appends "0x7f806be00000 (argument 0), which holds 264" or "the mbarrier at shared 0x400". */
-void describe_polled_word(struct buffer *text, const struct gpu_state *gpu,
-                          const struct thread *thread);
-
-/* Whether two polling threads of a kernel belong in one finding: they poll one word, or spin in one
- * loop. */
-bool wait_for_the_same(const struct thread *a, const struct thread *b);
+/* `kernel` is an index, or SNAPSHOT_NONE. */
+struct address_origin address_find_origin(struct symbolizer *symbolizer, uint32_t kernel,
+                                          uint64_t address);

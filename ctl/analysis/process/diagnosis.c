@@ -1,19 +1,49 @@
 #include "ctl/analysis/process/diagnosis.h"
 
-#include <string.h>
-
+#include "ctl/analysis/process/host.h"
 #include "ctl/analysis/process/rules.h"
 
-enum {
-    VERIFIED_ARCHITECTURE = 90
-};
-
-static bool is_held_by_debugger(const struct gpu_state *gpu)
+static bool has_breakpoint(struct warp_range warps)
 {
-    vector_each (view, &gpu->warps)
+    warps_each (view, warps)
         if (view->warp->at_breakpoint)
             return true;
     return false;
+}
+
+static enum gap find_gap(const struct kernel_view *kernel)
+{
+    unsigned states = warps_states(kernel->warps);
+    const struct warp_view *unseen = warps_find(kernel->warps, STATE(UNSEEN));
+    if (has_breakpoint(kernel->warps))
+        return GAP_BREAKPOINT;
+    if (unseen && !replay_code(&kernel->gpu->replay, kernel->index, unseen->pc).cubin)
+        return GAP_CODE;
+    if (states & STATE(ENDLESS))
+        return GAP_ENDLESS_LOOP;
+    if (states == STATE(GRID_WAIT))
+        return GAP_GRID_WAIT;
+    if (kernel->gpu->snapshot->samples.count == 1)
+        return GAP_SECOND_SAMPLE;
+    return states & ~(STATE(UNSEEN) | STATE(BARRIER)) ? GAP_NO_WAIT : GAP_REGISTERS;
+}
+
+static void add_unexplained(const struct kernel_view *kernel)
+{
+    struct finding finding = {.kind = FINDING_UNKNOWN,
+                              .kernel = kernel->facts,
+                              .warps = kernel->warps.count,
+                              .gap = find_gap(kernel)};
+    if (warps_states(kernel->warps) == STATE(GRID_WAIT) &&
+        kernel->warps.count < kernel->gpu->warps.count)
+        finding.priority = PRIORITY_VICTIM;
+    else if (finding.gap == GAP_BREAKPOINT)
+        finding.priority = PRIORITY_BREAKPOINT;
+    else
+        finding.priority =
+            kernel->gpu->snapshot->samples.count > 1 ? PRIORITY_STALLED : PRIORITY_UNKNOWN;
+    finding_tally(&finding, kernel->warps, STATES_ALL);
+    finding_add(kernel->diagnosis, &finding);
 }
 
 static void examine_kernel(struct kernel_view *kernel)
@@ -21,8 +51,8 @@ static void examine_kernel(struct kernel_view *kernel)
     const unsigned busy = STATE(WORKING) | STATE(TIMED) | STATE(UNSEEN);
     const struct gpu_state *gpu = kernel->gpu;
     bool one_sample = gpu->snapshot->samples.count == 1;
-    if (one_sample && is_held_by_debugger(gpu)) {
-        report_unexplained(kernel);
+    if (one_sample && has_breakpoint((struct warp_range){gpu->warps.items, gpu->warps.count})) {
+        add_unexplained(kernel);
         return;
     }
     if (find_progress(kernel)) {
@@ -37,106 +67,86 @@ static void examine_kernel(struct kernel_view *kernel)
     explained |= find_cluster_wait(kernel);
     explained |= find_barrier_waits(kernel);
     if (!explained || warps_find(kernel->warps, STATE(ENDLESS)))
-        report_unexplained(kernel);
+        add_unexplained(kernel);
 }
 
-static void examine(const struct gpu_state *gpu, struct findings *findings)
+/* The job may be healthy, so only a host function that is running can be a cause. */
+static void examine_host_look(struct diagnosis *diagnosis)
 {
-    if (find_faults(gpu, findings))
+    const struct snapshot *snapshot = diagnosis->gpu.snapshot;
+    bool moving = snapshot->look == SNAPSHOT_LOOK_MOVING;
+    int64_t progress = 0;
+    vector_each (stream, &snapshot->streams) {
+        moving |= stream->moved;
+        progress = MAXIMUM(progress, stream->progress);
+    }
+    struct finding finding = {.priority = PRIORITY_PROGRESS,
+                              .interval = progress && !moving ? elapsed(progress, snapshot->time)
+                                                              : snapshot->watched};
+    if (snapshot->look == SNAPSHOT_LOOK_IDLE) {
+        finding.kind = FINDING_IDLE;
+    } else if (moving) {
+        finding.kind = FINDING_PROGRESSING;
+        finding.progress.evidence = EVIDENCE_LAUNCHES;
+    } else {
+        finding.gap = GAP_UNREAD;
+    }
+    finding_add(diagnosis, &finding);
+    if (snapshot->look == SNAPSHOT_LOOK_REFUSED)
+        find_stream_waits(diagnosis);
+}
+
+static void examine(struct diagnosis *diagnosis)
+{
+    const struct gpu_state *gpu = &diagnosis->gpu;
+    if (find_faults(diagnosis))
         return;
     if (gpu->snapshot->look != SNAPSHOT_LOOK_GPU && gpu->warps.count == 0) {
-        report_host_look(gpu, findings);
+        examine_host_look(diagnosis);
         return;
     }
     struct warp_range rest = {gpu->warps.items, gpu->warps.count};
-    for (struct warp_range kernel; warps_next_kernel(&rest, &kernel);)
-        examine_kernel(&(struct kernel_view){
-            .gpu = gpu,
-            .findings = findings,
-            .warps = kernel,
-            .index = kernel.warps->warp->kernel,
-            .facts = warps_kernel(gpu, kernel),
-        });
-    bool explained = find_later_kernels(gpu, findings);
-    explained |= find_stream_waits(gpu, findings);
+    for (struct warp_range warps; warps_next_kernel(&rest, &warps);) {
+        uint32_t index = warps.warps->warp->kernel;
+        examine_kernel(&(struct kernel_view){diagnosis, gpu, warps, index,
+                                             .facts = &gpu->snapshot->kernels.items[index]});
+    }
+    bool explained = find_later_kernels(diagnosis);
+    explained |= find_stream_waits(diagnosis);
     if (gpu->warps.count == 0 && !explained)
-        report_empty_gpu(gpu, findings);
+        explain_empty_gpu(diagnosis);
 }
 
-static void add_caveats(json_object *finding, const struct gpu_state *gpu,
-                        const struct findings *findings, enum priority priority)
+static void add_context(const struct diagnosis *diagnosis, struct finding *finding)
 {
-    const struct snapshot *snapshot = gpu->snapshot;
-    if (!json_get(finding, "kernel_index") || priority == PRIORITY_FAULT)
-        return;
     const struct snapshot_device *device =
-        snapshot_device(snapshot, (uint32_t)json_integer(finding, "device", 0));
-    if (device && device->architecture != VERIFIED_ARCHITECTURE) {
-        json_set_boolean(finding, "unverified", true);
-        finding_note(finding,
-                     "Reading sm_%u this way has not been verified on hardware; sm_%d has.",
-                     device->architecture, VERIFIED_ARCHITECTURE);
-    }
-    if (strcmp(json_text(finding, "role", ""), "cause") != 0)
-        return;
-    if (snapshot->samples.count == 1)
-        finding_note(finding,
-                     "There is one sample, so it cannot be told how long this has lasted.");
-    vector_each (other, &findings->list) {
-        if (other->priority != PRIORITY_PROGRESS ||
-            json_integer(other->object, "kernel_index", -1) ==
-                json_integer(finding, "kernel_index", -1))
-            continue;
-        finding_note(finding, "Another kernel is making progress, and may yet end this wait.");
-        break;
-    }
+        snapshot_device(diagnosis->gpu.snapshot, finding->kernel->device);
+    finding->launch = host_find_launch(diagnosis->gpu.symbolizer, finding->kernel);
+    finding->unverified =
+        finding->kind != FINDING_FAULT && device && device->architecture != VERIFIED_ARCHITECTURE;
+    vector_each (other, &diagnosis->findings)
+        finding->other_kernel_moves |=
+            other->kind == FINDING_PROGRESSING && other->kernel != finding->kernel;
 }
 
-static json_object *sort_findings(const struct gpu_state *gpu, const struct findings *findings)
+bool diagnosis_init(struct diagnosis *diagnosis, struct symbolizer *symbolizer)
 {
-    json_object *ranked = json_object_new_array();
-    for (enum priority priority = 0; priority <= PRIORITY_VICTIM; priority++) {
-        vector_each (finding, &findings->list) {
-            if (finding->priority != priority)
-                continue;
-            if (priority != PRIORITY_VICTIM) {
-                add_launch(finding->object, gpu);
-                add_caveats(finding->object, gpu, findings, priority);
-            }
-            if (json_length(ranked) == 0) {
-                add_blocked_calls(finding->object, gpu->snapshot);
-                add_health(finding->object, gpu->snapshot);
-            }
-            json_push(ranked, json_object_get(finding->object));
-        }
-    }
-    return ranked;
+    if (!gpu_state_init(&diagnosis->gpu, symbolizer))
+        return false;
+    examine(diagnosis);
+    if (diagnosis->failed)
+        return false;
+    vector_each (finding, &diagnosis->findings)
+        if (finding->kernel && finding->role != ROLE_VICTIM)
+            add_context(diagnosis, finding);
+    const struct finding *first = diagnosis->findings.items;
+    diagnosis->blocked = host_blocked_call(
+        symbolizer->snapshot, first->kind == FINDING_STREAM_WAIT ? first->wait->stream : 0);
+    return true;
 }
 
-json_object *diagnosis_findings(const struct snapshot *snapshot, struct cubin *const *cubins)
+void diagnosis_deinit(struct diagnosis *diagnosis)
 {
-    SCOPED(gpu_state_deinit) struct gpu_state gpu = {0};
-    if (!gpu_state_init(&gpu, snapshot, cubins))
-        return NULL;
-    struct findings findings = {0};
-    examine(&gpu, &findings);
-    json_object *ranked = findings.failed ? NULL : sort_findings(&gpu, &findings);
-    vector_each (finding, &findings.list)
-        json_object_put(finding->object);
-    vector_deinit(&findings.list);
-    return ranked;
-}
-
-uint64_t diagnosis_representative_pc(const struct cubin *cubin, uint32_t architecture, uint64_t pc)
-{
-    struct sass_code code = {.cubin = cubin, .architecture = architecture};
-    uint64_t poll;
-    return cubin && sass_supports(architecture) && sass_find_poll(&code, pc, &poll) ? poll : pc;
-}
-
-uint64_t diagnosis_barrier_pc(const struct cubin *cubin, uint32_t architecture, uint64_t pc)
-{
-    struct sass_code code = {.cubin = cubin, .architecture = architecture};
-    struct sass_instruction barrier;
-    return sass_supports(architecture) && sass_find_barrier(&code, pc, &barrier) ? barrier.pc : pc;
+    gpu_state_deinit(&diagnosis->gpu);
+    vector_deinit(&diagnosis->findings);
 }

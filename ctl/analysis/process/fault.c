@@ -33,62 +33,38 @@ static bool has_overflowed(const struct snapshot_fault *fault, const struct warp
     return false;
 }
 
-static void report_fault(const struct gpu_state *gpu, struct findings *findings,
-                         const struct snapshot_fault *fault)
+static void add_fault(struct diagnosis *diagnosis, const struct snapshot_fault *fault)
 {
-    const char *name = fault->name ? fault->name : "exception";
-    json_object *finding = finding_add(findings, "fault", PRIORITY_FAULT);
-    json_set_text(finding, "exception", name);
-    json_set_integer(finding, "code", fault->code);
-    json_set_integer(finding, "device", fault->device);
-    json_set_integer(finding, "sm", fault->sm);
-    if (fault->pc)
-        json_set_hex(finding, "pc", fault->pc);
+    const struct gpu_state *gpu = &diagnosis->gpu;
+    struct finding finding = {FINDING_FAULT, PRIORITY_FAULT, .fault.record = fault};
     const struct warp_view *view =
         fault->warp == SNAPSHOT_NONE ? NULL : find_view(gpu, fault->warp);
-    if (!view) {
-        finding_summarize(finding, "%s on SM %u, in a warp that has since exited", name, fault->sm);
-        return;
+    if (view) {
+        finding.example = view;
+        finding.kernel = &gpu->snapshot->kernels.items[view->warp->kernel];
+        finding.pc =
+            fault->pc ? fault->pc : snapshot_lane_pc(gpu->replay.sample, view->warp, fault->lane);
+        finding.fault.stack_overflow = has_overflowed(fault, view);
+        vector_each (other, &gpu->snapshot->faults)
+            finding.warps += is_same_mistake(other, fault);
     }
-
-    size_t warps = 0;
-    vector_each (other, &gpu->snapshot->faults)
-        warps += is_same_mistake(other, fault);
-    const struct snapshot_kernel *kernel = &gpu->snapshot->kernels.items[view->warp->kernel];
-    struct dim3 thread =
-        dim3_unflatten((uint64_t)view->warp->first_thread + fault->lane, kernel->block);
-    if (has_overflowed(fault, view)) {
-        name = "likely stack overflow (a bad local address in a recursion)";
-        json_set_boolean(finding, "stack_overflow", true);
-        json_set_text(finding, "advice", "Bound the recursion, or raise cudaLimitStackSize.");
-    }
-    finding_summarize(finding, "%s in thread %s of block %s", name,
-                      phrase_index(thread, kernel->block).text,
-                      phrase_index(view->warp->block, kernel->grid).text);
-    finding_set_kernel(finding, gpu, view->warp->kernel, warps);
-    json_set_dim3(finding, "block", view->warp->block);
-    json_set_dim3(finding, "thread", thread);
-    struct warp_view place = *view;
-    place.state = STATE_WORKING;
-    place.pc =
-        fault->pc ? fault->pc : snapshot_lane_pc(gpu->replay.sample, view->warp, fault->lane);
-    finding_warps_row(finding, &place, warps, "faulted here");
+    finding_add(diagnosis, &finding);
 }
 
-bool find_faults(const struct gpu_state *gpu, struct findings *findings)
+bool find_faults(struct diagnosis *diagnosis)
 {
     const struct snapshot_fault *reported[FAULT_LIMIT];
     size_t count = 0;
     /* Those whose warp is still there can say more. */
     for (int exited = 0; exited < 2; exited++) {
-        vector_each (fault, &gpu->snapshot->faults) {
+        vector_each (fault, &diagnosis->gpu.snapshot->faults) {
             bool skip = count == FAULT_LIMIT || (fault->warp == SNAPSHOT_NONE) != exited;
             for (size_t i = 0; i < count; i++)
                 skip |= is_same_mistake(reported[i], fault);
             if (skip)
                 continue;
             reported[count++] = fault;
-            report_fault(gpu, findings, fault);
+            add_fault(diagnosis, fault);
         }
     }
     return count > 0;

@@ -1,126 +1,54 @@
 #include "ctl/analysis/process/finding.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
-#include "cubin/cubin.h"
-#include "cubin/demangle.h"
-
-enum {
-    LARGEST_DECIMAL_WORD = 99999,
-    SENTENCE_SIZE = 1024,
-};
-
-struct phrase phrase_index(struct dim3 index, struct dim3 size)
+static bool do_the_same(const struct warp_view *a, const struct warp_view *b)
 {
-    if (size.y <= 1 && size.z <= 1)
-        return text_format("%u", index.x);
-    return text_index(index);
+    if (a->state != b->state)
+        return false;
+    if (state_polls(a->state))
+        return wait_for_the_same(a->thread, b->thread);
+    if (a->state == STATE_BARRIER)
+        return a->barrier.pc == b->barrier.pc && a->barrier.id == b->barrier.id;
+    return a->state != STATE_CLUSTER || a->pc == b->pc;
 }
 
-struct phrase phrase_word(uint64_t value)
+void finding_tally(struct finding *finding, struct warp_range range, unsigned states)
 {
-    return value <= LARGEST_DECIMAL_WORD ? text_format("%" PRIu64, value)
-                                         : text_format("0x%" PRIx64, value);
-}
-
-static const char *role_of(const char *kind, enum priority priority)
-{
-    if (priority == PRIORITY_VICTIM)
-        return "victim";
-    bool tells_cause = strcmp(kind, "unknown") != 0 && priority < PRIORITY_PROGRESS;
-    return tells_cause ? "cause" : "state";
-}
-
-json_object *finding_add(struct findings *findings, const char *kind, enum priority priority)
-{
-    json_object *object = json_object_new_object();
-    if (!object || !vector_append(&findings->list, (struct listed_finding){priority, object})) {
-        json_object_put(object);
-        findings->failed = true;
-        return NULL;
+    warps_each (view, range) {
+        if (!(states >> view->state & 1))
+            continue;
+        size_t index = 0;
+        while (index < finding->tally_count && !do_the_same(finding->tallies[index].example, view))
+            index++;
+        if (index == TALLY_LIMIT)
+            continue;
+        if (index == finding->tally_count)
+            finding->tallies[finding->tally_count++].example = view;
+        finding->tallies[index].warps++;
     }
-    json_set_text(object, "kind", kind);
-    json_set_text(object, "summary", "");
-    json_set_text(object, "role", role_of(kind, priority));
-    json_set(object, "details", json_object_new_array());
-    json_set(object, "notes", json_object_new_array());
-    return object;
 }
 
-void finding_summarize(json_object *finding, const char *format, ...)
+static int compare_tallies(const void *left, const void *right)
 {
-    char sentence[SENTENCE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
-    va_end(arguments);
-    json_set_text(finding, "summary", sentence);
+    const struct tally *a = left;
+    const struct tally *b = right;
+    return a->warps != b->warps ? COMPARE(b->warps, a->warps) : COMPARE(a->example, b->example);
 }
 
-void finding_note(json_object *finding, const char *format, ...)
+void finding_add(struct diagnosis *diagnosis, const struct finding *finding)
 {
-    char sentence[SENTENCE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
-    va_end(arguments);
-    json_push(json_get(finding, "notes"), json_new_text(sentence));
-}
-
-const char *kernel_symbol(const struct gpu_state *gpu, const struct snapshot_kernel *kernel)
-{
-    struct cubin *cubin = kernel_cubin(gpu, kernel);
-    const struct cubin_function *function =
-        cubin && !kernel->name ? cubin_function_at(cubin, kernel->entry) : NULL;
-    return function ? function->name : kernel->name;
-}
-
-struct cubin *kernel_cubin(const struct gpu_state *gpu, const struct snapshot_kernel *kernel)
-{
-    return kernel->image == SNAPSHOT_NONE ? NULL : gpu->replay.cubins[kernel->image];
-}
-
-void finding_set_kernel(json_object *finding, const struct gpu_state *gpu, uint32_t kernel,
-                        size_t warps)
-{
-    const struct snapshot_kernel *launch = &gpu->snapshot->kernels.items[kernel];
-    const char *symbol = kernel_symbol(gpu, launch);
-    SCOPED_FREE char *name = symbol ? demangle(symbol, DEMANGLE_SHORT) : NULL;
-    json_set_text(finding, "kernel", name);
-    json_set_integer(finding, "kernel_index", kernel);
-    json_set_integer(finding, "device", launch->device);
-    json_set_integer(finding, "warps", (int64_t)warps);
-}
-
-json_object *finding_row(json_object *finding, const char *text)
-{
-    json_object *row = json_push(json_get(finding, "details"), json_object_new_object());
-    json_set_text(row, "text", text);
-    return row;
-}
-
-json_object *finding_warps_row(json_object *finding, const struct warp_view *example, size_t warps,
-                               const char *text)
-{
-    json_object *row = finding_row(finding, text);
-    uint64_t pc = example->pc;
-    if (1U << example->state & STATES_POLLING) {
-        /* In a caller's loop, the poll may lie in another function than the stack was read in. */
-        const struct sass_walk *walk = &example->thread->walk;
-        pc = walk->calls ? pc : walk->polls[0].instruction.pc;
-    } else if (example->state == STATE_BARRIER) {
-        pc = example->barrier.pc;
-    }
-    json_set_integer(row, "warps", (int64_t)warps);
-    json_set_integer(row, "kernel_index", example->warp->kernel);
-    json_set_hex(row, "pc", pc);
-    if (example->thread) {
-        json_object *callers = json_set(row, "callers", json_object_new_array());
-        vector_each (caller, &example->thread->probe->callers)
-            json_push(callers, json_new_hex(*caller));
-    }
-    return row;
+    struct finding *added = vector_push(&diagnosis->findings);
+    diagnosis->failed |= !added;
+    if (!added)
+        return;
+    for (; added > diagnosis->findings.items && added[-1].priority > finding->priority; added--)
+        *added = added[-1];
+    *added = *finding;
+    added->gpu = &diagnosis->gpu;
+    if (added->priority == PRIORITY_VICTIM)
+        added->role = ROLE_VICTIM;
+    else if (added->priority < PRIORITY_PROGRESS && added->kind != FINDING_UNKNOWN)
+        added->role = ROLE_CAUSE;
+    qsort(added->tallies, added->tally_count, sizeof *added->tallies, compare_tallies);
+    if (!added->pc && added->tally_count)
+        added->pc = warp_waiting_pc(added->tallies->example);
 }

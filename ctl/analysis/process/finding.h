@@ -1,9 +1,33 @@
-/* Builds findings and their sentences. Private to diagnosis. */
+/* What is found about one process. docs/hangs.md explains each kind. A new kind takes an entry and
+ * its facts here, a rule in rules.h, and its words in ctl/render/findings. One thread at a time. */
 #pragma once
 
-#include "base/buffer.h"
 #include "ctl/analysis/process/gpu_state.h"
-#include "ctl/render/text.h"
+
+enum {
+    BARRIER_IDS = 16,
+    CLUSTER_LIMIT = 32, /* blocks; the hardware allows 16 */
+    TALLY_LIMIT = 64,
+};
+
+enum finding_kind {
+    FINDING_UNKNOWN,
+    FINDING_IDLE,
+    FINDING_PROGRESSING,
+    FINDING_FAULT,
+    FINDING_SPIN_WAIT,
+    FINDING_NOT_RESIDENT,
+    FINDING_MBARRIER_WAIT,
+    FINDING_BARRIER_WAIT,
+    FINDING_CLUSTER_WAIT,
+    FINDING_STREAM_WAIT,
+};
+
+enum role {
+    ROLE_STATE, /* nothing is wrong, or nothing can be shown */
+    ROLE_CAUSE,
+    ROLE_VICTIM, /* it waits behind an earlier finding */
+};
 
 /* The order of findings: earlier ones come first, and equals stay in the order of their making. */
 enum priority {
@@ -25,69 +49,158 @@ enum priority {
     PRIORITY_VICTIM,
 };
 
-struct listed_finding {
+/* Warps that do the same thing. */
+struct tally {
+    const struct warp_view *example;
+    size_t warps;
+};
+
+/* What stands in the way of a verdict. */
+enum gap {
+    GAP_BREAKPOINT,
+    GAP_CODE,
+    GAP_ENDLESS_LOOP,
+    GAP_GRID_WAIT,
+    GAP_SECOND_SAMPLE,
+    GAP_REGISTERS,
+    GAP_NO_WAIT,
+    GAP_NO_WARPS,
+    GAP_UNREAD, /* the GPU could not be read, or not safely */
+};
+
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_KERNEL_FINISHED,
+    EVIDENCE_KERNEL_STARTED,
+    EVIDENCE_BLOCKS,
+    EVIDENCE_THREADS,
+    EVIDENCE_MEMORY,
+    EVIDENCE_CLOCK,
+    EVIDENCE_REGISTERS,
+    EVIDENCE_LAUNCHES,
+};
+
+struct progress {
+    enum evidence evidence;
+    size_t finished_blocks;
+    size_t started_blocks;
+    int64_t exited_threads;
+    size_t moved_threads;
+    size_t compared_threads;
+    const struct sass_poll *changed; /* a polled word */
+    uint64_t new_value;
+    const struct sass_poll *checked; /* a word that is read between rounds of work */
+};
+
+/* What limits the blocks on an SM. */
+enum resource {
+    RESOURCE_OTHER,
+    RESOURCE_THREADS,
+    RESOURCE_REGISTERS,
+    RESOURCE_SHARED_MEMORY,
+    RESOURCE_BLOCKS,
+    RESOURCE_OTHER_KERNELS,
+};
+
+struct occupancy {
+    enum resource limited_by;
+    uint64_t blocks_per_sm;
+};
+
+struct mbarrier {
+    /* The later, the likelier that the mistake is at this barrier. */
+    enum {
+        MBARRIER_UNTOUCHED,
+        MBARRIER_SOME_ARRIVED,
+        MBARRIER_NOT_INITIALIZED,
+        MBARRIER_WRONG_BYTES,
+    } condition;
+    uint32_t phase;
+    uint32_t expected;
+    uint32_t pending;
+    int32_t bytes; /* negative when more have come than were announced */
+};
+
+struct polling {
+    bool several_words;
+    bool grid_may_not_fit;
+    unsigned until;      /* the enum sass_relation bits that are waited for; 0 when not known */
+    size_t warps_behind; /* those of the same blocks that do not poll */
+    uint64_t resident_blocks;
+    struct occupancy occupancy;
+    struct mbarrier mbarrier;
+};
+
+/* A block's warps at one barrier. */
+struct arrivals {
+    uint32_t warps;   /* a bit for each warp number */
+    uint32_t arrived; /* threads, which the hardware counts by whole warps */
+    uint32_t count;   /* as the instruction gives it; 0 for the whole block */
+    uint64_t needed;
+};
+
+struct barriers {
+    uint32_t ids; /* a bit each */
+    bool unknown_id;
+    struct arrivals at[BARRIER_IDS];
+};
+
+struct block_list {
+    size_t count;
+    struct dim3 items[CLUSTER_LIMIT];
+};
+
+/* The finding's example is the warp that holds the first missing block back. Without one, the
+ * missing blocks have exited. */
+struct cluster {
+    struct block_list waiting;
+    struct block_list missing;
+};
+
+struct fault {
+    const struct snapshot_fault *record;
+    bool stack_overflow;
+};
+
+/* It borrows from its diagnosis. A pointer is NULL where it does not apply. */
+struct finding {
+    enum finding_kind kind;
     enum priority priority;
-    json_object *object;
+    enum role role;
+    const struct gpu_state *gpu;
+    const struct snapshot_kernel *kernel;
+    const struct snapshot_launch *launch; /* of the kernel, or of a graph that may hold it */
+    size_t warps;
+    size_t blocks;
+    const struct warp_view *example;
+    struct warp_range block; /* the one that is shown */
+    uint64_t pc;             /* of the first warps that it is about, or 0 */
+    int64_t interval;        /* in which something moved, or for which nothing has */
+    bool unverified;         /* its architecture has not been checked on hardware */
+    bool other_kernel_moves;
+    size_t tally_count;
+    struct tally tallies[TALLY_LIMIT]; /* commonest first */
+    union {
+        enum gap gap;
+        struct progress progress;
+        struct fault fault;
+        struct polling polling; /* spin-wait, not-resident and mbarrier-wait */
+        struct barriers barriers;
+        struct cluster cluster;
+        const struct snapshot_wait *wait;
+    };
 };
 
 /* Zeroed is empty. */
-struct findings {
-    VECTOR(struct listed_finding) list;
-    bool failed; /* out of memory */
+struct diagnosis {
+    struct gpu_state gpu;
+    VECTOR(struct finding) findings;     /* likeliest cause first */
+    const struct snapshot_call *blocked; /* the host call that bears most on the first, or NULL */
+    bool failed;                         /* out of memory */
 };
 
-#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+/* Counts the warps that have one of `states` into the finding's tallies. */
+void finding_tally(struct finding *finding, struct warp_range range, unsigned states);
 
-/* "3", or "(3,1,0)" where `size` has more than one dimension. */
-struct phrase phrase_index(struct dim3 index, struct dim3 size);
-
-/* Small numbers in decimal, others in hexadecimal. */
-struct phrase phrase_word(uint64_t value);
-
-/* The ending of a verb whose subject is `count` things. */
-static inline const char *verb_ending(uint64_t count)
-{
-    return count == 1 ? "s" : "";
-}
-
-/* Adds a finding, whose role follows from its priority. The result is borrowed; out of memory it is
- * NULL, which every function here and in base/json.h accepts. */
-json_object *finding_add(struct findings *findings, const char *kind, enum priority priority);
-
-void finding_summarize(json_object *finding, const char *format, ...) PRINTF_LIKE(2);
-void finding_note(json_object *finding, const char *format, ...) PRINTF_LIKE(2);
-
-/* Either may give NULL. The symbol is mangled. */
-struct cubin *kernel_cubin(const struct gpu_state *gpu, const struct snapshot_kernel *kernel);
-const char *kernel_symbol(const struct gpu_state *gpu, const struct snapshot_kernel *kernel);
-
-/* Names the kernel, and says how many of its warps the finding is about. */
-void finding_set_kernel(json_object *finding, const struct gpu_state *gpu, uint32_t kernel,
-                        size_t warps);
-
-/* An array of the positions of the set bits. */
-json_object *new_bit_numbers(uint64_t bits);
-
-/* Sets `exited_warps` for one block, and adds a row if there are any. */
-void finding_set_exited(json_object *finding, const struct gpu_state *gpu, struct warp_range block);
-
-/* These add a detail row and return it. A row of warps shows the place of `example`. */
-json_object *finding_row(json_object *finding, const char *text);
-json_object *finding_warps_row(json_object *finding, const struct warp_view *example, size_t warps,
-                               const char *text);
-
-/* Appends what a warp is doing, with the verb for `count` of them: "wait at barrier 1". */
-void describe_state(struct buffer *text, const struct gpu_state *gpu, const struct warp_view *view,
-                    size_t count);
-
-/* Adds a row for each thing that the range's warps with one of `states` are doing, commonest
- * first and at most `limit`. */
-void finding_warps_rows(json_object *finding, const struct gpu_state *gpu, struct warp_range range,
-                        unsigned states, size_t limit);
-
-/* Never negative, and safe for any times that a file may hold. */
-static inline int64_t elapsed(int64_t from, int64_t to)
-{
-    int64_t span;
-    return __builtin_sub_overflow(to, from, &span) || span < 0 ? 0 : span;
-}
+/* Adds a copy, whose role follows from its kind and priority. */
+void finding_add(struct diagnosis *diagnosis, const struct finding *finding);

@@ -1,6 +1,5 @@
 #include "ctl/analysis/process/gpu_state.h"
 
-#include "base/scope.h"
 #include "snapshot/evidence/pc_groups.h"
 
 enum {
@@ -25,9 +24,8 @@ static bool add_threads(struct gpu_state *gpu)
         if (relay->state != STATE_POLLING || !thread_relays(relay))
             continue;
         vector_each (source, &gpu->threads)
-            if (source->warp->kernel == relay->warp->kernel &&
-                (1U << source->state & STATES_POLLING) && source->walk.synchronizes &&
-                !thread_relays(source))
+            if (source->warp->kernel == relay->warp->kernel && state_polls(source->state) &&
+                source->walk.synchronizes && !thread_relays(source))
                 relay->state = STATE_FOLLOWING;
     }
     return true;
@@ -58,7 +56,7 @@ static size_t find_witnesses(const struct gpu_state *gpu, const struct pc_member
     if (count > 0 || !sass_find_poll(&code, group->pc, &poll))
         return count;
     vector_each (thread, &gpu->threads)
-        if (thread->warp->kernel == group->kernel && (1U << thread->state & STATES_POLLING) &&
+        if (thread->warp->kernel == group->kernel && state_polls(thread->state) &&
             thread->walk.polls[0].instruction.pc == poll)
             witnesses[count++] = thread;
     return count;
@@ -116,12 +114,14 @@ static int compare_views(const void *left, const void *right)
     return COMPARE(a->warp->first_thread, b->warp->first_thread);
 }
 
-bool gpu_state_init(struct gpu_state *gpu, const struct snapshot *snapshot,
-                    struct cubin *const *cubins)
+bool gpu_state_init(struct gpu_state *gpu, struct symbolizer *symbolizer)
 {
+    const struct snapshot *snapshot = symbolizer->snapshot;
     const struct snapshot_sample *sample = snapshot->samples.items;
     gpu->snapshot = snapshot;
-    gpu->replay = (struct replay){.snapshot = snapshot, .cubins = cubins, .sample = sample};
+    gpu->symbolizer = symbolizer;
+    gpu->replay =
+        (struct replay){.snapshot = snapshot, .cubins = symbolizer->cubins, .sample = sample};
     if (snapshot->samples.count == 0 || sample->warps.count == 0)
         return true;
     SCOPED(pc_groups_deinit) struct pc_groups groups = {0};
@@ -198,16 +198,12 @@ const struct warp_view *warps_find(struct warp_range range, unsigned states)
     return NULL;
 }
 
-const struct snapshot_kernel *warps_kernel(const struct gpu_state *gpu, struct warp_range range)
+uint64_t warp_waiting_pc(const struct warp_view *view)
 {
-    return &gpu->snapshot->kernels.items[range.warps->warp->kernel];
-}
-
-size_t block_exited_warps(const struct gpu_state *gpu, struct warp_range block)
-{
-    uint64_t launched =
-        (dim3_volume(warps_kernel(gpu, block)->block) + WARP_LANES - 1) / WARP_LANES;
-    return launched > block.count ? launched - block.count : 0;
+    /* In a caller's loop, the poll may lie in another function than the stack was read in. */
+    if (state_polls(view->state) && !view->thread->walk.calls)
+        return thread_poll(view->thread)->instruction.pc;
+    return view->state == STATE_BARRIER ? view->barrier.pc : view->pc;
 }
 
 struct warp_range warps_block_of(struct warp_range kernel, const struct warp_view *view)
@@ -225,4 +221,11 @@ uint32_t block_warp_bits(struct warp_range block, unsigned states)
         if (states >> view->state & 1)
             bits |= warp_bit(view);
     return bits;
+}
+
+uint32_t block_exited_warps(struct warp_range block, const struct snapshot_kernel *kernel)
+{
+    uint64_t launched = (dim3_volume(kernel->block) + WARP_LANES - 1) / WARP_LANES;
+    uint32_t all = launched < WARP_LANES ? (1U << launched) - 1 : UINT32_MAX;
+    return all & ~block_warp_bits(block, STATES_ALL);
 }

@@ -1,10 +1,18 @@
-/* Sorts a kernel's polling warps by what they wait for. */
-#include "ctl/analysis/process/address.h"
+/* spin-wait and mbarrier-wait: sorts a kernel's polling warps by what they wait for. */
 #include "ctl/analysis/process/rules.h"
 
 enum {
-    WAIT_LIMIT = 16,
-    BEHIND_ROW_LIMIT = 3,
+    WAIT_LIMIT = 16
+};
+
+/* Polling warps that wait for the same thing. */
+struct wait {
+    const struct warp_view *example; /* the one that can tell most */
+    size_t warps;
+    size_t blocks;
+    uint64_t last_block;
+    bool several_words;
+    bool beside_mbarrier; /* warps of its blocks wait at one */
 };
 
 struct waits {
@@ -12,14 +20,15 @@ struct waits {
     struct wait items[WAIT_LIMIT];
 };
 
+static unsigned suspicion(const struct warp_view *view)
+{
+    return view->state == STATE_MBARRIER ? mbarrier_of(view->thread).condition : 0;
+}
+
+/* Only a warp's own probe can say which block and lanes an address belongs to. */
 static unsigned merit(const struct warp_view *view)
 {
-    const struct thread *thread = view->thread;
-    /* Only a warp's own probe can say which block and lanes an address belongs to. */
-    if (thread->warp != view->warp)
-        return 0;
-    return thread_quality(thread) +
-           (view->state == STATE_MBARRIER ? mbarrier_suspicion(thread) : 0);
+    return view->thread->warp == view->warp ? thread_quality(view->thread) + suspicion(view) : 0;
 }
 
 static struct wait *find_wait(struct waits *waits, const struct warp_view *view)
@@ -37,7 +46,7 @@ static void add_block(struct waits *waits, struct warp_range block)
 {
     bool has_mbarrier = warps_find(block, STATE(MBARRIER));
     warps_each (view, block) {
-        struct wait *wait = 1U << view->state & STATES_POLLING ? find_wait(waits, view) : NULL;
+        struct wait *wait = state_polls(view->state) ? find_wait(waits, view) : NULL;
         if (!wait)
             continue;
         const struct sass_poll *poll = thread_poll(view->thread);
@@ -60,42 +69,69 @@ static int compare_waits(const void *left, const void *right)
     const struct wait *b = right;
     if (a->example->state != b->example->state)
         return COMPARE(a->example->state, b->example->state);
-    if (a->example->state == STATE_MBARRIER) {
-        unsigned first = mbarrier_suspicion(a->example->thread);
-        unsigned second = mbarrier_suspicion(b->example->thread);
-        if (first != second)
-            return COMPARE(second, first);
-    }
+    if (suspicion(a->example) != suspicion(b->example))
+        return COMPARE(suspicion(b->example), suspicion(a->example));
     return a->blocks != b->blocks ? COMPARE(a->blocks, b->blocks) : COMPARE(a->example, b->example);
 }
 
 static bool holds_wait(struct warp_range block, const struct wait *wait)
 {
     warps_each (view, block)
-        if ((1U << view->state & STATES_POLLING) &&
-            wait_for_the_same(view->thread, wait->example->thread))
+        if (state_polls(view->state) && wait_for_the_same(view->thread, wait->example->thread))
             return true;
     return false;
 }
 
-/* Rows for the warps that the wait holds up in its own blocks. */
-static void add_victims(json_object *finding, const struct kernel_view *kernel,
-                        const struct wait *wait)
+/* The relation that does not hold now, and so is the one waited for. */
+static unsigned awaited_relation(const struct sass_poll *poll)
 {
-    VECTOR(struct warp_view) behind = {0};
+    const struct sass_test *test = &poll->test;
+    if (!compares_word_itself(test) || !test->left.known || !poll->firm)
+        return 0;
+    enum sass_relation order = sass_order(test->left.bits, test->right.bits, test->wide,
+                                          test->is_signed, test->kind == SASS_TEST_REAL);
+    return (test->relation & order ? ~test->relation : test->relation) & SASS_ORDERED;
+}
+
+static enum priority priority_of(const struct wait *wait)
+{
+    const struct thread *thread = wait->example->thread;
+    if (wait->example->state == STATE_MBARRIER)
+        return suspicion(wait->example) == MBARRIER_WRONG_BYTES ? PRIORITY_BYTE_COUNT
+                                                                : PRIORITY_MBARRIER;
+    if (polls_shared_memory(thread))
+        return PRIORITY_SHARED_SPIN;
+    if (thread_poll(thread)->acquires)
+        return PRIORITY_LOCK;
+    return wait->beside_mbarrier ? PRIORITY_FEEDING_SPIN : PRIORITY_SPIN;
+}
+
+static void add_wait(const struct kernel_view *kernel, const struct wait *wait)
+{
+    const struct warp_view *example = wait->example;
+    struct finding finding = {
+        .kind = example->state == STATE_MBARRIER ? FINDING_MBARRIER_WAIT : FINDING_SPIN_WAIT,
+        .priority = kernel->unsettled ? PRIORITY_VICTIM : priority_of(wait),
+        .kernel = kernel->facts,
+        .warps = wait->warps,
+        .blocks = wait->blocks,
+        .example = example,
+        .block = warps_block_of(kernel->warps, example),
+        .pc = warp_waiting_pc(example),
+        .polling = {wait->several_words, .until = awaited_relation(thread_poll(example->thread))},
+    };
+    if (finding.kind == FINDING_MBARRIER_WAIT)
+        finding.polling.mbarrier = mbarrier_of(example->thread);
+    else if (!kernel->unsettled)
+        check_residency(kernel, &finding);
     struct warp_range rest = kernel->warps;
     for (struct warp_range block; warps_next_block(&rest, &block);) {
         if (!holds_wait(block, wait))
             continue;
-        warps_each (view, block)
-            if (!(1U << view->state & STATES_POLLING))
-                kernel->findings->failed |= !vector_append(&behind, *view);
+        finding_tally(&finding, block, ~STATES_POLLING);
+        finding.polling.warps_behind += warps_count(block, ~STATES_POLLING);
     }
-    if (behind.count > 0)
-        finding_warps_rows(finding, kernel->gpu, (struct warp_range){behind.items, behind.count},
-                           STATES_ALL, BEHIND_ROW_LIMIT);
-    json_set_integer(finding, "warps_behind", (int64_t)behind.count);
-    vector_deinit(&behind);
+    finding_add(kernel->diagnosis, &finding);
 }
 
 bool find_polling(const struct kernel_view *kernel)
@@ -105,21 +141,7 @@ bool find_polling(const struct kernel_view *kernel)
     for (struct warp_range block; warps_next_block(&rest, &block);)
         add_block(&waits, block);
     qsort(waits.items, waits.count, sizeof *waits.items, compare_waits);
-
-    for (const struct wait *wait = waits.items; wait < waits.items + waits.count; wait++) {
-        json_object *finding = NULL;
-        if (wait->example->state == STATE_MBARRIER)
-            finding = report_mbarrier(kernel, wait);
-        else if (!kernel->unsettled)
-            finding = report_not_resident(kernel, wait);
-        if (!finding)
-            finding = report_spin(kernel, wait);
-        finding_set_kernel(finding, kernel->gpu, kernel->index, wait->warps);
-        json_set_integer(finding, "blocks", (int64_t)wait->blocks);
-        json_set_dim3(finding, "block", wait->example->warp->block);
-        json_set_integer(finding, "warp", wait->example->warp->first_thread / WARP_LANES);
-        json_set_hex(finding, "lanes", wait->example->lanes);
-        add_victims(finding, kernel, wait);
-    }
+    for (size_t i = 0; i < waits.count; i++)
+        add_wait(kernel, &waits.items[i]);
     return waits.count > 0;
 }

@@ -1,24 +1,10 @@
 /* progressing: what changed between the first sample and the last. */
-#include <inttypes.h>
-#include <string.h>
-
-#include "ctl/analysis/process/address.h"
+#include "ctl/analysis/process/host.h"
 #include "ctl/analysis/process/rules.h"
 
 enum {
-    ROW_LIMIT = 3,
     /* One thread that moves settles the matter; a few make the report convincing. */
     ENOUGH_THREADS = 8,
-};
-
-struct progress {
-    size_t finished_blocks;
-    size_t started_blocks;
-    int64_t exited_threads;
-    size_t moved_threads;
-    size_t compared_threads;
-    const struct thread *changed_word; /* a thread whose polled word changed */
-    uint64_t new_value;
 };
 
 static const struct snapshot_sample *last_sample(const struct gpu_state *gpu)
@@ -38,7 +24,7 @@ static void compare_residents(const struct kernel_view *kernel, struct progress 
         if (warp->kernel != kernel->index)
             continue;
         progress->exited_threads -= __builtin_popcount(warp->valid_lanes);
-        kernel->findings->failed |=
+        kernel->diagnosis->failed |=
             !vector_append(&later, dim3_flatten(warp->block, kernel->facts->grid));
     }
     if (later.count > 0)
@@ -116,14 +102,9 @@ static bool wait_moved(const struct thread *before, const struct thread *after,
         return true;
     if (a->modifies || b->modifies || !differ(a->value, b->value))
         return false;
-    progress->changed_word = before;
+    progress->changed = a;
     progress->new_value = b->value.bits;
     return true;
-}
-
-static bool is_polling(const struct thread *thread)
-{
-    return 1U << thread->state & STATES_POLLING;
 }
 
 static bool thread_moved(const struct kernel_view *kernel, const struct thread *before,
@@ -133,7 +114,7 @@ static bool thread_moved(const struct kernel_view *kernel, const struct thread *
     if ((thread_relays(before) || thread_relays(after)) && before->state != STATE_POLLING &&
         warps_find(kernel->warps, STATES_POLLING))
         return false;
-    if (is_polling(before) && (is_polling(after) || thread_relays(after)))
+    if (state_polls(before->state) && (state_polls(after->state) || thread_relays(after)))
         return wait_moved(before, after, progress);
     if (before->state == after->state &&
         (before->state == STATE_ENDLESS || before->state == STATE_TIMED))
@@ -183,94 +164,60 @@ static void compare_threads(const struct kernel_view *kernel, struct progress *p
     }
 }
 
-/* Gives the strongest evidence its name and its words; NULL when there is none. */
-static const char *weigh(const struct kernel_view *kernel, const struct progress *progress,
-                         struct phrase *words)
+static enum evidence strongest_evidence(struct warp_range warps, const struct progress *progress)
 {
-    if (progress->finished_blocks == warps_count_blocks(kernel->warps) &&
-        !progress->started_blocks) {
-        *words = text_format("the kernel finished");
-        return "kernel-finished";
-    }
-    if (progress->finished_blocks || progress->started_blocks) {
-        *words = text_format("%s finished and %zu started",
-                             text_count(progress->finished_blocks, "block").text,
-                             progress->started_blocks);
-        return "blocks";
-    }
-    if (progress->exited_threads > 0) {
-        *words = text_format("%s finished",
-                             text_count((uint64_t)progress->exited_threads, "thread").text);
-        return "threads";
-    }
-    if (progress->changed_word) {
-        const struct sass_poll *poll = thread_poll(progress->changed_word);
-        *words =
-            text_format("the polled word at 0x%" PRIx64 " went from %s to %s", poll->address.bits,
-                        phrase_word(poll->value.bits).text, phrase_word(progress->new_value).text);
-        return "memory";
-    }
+    if (progress->finished_blocks == warps_count_blocks(warps) && !progress->started_blocks)
+        return EVIDENCE_KERNEL_FINISHED;
+    if (progress->finished_blocks || progress->started_blocks)
+        return EVIDENCE_BLOCKS;
+    if (progress->exited_threads > 0)
+        return EVIDENCE_THREADS;
+    if (progress->changed)
+        return EVIDENCE_MEMORY;
     if (!progress->moved_threads)
-        return NULL;
-    if (warps_find(kernel->warps, STATE(TIMED)) && !warps_find(kernel->warps, STATE(WORKING))) {
-        *words = text_format("the clock that it waits for advanced");
-        return "clock";
-    }
-    *words = text_format("%zu of %s examined got further", progress->moved_threads,
-                         text_count(progress->compared_threads, "thread").text);
-    return "registers";
+        return EVIDENCE_NONE;
+    return warps_find(warps, STATE(TIMED)) && !warps_find(warps, STATE(WORKING))
+               ? EVIDENCE_CLOCK
+               : EVIDENCE_REGISTERS;
 }
 
-static json_object *add_progress(const struct gpu_state *gpu, struct findings *findings,
-                                 const char *evidence, const char *words)
+static struct finding progress_of(const struct gpu_state *gpu, uint32_t kernel)
 {
-    int64_t interval = elapsed(gpu->snapshot->samples.items->time, last_sample(gpu)->time);
-    json_object *finding = finding_add(findings, "progressing", PRIORITY_PROGRESS);
-    finding_summarize(finding, "slow, not stuck: within %s, %s", text_duration(interval).text,
-                      words);
-    json_set_text(finding, "evidence", evidence);
-    json_set_seconds(finding, "interval", interval);
-    return finding;
+    return (struct finding){
+        FINDING_PROGRESSING, PRIORITY_PROGRESS, .kernel = &gpu->snapshot->kernels.items[kernel],
+        .interval = elapsed(gpu->snapshot->samples.items->time, last_sample(gpu)->time),
+        .progress = {0}};
 }
 
 bool find_progress(const struct kernel_view *kernel)
 {
     if (kernel->gpu->snapshot->samples.count < 2)
         return false;
-    struct progress progress = {0};
-    compare_residents(kernel, &progress);
-    compare_threads(kernel, &progress);
-    struct phrase words;
-    const char *evidence = weigh(kernel, &progress, &words);
-    if (!evidence)
+    struct finding finding = progress_of(kernel->gpu, kernel->index);
+    compare_residents(kernel, &finding.progress);
+    compare_threads(kernel, &finding.progress);
+    finding.progress.evidence = strongest_evidence(kernel->warps, &finding.progress);
+    if (finding.progress.evidence == EVIDENCE_NONE)
         return false;
-
-    json_object *finding = add_progress(kernel->gpu, kernel->findings, evidence, words.text);
-    finding_set_kernel(finding, kernel->gpu, kernel->index, kernel->warps.count);
-    json_set_integer(finding, "finished_blocks", (int64_t)progress.finished_blocks);
-    json_set_integer(finding, "started_blocks", (int64_t)progress.started_blocks);
-    json_set_integer(finding, "moved_threads", (int64_t)progress.moved_threads);
-    finding_warps_rows(finding, kernel->gpu, kernel->warps, STATES_ALL, ROW_LIMIT);
     const struct warp_view *worker = warps_find(kernel->warps, STATE(WORKING));
-    if (worker && worker->thread->walk.poll_count > 0 &&
-        thread_poll(worker->thread)->address.known &&
-        thread_poll(worker->thread)->instruction.coherent)
-        finding_note(finding,
-                     "Between rounds of work it checks the word at 0x%" PRIx64
-                     ", and may run until that changes.",
-                     thread_poll(worker->thread)->address.bits);
-    json_set_text(finding, "advice",
-                  "If it should be done by now, check its sizes and loop bounds; `warpspy profile` "
-                  "shows where the time goes.");
+    const struct sass_poll *poll =
+        worker && worker->thread->walk.poll_count ? thread_poll(worker->thread) : NULL;
+    if (poll && poll->address.known && poll->instruction.coherent)
+        finding.progress.checked = poll;
+    finding.warps = kernel->warps.count;
+    finding_tally(&finding, kernel->warps, STATES_ALL);
+    finding_add(kernel->diagnosis, &finding);
     return true;
 }
 
-bool find_later_kernels(const struct gpu_state *gpu, struct findings *findings)
+bool find_later_kernels(struct diagnosis *diagnosis)
 {
+    const struct gpu_state *gpu = &diagnosis->gpu;
     if (gpu->snapshot->samples.count < 2 || gpu->warps.count > 0 ||
         last_sample(gpu)->warps.count == 0)
         return false;
-    json_object *finding = add_progress(gpu, findings, "kernel-started", "a kernel started");
-    finding_set_kernel(finding, gpu, last_sample(gpu)->warps.items->kernel, 0);
+    struct finding finding = progress_of(gpu, last_sample(gpu)->warps.items->kernel);
+    finding.progress.evidence = EVIDENCE_KERNEL_STARTED;
+    finding_add(diagnosis, &finding);
     return true;
 }

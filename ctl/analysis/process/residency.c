@@ -1,6 +1,4 @@
 /* not-resident: resident blocks wait for blocks that cannot start until they end. */
-#include <inttypes.h>
-
 #include "ctl/analysis/process/address.h"
 #include "ctl/analysis/process/rules.h"
 #include "cubin/cubin.h"
@@ -14,55 +12,34 @@ enum {
     LINE_SIZE = 128,
 };
 
-struct limit {
-    const char *name;
-    struct phrase reason;
-    uint64_t blocks; /* on each SM */
-};
-
 static uint64_t round_up(uint64_t value, uint64_t granule)
 {
     return (value + granule - 1) / granule * granule;
 }
 
-static void tighten(struct limit *limit, const char *name, uint64_t blocks, struct phrase reason)
+static void tighten(struct occupancy *limit, enum resource resource, uint64_t blocks)
 {
-    if (blocks > 0 && blocks < limit->blocks)
-        *limit = (struct limit){name, reason, blocks};
+    if (blocks > 0 && blocks < limit->blocks_per_sm)
+        *limit = (struct occupancy){resource, blocks};
 }
 
-static struct limit find_limit(const struct snapshot_device *device,
-                               const struct snapshot_kernel *kernel)
+static struct occupancy find_limit(const struct snapshot_device *device,
+                                   const struct snapshot_kernel *kernel)
 {
     uint64_t threads = MAXIMUM(MINIMUM(dim3_volume(kernel->block), UINT32_MAX), 1U);
     uint64_t warps = round_up(threads, WARP_LANES) / WARP_LANES;
-    struct limit limit = {"other", text_format("something else"), UINT32_MAX};
-    tighten(&limit, "threads", device->warps_per_sm / warps,
-            text_format("its %" PRIu64 " threads", threads));
+    struct occupancy limit = {RESOURCE_OTHER, UINT32_MAX};
+    tighten(&limit, RESOURCE_THREADS, device->warps_per_sm / warps);
     if (kernel->registers) {
         uint64_t each_warp = round_up(kernel->registers, REGISTER_GRANULE) * WARP_LANES;
         uint64_t fitting = device->registers_per_sm / SM_PARTITIONS / each_warp * SM_PARTITIONS;
-        tighten(&limit, "registers", fitting / warps,
-                text_format("its %u registers a thread", kernel->registers));
+        tighten(&limit, RESOURCE_REGISTERS, fitting / warps);
     }
     if (kernel->shared_bytes)
-        tighten(&limit, "shared-memory",
-                device->shared_bytes_per_sm / round_up(kernel->shared_bytes, SHARED_GRANULE),
-                text_format("its %u bytes of shared memory", kernel->shared_bytes));
-    tighten(&limit, "blocks", device->blocks_per_sm,
-            text_format("the most blocks that an SM holds"));
+        tighten(&limit, RESOURCE_SHARED_MEMORY,
+                device->shared_bytes_per_sm / round_up(kernel->shared_bytes, SHARED_GRANULE));
+    tighten(&limit, RESOURCE_BLOCKS, device->blocks_per_sm);
     return limit;
-}
-
-bool is_gpu_full(const struct kernel_view *kernel)
-{
-    const struct snapshot_device *device =
-        snapshot_device(kernel->gpu->snapshot, kernel->facts->device);
-    if (!device)
-        return false;
-    /* Limits may be unknown, and clusters or other kernels leave gaps, so half is enough. */
-    bool alone = kernel->warps.count == kernel->gpu->warps.count;
-    return !alone || warps_count_blocks(kernel->warps) * 2 >= device->sm_count;
 }
 
 /* Whether the word lacks just what the absent blocks would add to it, or take from it: one for each
@@ -93,7 +70,7 @@ static bool is_absent_entry(const struct kernel_view *kernel, const struct sass_
                             uint64_t first_absent)
 {
     struct address_origin origin =
-        address_find_origin(kernel->gpu, kernel->facts, poll->address.bits);
+        address_find_origin(kernel->gpu->symbolizer, kernel->index, poll->address.bits);
     uint64_t offset =
         origin.variable ? poll->address.bits - origin.variable->address : origin.argument_offset;
     if (!poll->address.known || poll->size == 0)
@@ -140,7 +117,7 @@ static bool follows_arrival(const struct kernel_view *kernel, const struct sass_
 {
     uint64_t loop = poll->instruction.pc;
     struct sass_code code = replay_code(&kernel->gpu->replay, kernel->index, loop);
-    struct cubin *cubin = kernel_cubin(kernel->gpu, kernel->facts);
+    struct cubin *cubin = symbolizer_cubin(kernel->gpu->symbolizer, kernel->index, loop);
     const struct cubin_function *function = cubin ? cubin_function_at(cubin, loop) : NULL;
     if (!function)
         return false;
@@ -160,10 +137,10 @@ static bool follows_arrival(const struct kernel_view *kernel, const struct sass_
     return false;
 }
 
-static bool waits_for_absent_blocks(const struct kernel_view *kernel, const struct wait *wait,
+static bool waits_for_absent_blocks(const struct kernel_view *kernel, const struct finding *spin,
                                     uint64_t resident, uint64_t first_absent)
 {
-    const struct sass_poll *example = thread_poll(wait->example->thread);
+    const struct sass_poll *example = thread_poll(spin->example->thread);
     uint64_t total = dim3_volume(kernel->facts->grid);
     uint64_t threads = dim3_volume(kernel->facts->block);
     if (counts_blocks(example, threads, resident, total) ||
@@ -171,58 +148,39 @@ static bool waits_for_absent_blocks(const struct kernel_view *kernel, const stru
         return true;
     vector_each (thread, &kernel->gpu->threads)
         if (thread->warp->kernel == kernel->index &&
-            wait_for_the_same(thread, wait->example->thread) &&
+            wait_for_the_same(thread, spin->example->thread) &&
             is_absent_entry(kernel, thread_poll(thread), first_absent))
             return true;
-    return !wait->several_words && wait->blocks + 1 >= resident && follows_arrival(kernel, example);
+    return !spin->polling.several_words && spin->blocks + 1 >= resident &&
+           follows_arrival(kernel, example);
 }
 
-static void add_limit(json_object *finding, const struct kernel_view *kernel, uint64_t resident)
+void check_residency(const struct kernel_view *kernel, struct finding *spin)
 {
     const struct snapshot_device *device =
         snapshot_device(kernel->gpu->snapshot, kernel->facts->device);
-    struct limit limit = find_limit(device, kernel->facts);
-    bool in_clusters = dim3_volume(kernel->facts->cluster) > 1;
-    /* Clusters leave some SMs out, but not so many that a further block would fit on each. */
-    bool explains = in_clusters ? resident > (limit.blocks - 1) * device->sm_count
-                                : resident >= limit.blocks * device->sm_count;
-    json_set_text(finding, "limited_by", explains ? limit.name : "other");
-    if (explains) {
-        json_set_integer(finding, "blocks_per_sm", (int64_t)limit.blocks);
-        finding_note(finding, "Each of %u SMs holds %s of this kernel, limited by %s.",
-                     device->sm_count, text_count(limit.blocks, "block").text, limit.reason.text);
-    } else if (kernel->warps.count < kernel->gpu->warps.count) {
-        finding_note(finding, "Other kernels occupy the rest of the GPU.");
-    } else {
-        finding_note(finding,
-                     "The snapshot does not show which resource limits the blocks on an SM.");
-    }
-}
-
-json_object *report_not_resident(const struct kernel_view *kernel, const struct wait *wait)
-{
-    uint64_t total = dim3_volume(kernel->facts->grid);
+    const struct thread *thread = spin->example->thread;
     uint64_t resident = warps_count_blocks(kernel->warps);
+    bool alone = kernel->warps.count == kernel->gpu->warps.count;
     /* Blocks start roughly in order: an absent one below a resident one has probably finished. */
     uint64_t first_absent = kernel->warps.warps[kernel->warps.count - 1].block + 1;
-    if (first_absent >= total || thread_poll(wait->example->thread)->acquires ||
-        polls_shared_memory(wait->example->thread) || !is_gpu_full(kernel) ||
-        !waits_for_absent_blocks(kernel, wait, resident, first_absent))
-        return NULL;
-
-    json_object *finding = finding_add(kernel->findings, "not-resident", PRIORITY_NOT_RESIDENT);
-    finding_summarize(finding,
-                      "only %" PRIu64 " of %" PRIu64
-                      " blocks fit on the GPU, and %s%zu wait%s for the others",
-                      resident, total, wait->blocks == resident ? "all " : "", wait->blocks,
-                      verb_ending(wait->blocks));
-    json_set_integer(finding, "resident_blocks", (int64_t)resident);
-    json_set_integer(finding, "total_blocks", (int64_t)total);
-    add_limit(finding, kernel, resident);
-    spin_describe(finding, kernel, wait);
-    json_set_format(finding, "advice",
-                    "Launch at most %" PRIu64 " blocks and loop over the work; a "
-                    "cooperative launch refuses a grid that does not fit.",
-                    resident);
-    return finding;
+    /* Limits may be unknown, and clusters or other kernels leave gaps, so half full is enough. */
+    spin->polling.grid_may_not_fit = first_absent < dim3_volume(kernel->facts->grid) && device &&
+                                     (!alone || resident * 2 >= device->sm_count);
+    if (!spin->polling.grid_may_not_fit || thread_poll(thread)->acquires ||
+        polls_shared_memory(thread) ||
+        !waits_for_absent_blocks(kernel, spin, resident, first_absent))
+        return;
+    spin->kind = FINDING_NOT_RESIDENT;
+    spin->priority = PRIORITY_NOT_RESIDENT;
+    spin->polling.resident_blocks = resident;
+    struct occupancy limit = find_limit(device, kernel->facts);
+    /* Clusters leave some SMs out, but not so many that a further block would fit on each. */
+    bool explains = dim3_volume(kernel->facts->cluster) > 1
+                        ? resident > (limit.blocks_per_sm - 1) * device->sm_count
+                        : resident >= limit.blocks_per_sm * device->sm_count;
+    if (explains)
+        spin->polling.occupancy = limit;
+    else if (!alone)
+        spin->polling.occupancy.limited_by = RESOURCE_OTHER_KERNELS;
 }

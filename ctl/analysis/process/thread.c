@@ -1,7 +1,7 @@
-/* What one probed thread is doing. */
-#include <string.h>
+#include "ctl/analysis/process/thread.h"
 
 #include "ctl/analysis/process/address.h"
+#include "snapshot/calls.h"
 #include "snapshot/evidence/pc_groups.h"
 
 static bool is_warp_sync(struct sass_code *code, uint64_t pc)
@@ -98,7 +98,7 @@ static bool is_in_host_memory(const struct sass_poll *poll, const struct snapsho
 {
     const struct snapshot_allocation *allocation =
         address_find_allocation(snapshot, poll->address.bits);
-    return allocation && allocation->call && strstr(allocation->call, "Host");
+    return allocation && call_kind_of(allocation->call) == CALL_HOST_MEMORY;
 }
 
 /* Of two flags that one loop checks alike, the host's is the one that says "give up". */
@@ -132,7 +132,22 @@ void thread_init(struct thread *thread, const struct replay *replay,
 unsigned thread_quality(const struct thread *thread)
 {
     const struct sass_poll *poll = &thread->walk.polls[0];
-    if (!(1U << thread->state & STATES_POLLING))
+    if (!state_polls(thread->state))
         return thread->probe->registers.count > 0;
     return 2U + poll->address.known + poll->value.known + poll->firm;
+}
+
+bool wait_for_the_same(const struct thread *a, const struct thread *b)
+{
+    const struct sass_poll *first = thread_poll(a);
+    const struct sass_poll *second = thread_poll(b);
+    if (a->state != b->state)
+        return false;
+    if (first->address.known && second->address.known) {
+        if (first->address.bits == second->address.bits)
+            return polls_shared_memory(a) == polls_shared_memory(b);
+        if (a->state == STATE_MBARRIER)
+            return false;
+    }
+    return first->instruction.pc == second->instruction.pc;
 }

@@ -73,7 +73,7 @@ static json_object *frames_at(const struct lister *lister, uint32_t kernel, uint
     json_object *frames = json_get(lister->cache, key.text);
     if (!frames) {
         frames = json_set(lister->cache, key.text, json_object_new_array());
-        symbolizer_kernel_frames(lister->symbolizer, kernel, pc, false, frames);
+        frames_append_stack(lister->symbolizer, kernel, pc, NULL, frames);
     }
     return frames;
 }

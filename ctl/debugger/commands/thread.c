@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ctl/analysis/symbolizer.h"
 #include "ctl/debugger/commands/look.h"
 #include "ctl/debugger/show.h"
+#include "ctl/render/report/frames.h"
 #include "ctl/render/text.h"
 
 enum {
@@ -58,7 +58,7 @@ static json_object *describe_lanes(const struct snapshot *snapshot,
             continue;
         uint64_t pc = snapshot_lane_pc(&snapshot->samples.items[0], warp, lane);
         SCOPED_JSON json_object *frames = json_object_new_array();
-        symbolizer_frames(symbolizer_cubin(symbolizer, warp->kernel, pc), pc, false, frames);
+        frames_append(symbolizer_cubin(symbolizer, warp->kernel, pc), pc, false, frames);
         json_object *entry = json_push(lanes, json_object_get(json_at(frames, 0)));
         json_set_integer(entry, "lane", lane);
         json_set_dim3(

@@ -5,6 +5,7 @@
 
 #include "ctl/analysis/groups.h"
 #include "ctl/debugger/dap/adapter.h"
+#include "ctl/render/report/frames.h"
 #include "ctl/render/text.h"
 
 enum {
@@ -29,8 +30,7 @@ static void add_group(json_object *threads, const struct snapshot *snapshot,
     const struct snapshot_kernel *kernel = &snapshot->kernels.items[warp->kernel];
     uint32_t lane = warp->active_lanes ? (uint32_t)__builtin_ctz(warp->active_lanes) : 0;
     SCOPED_JSON json_object *frames = json_object_new_array();
-    symbolizer_frames(symbolizer_cubin(symbolizer, warp->kernel, warp->pc), warp->pc, false,
-                      frames);
+    frames_append(symbolizer_cubin(symbolizer, warp->kernel, warp->pc), warp->pc, false, frames);
     json_object *frame = json_at(frames, 0);
 
     json_object *thread = json_push(threads, json_object_new_object());

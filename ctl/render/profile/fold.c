@@ -2,7 +2,7 @@
 
 #include "ctl/analysis/groups.h"
 #include "ctl/render/profile/profile.h"
-#include "ctl/render/text.h"
+#include "ctl/render/report/frames.h"
 
 /* The format has no escapes: ';' separates frames, and text_* has removed line ends. */
 static void append_name(struct buffer *stack, const char *name)
@@ -27,11 +27,7 @@ static bool fold_group(struct symbolizer *symbolizer, const struct group *group,
                        json_object *stacks)
 {
     SCOPED_JSON json_object *frames = json_object_new_array();
-    symbolizer_kernel_frames(symbolizer, group->kernel, group->pc, false, frames);
-    if (group->probe) {
-        vector_each (caller, &group->probe->callers)
-            symbolizer_kernel_frames(symbolizer, group->kernel, *caller, true, frames);
-    }
+    frames_append_stack(symbolizer, group->kernel, group->pc, group->probe, frames);
     SCOPED(buffer_deinit) struct buffer stack = {0};
     append_name(&stack, text_function(symbolizer_kernel_symbol(symbolizer, group->kernel)).text);
     for (size_t depth = json_length(frames); depth-- > 0;)

@@ -2,9 +2,54 @@
 
 #include <fnmatch.h>
 
+#include "cubin/demangle.h"
+#include "cubin/lines.h"
+#include "cubin/sass/instruction.h"
+
 enum {
     CHAIN_LINKS = 3
 };
+
+static json_object *push_frame(json_object *frames, uint64_t pc)
+{
+    json_object *frame = json_push(frames, json_object_new_object());
+    json_set_hex(frame, "pc", pc);
+    return frame;
+}
+
+void frames_append(struct cubin *cubin, uint64_t pc, bool caller, json_object *frames)
+{
+    uint64_t address = caller ? pc - SASS_INSTRUCTION_SIZE : pc;
+    struct cubin_frame found[CUBIN_FRAME_LIMIT];
+    size_t count = cubin ? cubin_frames_at(cubin, address, found, COUNT_OF(found)) : 0;
+    const struct cubin_function *function = count ? cubin_function_at(cubin, address) : NULL;
+    if (count == 0)
+        push_frame(frames, pc);
+    for (size_t i = 0; i < count; i++) {
+        json_object *frame = push_frame(frames, pc);
+        SCOPED_FREE char *name = demangle(found[i].function, DEMANGLE_SHORT);
+        json_set_text(frame, "function", name);
+        json_set_text(frame, "symbol", found[i].function);
+        if (function)
+            json_set_hex(frame, "offset", pc - function->address);
+        if (found[i].file) {
+            json_set_text(frame, "file", found[i].file);
+            json_set_integer(frame, "line", found[i].line);
+        }
+        json_set_boolean(frame, "inlined", found[i].inlined);
+    }
+}
+
+void frames_append_stack(struct symbolizer *symbolizer, uint32_t kernel, uint64_t pc,
+                         const struct snapshot_probe *probe, json_object *frames)
+{
+    frames_append(symbolizer_cubin(symbolizer, kernel, pc), pc, false, frames);
+    for (size_t i = 0; probe && i < probe->callers.count; i++) {
+        pc = probe->callers.items[i];
+        frames_append(symbolizer_cubin(symbolizer, kernel, pc - SASS_INSTRUCTION_SIZE), pc, true,
+                      frames);
+    }
+}
 
 static bool is_toolkit_header(const char *file)
 {

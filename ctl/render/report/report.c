@@ -1,8 +1,9 @@
 #include "ctl/render/report/report.h"
 
 #include "ctl/analysis/groups.h"
-#include "ctl/analysis/process/diagnosis.h"
-#include "cubin/demangle.h"
+#include "ctl/render/findings/findings.h"
+#include "ctl/render/members.h"
+#include "ctl/render/report/frames.h"
 #include "snapshot/json.h"
 
 enum {
@@ -19,22 +20,6 @@ struct builder {
     const struct grouping *grouping;
     json_object *report;
 };
-
-static json_object *add_list(json_object *object, const char *key)
-{
-    return json_set(object, key, json_object_new_array());
-}
-
-static json_object *add_item(json_object *list)
-{
-    return json_push(list, json_object_new_object());
-}
-
-static void set_demangled(json_object *object, const char *key, const char *symbol)
-{
-    SCOPED_FREE char *name = symbol ? demangle(symbol, DEMANGLE_SHORT) : NULL;
-    json_set_text(object, key, name);
-}
 
 static void add_process(const struct snapshot *snapshot, json_object *report)
 {
@@ -113,14 +98,6 @@ static void add_kernels(const struct builder *builder)
     }
 }
 
-static json_object *add_frames(const struct builder *builder, json_object *object, uint32_t kernel,
-                               uint64_t pc)
-{
-    json_object *frames = add_list(object, "frames");
-    symbolizer_kernel_frames(builder->symbolizer, kernel, pc, false, frames);
-    return frames;
-}
-
 static void add_example(const struct snapshot_warp *warp, json_object *group)
 {
     json_object *example = json_set(group, "example", json_object_new_object());
@@ -140,16 +117,15 @@ static void add_group(const struct builder *builder, const struct group *group, 
     json_set_integer(entry, "lanes", (int64_t)group->lanes);
     json_set_boolean(entry, "polling", group->polling);
     json_set_boolean(entry, "at_breakpoint", group->at_breakpoint);
-    json_object *frames = add_frames(builder, entry, group->kernel, group->pc);
-    for (size_t i = 0; group->probe && i < group->probe->callers.count; i++)
-        symbolizer_kernel_frames(builder->symbolizer, group->kernel, group->probe->callers.items[i],
-                                 true, frames);
+    frames_append_stack(builder->symbolizer, group->kernel, group->pc, group->probe,
+                        add_list(entry, "frames"));
     add_example(&builder->snapshot->samples.items[0].warps.items[group->example], entry);
     json_object *elsewhere = add_list(entry, "elsewhere");
     vector_each (branch, &group->elsewhere) {
         json_object *lanes = add_item(elsewhere);
         json_set_integer(lanes, "lanes", (int64_t)branch->lanes);
-        add_frames(builder, lanes, group->kernel, branch->pc);
+        frames_append_stack(builder->symbolizer, group->kernel, branch->pc, NULL,
+                            add_list(lanes, "frames"));
     }
 }
 
@@ -158,30 +134,6 @@ static void add_groups(const struct builder *builder)
     json_object *list = add_list(builder->report, "groups");
     vector_each (group, &builder->grouping->groups)
         add_group(builder, group, add_item(list));
-}
-
-static void add_detail_frames(const struct builder *builder, json_object *row)
-{
-    if (!json_get(row, "pc"))
-        return;
-    uint32_t kernel = (uint32_t)json_integer(row, "kernel_index", SNAPSHOT_NONE);
-    json_object *frames = add_frames(builder, row, kernel, json_hex(row, "pc"));
-    json_each (caller, json_get(row, "callers")) {
-        symbolizer_kernel_frames(builder->symbolizer, kernel,
-                                 strtoull(json_object_get_string(caller), NULL, 16), true, frames);
-    }
-}
-
-static bool add_findings(const struct builder *builder)
-{
-    json_object *findings =
-        json_set(builder->report, "findings",
-                 diagnosis_findings(builder->snapshot, symbolizer_cubins(builder->symbolizer)));
-    json_each (finding, findings) {
-        json_each (row, json_get(finding, "details"))
-            add_detail_frames(builder, row);
-    }
-    return findings != NULL;
 }
 
 static void add_host_side(const struct builder *builder)
@@ -193,13 +145,9 @@ static void add_host_side(const struct builder *builder)
         json_set(report, parts[i], snapshot_part_json(builder->snapshot, parts[i]));
     json_set_text(report, "python_stacks", builder->snapshot->python_stacks);
 
-    const char *problem = symbolizer_problem(builder->symbolizer);
-    SCOPED(buffer_deinit) struct buffer note = {0};
-    if (problem) {
-        buffer_printf(&note, "Some code has no names, because an image is unreadable: %s.",
-                      problem);
-        json_push(json_get(report, "notes"), json_new_text(buffer_text(&note)));
-    }
+    if (builder->symbolizer->problem.code)
+        add_note(report, "Some code has no names, because an image is unreadable: %s.",
+                 builder->symbolizer->problem.message);
 }
 
 static void add_map(const struct builder *builder, const struct snapshot_device *device,
@@ -237,10 +185,12 @@ json_object *report_build(const struct snapshot *snapshot, enum report_parts par
     SCOPED_JSON json_object *report = json_object_new_object();
     SCOPED_SYMBOLIZER struct symbolizer *symbolizer = symbolizer_create(snapshot);
     SCOPED(grouping_deinit) struct grouping grouping = {0};
+    SCOPED(diagnosis_deinit) struct diagnosis diagnosis = {0};
     struct builder builder = {snapshot, symbolizer, &grouping, report};
     add_process(snapshot, report);
     if (!symbolizer || !grouping_build(snapshot, symbolizer, &grouping, NULL) ||
-        !add_findings(&builder)) {
+        !diagnosis_init(&diagnosis, symbolizer) ||
+        !json_set(report, "findings", findings_json(&diagnosis))) {
         (void)fail_memory(error);
         return NULL;
     }

@@ -1,0 +1,79 @@
+/* What one probed thread is doing. One thread at a time. */
+#pragma once
+
+#include "snapshot/evidence/replay.h"
+
+/* A warp takes the latest of these that any of its lanes has. */
+enum warp_state {
+    STATE_UNSEEN, /* its code or its registers are not in the snapshot */
+    STATE_WARP_WAIT,
+    STATE_WORKING,
+    STATE_TIMED,
+    STATE_ENDLESS,
+    STATE_GRID_WAIT,
+    STATE_BARRIER,
+    STATE_CLUSTER,
+    STATE_FOLLOWING, /* loops along with a thread of its warp or block that polls */
+    STATE_POLLING,
+    STATE_MBARRIER,
+};
+
+#define STATE(name) (1U << STATE_##name)
+#define STATES_POLLING (STATE(POLLING) | STATE(MBARRIER))
+#define STATES_ALL UINT32_MAX
+
+static inline bool state_polls(enum warp_state state)
+{
+    return 1U << state & STATES_POLLING;
+}
+
+/* The block barrier that a thread waits at. */
+struct barrier_stop {
+    uint64_t pc;
+    uint32_t id;    /* SNAPSHOT_NONE when unknown */
+    uint32_t count; /* of threads; 0 for the whole block, or when unknown */
+};
+
+/* A probed thread. */
+struct thread {
+    const struct snapshot_probe *probe;
+    const struct snapshot_warp *warp;
+    uint64_t pc; /* where the sample found it, before any steps */
+    enum warp_state state;
+    struct sass_walk walk;
+    struct barrier_stop barrier;
+};
+
+/* Looks at one probe of the replay's sample. */
+void thread_init(struct thread *thread, const struct replay *replay,
+                 const struct snapshot_probe *probe);
+
+/* Sets the state and barrier that the instruction at the thread's `pc` shows by itself. The probe
+ * may be NULL. */
+void thread_find_stop(struct thread *thread, const struct replay *replay);
+
+/* Whether it goes round a loop with the rest of its block, on a word that one of them passes on. */
+bool thread_relays(const struct thread *thread);
+
+/* How much its poll can tell, for choosing among threads. */
+unsigned thread_quality(const struct thread *thread);
+
+/* These are for threads that poll. */
+static inline const struct sass_poll *thread_poll(const struct thread *thread)
+{
+    return &thread->walk.polls[0];
+}
+
+static inline bool polls_shared_memory(const struct thread *thread)
+{
+    return thread_poll(thread)->instruction.address.space == SASS_SPACE_SHARED;
+}
+
+static inline bool compares_word_itself(const struct sass_test *test)
+{
+    return (test->kind == SASS_TEST_INTEGER || test->kind == SASS_TEST_REAL) &&
+           test->left.verbatim && test->right.known;
+}
+
+/* Whether two of a kernel belong in one finding: they poll one word, or spin in one loop. */
+bool wait_for_the_same(const struct thread *a, const struct thread *b);

@@ -1,0 +1,58 @@
+/* The words for each kind of finding, and what they share. Private to findings.c. */
+#pragma once
+
+#include <inttypes.h>
+
+#include "ctl/analysis/process/address.h"
+#include "ctl/analysis/process/finding.h"
+#include "ctl/render/members.h"
+#include "ctl/render/text.h"
+
+/* Gives `out` its summary, and whatever rows, notes, advice and fields its kind has. */
+typedef void wording(json_object *out, const struct finding *finding);
+
+wording word_unknown, word_idle, word_progress, word_fault, word_spin, word_not_resident,
+    word_mbarrier_wait, word_barrier_wait, word_cluster_wait, word_stream_wait;
+
+/* For unknown and progressing, where no kernel is named. */
+wording word_queues;
+
+/* The ending of a verb whose subject is `count` things. */
+static inline const char *verb_ending(uint64_t count)
+{
+    return count == 1 ? "s" : "";
+}
+
+/* "3", or "(3,1,0)" where `size` has more than one dimension. */
+struct phrase phrase_index(struct dim3 index, struct dim3 size);
+struct phrase phrase_block(const struct finding *finding, const struct snapshot_warp *warp);
+
+/* Small numbers in decimal, others in hexadecimal. */
+struct phrase phrase_word(uint64_t value);
+
+/* ", which holds 264", or nothing when that is not known. */
+struct phrase phrase_holds(struct sass_value value);
+
+/* "0x7f806be00000 (argument 0), which holds 264" or "the mbarrier at shared 0x400" */
+struct phrase phrase_polled(const struct finding *finding, const struct thread *thread);
+
+/* What a warp is doing, with the verb for `count` of them: "wait at barrier 1". */
+struct phrase phrase_state(const struct finding *finding, const struct warp_view *view,
+                           size_t count);
+
+/* Sets an array of the positions of the set bits. */
+void set_bit_numbers(json_object *out, const char *key, uint64_t bits);
+
+/* Makes `row` one about `warps` at `pc`, with the example's callers. With 0, it only has a place.
+ */
+void place_row(json_object *row, const struct finding *finding, struct tally warps, uint64_t pc);
+
+/* Adds a row that says what the warps are doing; or one for each of the first `limit` tallies. */
+void add_warps_row(json_object *out, const struct finding *finding, struct tally warps);
+void add_tally_rows(json_object *out, const struct finding *finding, size_t limit);
+
+/* Sets `exited_warps` of the finding's block, and adds a row if there are any. */
+void add_exited_warps(json_object *out, const struct finding *finding);
+
+/* Sets `argument`, `argument_offset`, `variable` and `allocation`, where they are known. */
+void set_origin(json_object *out, const struct finding *finding, uint32_t kernel, uint64_t address);

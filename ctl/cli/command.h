@@ -1,4 +1,4 @@
-/* Commands: how one is described, parsed and run. To add one, define `const struct command
+/* Commands: how one is described, and what it can ask. To add one, define `const struct command
  * command_NAME` and give it a row in ctl/cli/command_table.c. Every command takes --help, --json,
  * -p/--pid and --timeout. The main thread only. */
 #pragma once
@@ -100,13 +100,6 @@ bool command_has_option(const struct command *command, const char *name);
 
 /* By name or alias, in any letter case; NULL when there is none. */
 const struct command *command_find(const char *name);
-
-/* Runs a command line without the program's name, such as {"dump", "--json", NULL}, and prints its
- * result or its error. May reorder `words`. */
-enum exit_status command_execute(struct session *session, int count, char **words);
-
-/* Prints an error as command_execute() does, and gives its exit status. */
-enum exit_status command_report(const struct error *error, bool json);
 
 void session_deinit(struct session *session);
 

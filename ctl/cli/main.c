@@ -1,4 +1,4 @@
-#include "ctl/cli/command.h"
+#include "ctl/cli/execute.h"
 
 int main(int count, char **words)
 {

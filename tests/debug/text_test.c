@@ -1,8 +1,8 @@
 /* What needs no process: cells, conditions, source paths, the shell's words and DAP framing. */
+#include "ctl/cli/shell/words.h"
 #include "ctl/debugger/cells.h"
 #include "ctl/debugger/condition.h"
 #include "ctl/debugger/dap/framing.h"
-#include "ctl/debugger/shell/words.h"
 #include "ctl/debugger/source.h"
 #include "tests/debug/subject.h"
 

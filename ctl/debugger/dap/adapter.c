@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "ctl/cli/command.h"
 #include "ctl/debugger/dap/framing.h"
 
 enum {
@@ -189,12 +188,13 @@ static bool serve(struct adapter *adapter, struct error *error)
     return true;
 }
 
-static bool run_dap(struct invocation *invocation, struct error *error)
+bool adapter_serve(const char *target, int64_t timeout, program_runner *runner, struct error *error)
 {
     signal(SIGPIPE, SIG_IGN);
     struct adapter adapter = {
-        .target = invocation->target,
-        .timeout = invocation->timeout,
+        .target = target,
+        .timeout = timeout,
+        .runner = runner,
         .program = PROGRAM_NONE,
         .served_sources = json_object_new_array(),
         .events = json_object_new_array(),
@@ -207,13 +207,3 @@ static bool run_dap(struct invocation *invocation, struct error *error)
     json_object_put(adapter.events);
     return served;
 }
-
-const struct command command_dap = {
-    .name = "dap",
-    .summary = "Serve the Debug Adapter Protocol on standard input and output",
-    .details =
-        "For editors. --timeout applies to each request, and -p is the process to attach to\n"
-        "when the editor names none.",
-    .outside_shell = true,
-    .run = run_dap,
-};

@@ -56,6 +56,7 @@ struct adapter {
     const char *target;       /* -p */
     int64_t timeout;          /* for each request */
     struct debuggee debuggee; /* owns its client, which is NULL without an agent */
+    program_runner *runner;
     struct program program;
     source_map sources;
     json_object *served_sources; /* paths, by sourceReference minus one */
@@ -76,6 +77,10 @@ struct adapter {
     bool configured;  /* and has sent them */
     bool done;
 };
+
+/* Answers requests on standard input until the editor leaves. */
+bool adapter_serve(const char *target, int64_t timeout, program_runner *runner,
+                   struct error *error);
 
 /* `arguments` is borrowed and may be NULL; the answer goes into `body`. */
 typedef bool adapter_request(struct adapter *adapter, json_object *arguments, json_object *body,

@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "ctl/cli/command.h"
 #include "ctl/render/text.h"
 #include "ipc/discovery.h"
 
@@ -54,7 +53,7 @@ static bool build_words(json_object *arguments, bool hold, borrowed_words *words
 }
 
 /* In the child. Returns only if the program could not be run, having said why. */
-static void become_program(json_object *arguments, borrowed_words *words)
+static void become_program(program_runner *runner, json_object *arguments, borrowed_words *words)
 {
     setsid();
     signal(SIGPIPE, SIG_DFL);
@@ -71,7 +70,7 @@ static void become_program(json_object *arguments, borrowed_words *words)
     if (chdir(folder) != 0)
         text_warn("cannot enter %s: %s", folder, strerror(errno));
     else
-        command_execute(&(struct session){0}, (int)words->count - 1, words->items);
+        runner((int)words->count - 1, words->items);
 }
 
 struct pipe_ends {
@@ -100,8 +99,8 @@ static int take_reader(struct pipe_ends *ends)
     return reader;
 }
 
-static bool spawn(struct program *program, json_object *arguments, borrowed_words *words,
-                  struct error *error)
+static bool spawn(struct program *program, program_runner *runner, json_object *arguments,
+                  borrowed_words *words, struct error *error)
 {
     SCOPED(pipe_close) struct pipe_ends out = pipe_open();
     SCOPED(pipe_close) struct pipe_ends err = pipe_open();
@@ -114,7 +113,7 @@ static bool spawn(struct program *program, json_object *arguments, borrowed_word
         dup2(nothing, STDIN_FILENO);
         dup2(out.writer, STDOUT_FILENO);
         dup2(err.writer, STDERR_FILENO);
-        become_program(arguments, words);
+        become_program(runner, arguments, words);
         file_write_descriptor(failure.writer, "", 1);
         _exit(EXIT_FAILURE);
     }
@@ -135,11 +134,12 @@ static bool spawn(struct program *program, json_object *arguments, borrowed_word
                 explained ? said : "cannot run the program");
 }
 
-bool program_start(struct program *program, json_object *arguments, bool hold, struct error *error)
+bool program_start(struct program *program, program_runner *runner, json_object *arguments,
+                   bool hold, struct error *error)
 {
     borrowed_words words = {0};
-    bool started =
-        build_words(arguments, hold, &words, error) && spawn(program, arguments, &words, error);
+    bool started = build_words(arguments, hold, &words, error) &&
+                   spawn(program, runner, arguments, &words, error);
     vector_deinit(&words);
     return started;
 }

@@ -5,6 +5,9 @@
 
 #include "ctl/client/client.h"
 
+/* Carries out a command line of warpspy's, here `run`, which returns only if it failed. */
+typedef void program_runner(int count, char **words);
+
 struct program_output {
     int descriptor;       /* -1 once it has ended */
     const char *category; /* the protocol's */
@@ -22,7 +25,8 @@ struct program {
 
 /* Runs what a launch request's `arguments` describe. With `hold`, its first kernel waits for a
  * `continue`. */
-bool program_start(struct program *program, json_object *arguments, bool hold, struct error *error);
+bool program_start(struct program *program, program_runner *runner, json_object *arguments,
+                   bool hold, struct error *error);
 
 /* A connection to the program's agent, or to one in a process that it started; NULL so far. */
 struct client *program_connect(const struct program *program);

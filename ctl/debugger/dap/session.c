@@ -113,7 +113,7 @@ bool request_launch(struct adapter *adapter, json_object *arguments, json_object
     (void)body;
     bool debugged = !json_boolean(arguments, "noDebug");
     if (!read_configuration(adapter, arguments, error) ||
-        !program_start(&adapter->program, arguments, debugged, error))
+        !program_start(&adapter->program, adapter->runner, arguments, debugged, error))
         return false;
     adapter->begun = true;
     adapter->seeking = debugged;

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/vector.h"
-#include "ctl/debugger/variables/variables.h"
+#include "ctl/debugger/variables/frame.h"
 #include "cubin/cubin.h"
 
 enum {

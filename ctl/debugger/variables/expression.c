@@ -200,7 +200,7 @@ static const struct type *take_type(struct parser *parser)
     if (!accept(&ahead, "("))
         return NULL;
     struct parser word = ahead;
-    const struct type *type = type_name_parse(parser->evaluation, &ahead.next);
+    const struct type *type = type_name_parse(parser->evaluation, &ahead.next, scope_find_type);
     if (!type || !accept(&ahead, ")"))
         return NULL;
     struct value variable;

@@ -14,7 +14,7 @@ static const struct type *type_from_signature(struct evaluation *evaluation, con
     if (!demangle_parameter(&text, kernel, index) || text.failed)
         return type_raw(evaluation, size);
     const char *rest = buffer_text(&text);
-    const struct type *type = type_name_parse(evaluation, &rest);
+    const struct type *type = type_name_parse(evaluation, &rest, scope_find_type);
     if (type && !*rest && type->size == size)
         return type;
     bool is_pointer = text.data[text.size - 1] == '*' && size == sizeof(uint64_t);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/scope.h"
-#include "ctl/debugger/variables/scopes.h"
 
 const char *skip_spaces(const char *text)
 {
@@ -52,7 +51,8 @@ static const char *read_space(const char *text, enum space *space)
     return text;
 }
 
-const struct type *type_name_parse(struct evaluation *evaluation, const char **text)
+const struct type *type_name_parse(struct evaluation *evaluation, const char **text,
+                                   type_finder *find)
 {
     enum space space = SPACE_GENERIC;
     const char *next = read_space(skip_spaces(*text), &space);
@@ -67,7 +67,7 @@ const struct type *type_name_parse(struct evaluation *evaluation, const char **t
         return NULL;
     const struct type *type = type_built_in(buffer_text(&name));
     if (!type)
-        type = scope_find_type(evaluation, buffer_text(&name));
+        type = find(evaluation, buffer_text(&name));
     while (type && (*next == '*' || says_nothing(next, name_length(next)))) {
         if (*next == '*') {
             type = type_pointer(evaluation, type, space);

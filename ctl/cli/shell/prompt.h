@@ -2,7 +2,7 @@
  * served. The main thread only. */
 #pragma once
 
-#include "ctl/debugger/shell/words.h"
+#include "ctl/cli/shell/words.h"
 
 struct prompt;
 

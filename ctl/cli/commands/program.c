@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "ctl/cli/commands/query.h"
 #include "ctl/cli/outputs.h"
-#include "ctl/debugger/commands/look.h"
 #include "ctl/render/report/report.h"
 #include "ctl/render/text.h"
 #include "cubin/demangle.h"
@@ -74,9 +74,9 @@ static bool save_module(struct invocation *invocation, const char *path, struct 
     SCOPED_JSON json_object *result = json_object_new_object();
     json_set_hex(result, "module", module);
     if (!client || !client_fetch(client, "image", params, invocation->deadline, &image, error) ||
-        !look_save(path, &image, result, error))
+        !query_save(path, &image, result, error))
         return false;
-    invocation_print(invocation, result, look_print_saved);
+    invocation_print(invocation, result, query_print_saved);
     return true;
 }
 
@@ -134,15 +134,15 @@ static bool add_functions(void *context, uint64_t module, struct cubin *cubin)
     return true;
 }
 
-static json_object *collect_functions(struct look *look, struct error *error)
+static json_object *collect_functions(struct query *query, struct error *error)
 {
-    struct function_search *search = look->request;
+    struct function_search *search = query->request;
     SCOPED_JSON json_object *result = json_object_new_object();
     search->found = json_set(result, "functions", json_object_new_array());
     if (!search->module)
-        return debuggee_each_module(look->debuggee, add_functions, search, error) ? TAKE(result)
-                                                                                  : NULL;
-    const struct debuggee_image *image = debuggee_fetch(look->debuggee, search->module, error);
+        return debuggee_each_module(query->debuggee, add_functions, search, error) ? TAKE(result)
+                                                                                   : NULL;
+    const struct debuggee_image *image = debuggee_fetch(query->debuggee, search->module, error);
     if (!image)
         return NULL;
     add_functions(search, image->module, image->cubin);
@@ -171,7 +171,7 @@ static bool run_functions(struct invocation *invocation, struct error *error)
     const char *module = invocation_text(invocation, "module");
     if (module && !parse_address(module, &search.module, error))
         return fail_prefix(error, "--module");
-    return look_run(invocation, collect_functions, &search, print_functions, error);
+    return query_run(invocation, collect_functions, &search, print_functions, error);
 }
 
 const struct command command_functions = {

@@ -1,4 +1,4 @@
-#include "ctl/debugger/shell/completion.h"
+#include "ctl/cli/shell/completion.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "ctl/debugger/commands/look.h"
+#include "ctl/cli/commands/query.h"
 #include "ctl/debugger/show.h"
 #include "ctl/render/text.h"
 
@@ -20,7 +20,7 @@ static bool step_by(struct invocation *invocation, const char *unit, struct erro
     if (count == 0)
         return fail(error, ERROR_USAGE, "COUNT must be at least 1");
     json_object *at = NULL;
-    if (!look_selector(invocation, &at, error))
+    if (!query_selector(invocation, &at, error))
         return false;
     SCOPED_JSON json_object *params = json_object_new_object();
     json_set(params, "at", at);
@@ -42,7 +42,7 @@ const struct command command_step = {
     .summary = "Run the focused warp to the next source line, entering calls",
     .details = "The other warps stay stopped, but for those that a barrier waits for.",
     .options = (const struct command_option[]){{"instruction", 'i', NULL, "step by instructions"},
-                                               LOOK_OPTIONS,
+                                               QUERY_OPTIONS,
                                                {0}},
     .maximum_arguments = 1,
     .run = run_step,
@@ -58,7 +58,7 @@ const struct command command_stepi = {
     .aliases = "si",
     .arguments = "[COUNT]",
     .summary = "Run the focused warp for one instruction",
-    .options = look_options,
+    .options = query_options,
     .maximum_arguments = 1,
     .run = run_stepi,
 };
@@ -73,7 +73,7 @@ const struct command command_next = {
     .aliases = "n",
     .arguments = "[COUNT]",
     .summary = "Run the focused warp to the next line of this function, over calls",
-    .options = look_options,
+    .options = query_options,
     .maximum_arguments = 1,
     .run = run_next,
 };
@@ -87,7 +87,7 @@ const struct command command_finish = {
     .name = "finish",
     .aliases = "fin",
     .summary = "Run the focused warp until this function returns",
-    .options = look_options,
+    .options = query_options,
     .run = run_finish,
 };
 
@@ -121,7 +121,7 @@ static void print_arrival(json_object *stop)
 static bool run_until(struct invocation *invocation, struct error *error)
 {
     SCOPED_JSON json_object *at = NULL;
-    if (!look_selector(invocation, &at, error))
+    if (!query_selector(invocation, &at, error))
         return false;
     SCOPED_JSON json_object *warps = json_object_new_array();
     vector_each (option, &invocation->options) {
@@ -133,7 +133,7 @@ static bool run_until(struct invocation *invocation, struct error *error)
 
     SCOPED(buffer_deinit) struct buffer location = {0};
     SCOPED_JSON json_object *params = json_object_new_object();
-    json_set_text(params, "location", look_join(invocation, &location));
+    json_set_text(params, "location", query_join(invocation, &location));
     if (json_length(warps) > 0)
         json_set(params, "warps", TAKE(warps));
     return invocation_show(invocation, "until", params, print_arrival, error);
@@ -146,7 +146,7 @@ const struct command command_until = {
     .summary = "Run chosen warps to a location while the rest stay stopped",
     .options = (const struct command_option[]){{"warp", 'w', "BLOCK:THREAD",
                                                 "the warp that holds this thread; repeatable"},
-                                               LOOK_OPTIONS,
+                                               QUERY_OPTIONS,
                                                {0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,

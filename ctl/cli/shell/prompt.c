@@ -1,4 +1,4 @@
-#include "ctl/debugger/shell/prompt.h"
+#include "ctl/cli/shell/prompt.h"
 
 #include <errno.h>
 #include <histedit.h>

@@ -1,4 +1,4 @@
-#include "ctl/debugger/commands/look.h"
+#include "ctl/cli/commands/query.h"
 
 #include <string.h>
 
@@ -6,10 +6,10 @@
 #include "ctl/render/output.h"
 #include "ctl/render/text.h"
 
-const struct command_option look_options[] = {LOOK_OPTIONS, {0}};
-const struct command_option look_frame_options[] = {LOOK_OPTIONS, LOOK_FRAME_OPTION, {0}};
+const struct command_option query_options[] = {QUERY_OPTIONS, {0}};
+const struct command_option query_frame_options[] = {QUERY_OPTIONS, QUERY_FRAME_OPTION, {0}};
 
-bool look_selector(const struct invocation *invocation, json_object **at, struct error *error)
+bool query_selector(const struct invocation *invocation, json_object **at, struct error *error)
 {
     static const char *const indices[] = {"block", "thread"};
     static const struct {
@@ -48,10 +48,10 @@ bool look_selector(const struct invocation *invocation, json_object **at, struct
 
 /* The agent would stop the GPU for each request by itself, but then a stack and the memory it
  * points to would come from different moments, and each request would pay for an attach. */
-static bool pause_if_running(struct look *look, struct error *error)
+static bool pause_if_running(struct query *query, struct error *error)
 {
     SCOPED_JSON json_object *stop = NULL;
-    if (!debuggee_stop(look->debuggee, false, &stop, error))
+    if (!debuggee_stop(query->debuggee, false, &stop, error))
         return false;
     if (stop)
         return true;
@@ -59,34 +59,34 @@ static bool pause_if_running(struct look *look, struct error *error)
     json_set_boolean(params, "lease", false);
     json_set_boolean(params, "brief", true);
     struct error problem = {0};
-    stop = debuggee_call(look->debuggee, "pause", NULL, params, &problem);
+    stop = debuggee_call(query->debuggee, "pause", NULL, params, &problem);
     if (!stop)
         return problem.code == ERROR_DENIED || fail(error, problem.code, "%s", problem.message);
     /* A breakpoint may have come first. */
     if (strcmp(json_text(stop, "reason", ""), "pause") == 0)
-        look->pause = json_integer(stop, "id", 0);
+        query->pause = json_integer(stop, "id", 0);
     return true;
 }
 
-void look_resume(struct look *look)
+void query_resume(struct query *query)
 {
-    if (!look->pause)
+    if (!query->pause)
         return;
     SCOPED_JSON json_object *params = json_object_new_object();
-    json_set_integer(params, "stop", look->pause);
-    look->pause = 0;
+    json_set_integer(params, "stop", query->pause);
+    query->pause = 0;
     /* The command's own deadline may be what ended it. */
-    look->debuggee->deadline = clock_now() + COMMAND_DEFAULT_TIMEOUT;
-    debuggee_tell(look->debuggee, "continue", params, NULL);
+    query->debuggee->deadline = clock_now() + COMMAND_DEFAULT_TIMEOUT;
+    debuggee_tell(query->debuggee, "continue", params, NULL);
 }
 
-bool look_run(struct invocation *invocation, look_collect *collect, void *request,
-              void (*print)(json_object *result), struct error *error)
+bool query_run(struct invocation *invocation, query_collect *collect, void *request,
+               void (*print)(json_object *result), struct error *error)
 {
     SCOPED_JSON json_object *at = NULL;
     uint64_t level = 0;
     uint64_t page = 0;
-    if (!look_selector(invocation, &at, error) ||
+    if (!query_selector(invocation, &at, error) ||
         !invocation_unsigned(invocation, "page", 0, UINT16_MAX, &page, error) ||
         !invocation_unsigned(invocation, "frame", 0, UINT16_MAX, &level, error) ||
         !outputs_check(invocation, INPUT_OTHER, NULL, error))
@@ -95,7 +95,7 @@ bool look_run(struct invocation *invocation, look_collect *collect, void *reques
     if (!own.client)
         return false;
 
-    struct look look = {
+    struct query query = {
         .invocation = invocation,
         .debuggee = invocation->session->debuggee ? invocation->session->debuggee : &own,
         .at = at,
@@ -103,38 +103,38 @@ bool look_run(struct invocation *invocation, look_collect *collect, void *reques
         .page = page,
         .request = request,
     };
-    look.debuggee->deadline = invocation->deadline;
-    if (!pause_if_running(&look, error))
+    query.debuggee->deadline = invocation->deadline;
+    if (!pause_if_running(&query, error))
         return false;
-    SCOPED_JSON json_object *result = collect(&look, error);
-    look_resume(&look);
+    SCOPED_JSON json_object *result = collect(&query, error);
+    query_resume(&query);
     if (result)
         invocation_print(invocation, result, print);
     return result != NULL;
 }
 
-json_object *look_frame(struct look *look, struct error *error)
+json_object *query_frame(struct query *query, struct error *error)
 {
-    SCOPED_JSON json_object *backtrace = debuggee_backtrace(look->debuggee, look->at, error);
-    return backtrace ? json_object_get(debuggee_frame(backtrace, look->level, error)) : NULL;
+    SCOPED_JSON json_object *backtrace = debuggee_backtrace(query->debuggee, query->at, error);
+    return backtrace ? json_object_get(debuggee_frame(backtrace, query->level, error)) : NULL;
 }
 
-const char *look_join(const struct invocation *invocation, struct buffer *text)
+const char *query_join(const struct invocation *invocation, struct buffer *text)
 {
     for (int i = 0; i < invocation->argument_count; i++)
         buffer_printf(text, "%s%s", i ? " " : "", invocation->arguments[i]);
     return buffer_text(text);
 }
 
-bool look_save(const char *path, const struct buffer *bytes, json_object *result,
-               struct error *error)
+bool query_save(const char *path, const struct buffer *bytes, json_object *result,
+                struct error *error)
 {
     json_set_text(result, "path", path);
     json_set_integer(result, "size", (int64_t)bytes->size);
     return output_write(path, bytes->data, bytes->size, error);
 }
 
-void look_print_saved(json_object *result)
+void query_print_saved(json_object *result)
 {
     if (!output_is_standard(json_text(result, "path", "")))
         text_print("Saved %s to %s\n", text_size((uint64_t)json_integer(result, "size", 0)).text,

@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "ctl/debugger/commands/look.h"
-#include "ctl/debugger/commands/values.h"
+#include "ctl/cli/commands/query.h"
+#include "ctl/cli/commands/values.h"
+#include "ctl/cli/shell/words.h"
 #include "ctl/debugger/inspection.h"
-#include "ctl/debugger/shell/words.h"
 #include "ctl/debugger/show.h"
 #include "ctl/render/text.h"
 
@@ -33,18 +33,18 @@ static bool is_bare_register(const char *text)
     return fnmatch("*( )@(pc|?(u)[rp]+([0-9]))*( )", text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-static json_object *collect(struct look *look, struct error *error)
+static json_object *collect(struct query *query, struct error *error)
 {
-    const struct names_request *request = look->request;
+    const struct names_request *request = query->request;
     SCOPED(inspection_deinit) struct inspection inspection = {0};
-    if (!inspection_init(&inspection, look->debuggee, look->at, look->level, error))
+    if (!inspection_init(&inspection, query->debuggee, query->at, query->level, error))
         return NULL;
     SCOPED_JSON json_object *result = request->ask(&inspection, request, error);
     /* One unreadable variable is part of the answer; the end of the program is not. */
     if (!result && error->code == ERROR_NOT_FOUND && request->expression &&
         is_bare_register(request->expression))
         error_set(error, ERROR_NOT_FOUND, "%s (a register's name starts with $)", error->message);
-    if (!client_closed(look->debuggee->client))
+    if (!client_closed(query->debuggee->client))
         return TAKE(result);
     error_set(error, ERROR_NO_AGENT, "the program ended while it was being read");
     return NULL;
@@ -60,7 +60,7 @@ static bool run_request(struct invocation *invocation, struct names_request requ
         if (strlen(format) != 1 || !strchr("xduot", request.style.format))
             return fail(error, ERROR_USAGE, "'%s' is not a format: use x, d, u, o or t", format);
     }
-    return look_run(invocation, collect, &request, print, error);
+    return query_run(invocation, collect, &request, print, error);
 }
 
 static void print_variable(json_object *variable)
@@ -83,7 +83,7 @@ static json_object *ask_value(const struct inspection *inspection,
 static bool run_print(struct invocation *invocation, struct error *error)
 {
     SCOPED(buffer_deinit) struct buffer text = {0};
-    struct names_request request = {.expression = look_join(invocation, &text), .ask = ask_value};
+    struct names_request request = {.expression = query_join(invocation, &text), .ask = ask_value};
     return run_request(invocation, request, print_variable, error);
 }
 
@@ -94,7 +94,8 @@ const struct command command_print = {
     .summary = "Show the value of a C expression",
     .details = "Variables need -G. Without it there are threadIdx, blockIdx, $pc, $R4, $UR4, $P0,\n"
                "and the kernel's arguments as arg0, arg1 and so on. p[0]@8 is an array of eight.",
-    .options = (const struct command_option[]){FORMAT_OPTION, LOOK_OPTIONS, LOOK_FRAME_OPTION, {0}},
+    .options =
+        (const struct command_option[]){FORMAT_OPTION, QUERY_OPTIONS, QUERY_FRAME_OPTION, {0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,
     .run = run_print,
@@ -124,7 +125,7 @@ static bool run_set(struct invocation *invocation, struct error *error)
         invocation->argument_count--;
     }
     SCOPED(buffer_deinit) struct buffer text = {0};
-    const char *equals = variables_find_assignment(look_join(invocation, &text));
+    const char *equals = variables_find_assignment(query_join(invocation, &text));
     struct names_request request = {.ask = ask_assignment};
     if (equals) {
         text.data[equals - text.data] = '\0';
@@ -148,8 +149,8 @@ const struct command command_set = {
     .options = (const struct command_option[]){{"address", 'a', "ADDRESS",
                                                 "write the values to memory from here on"},
                                                VALUES_MEMORY_OPTIONS,
-                                               LOOK_OPTIONS,
-                                               LOOK_FRAME_OPTION,
+                                               QUERY_OPTIONS,
+                                               QUERY_FRAME_OPTION,
                                                {0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,
@@ -191,7 +192,8 @@ static bool run_locals(struct invocation *invocation, struct error *error)
 const struct command command_locals = {
     .name = "locals",
     .summary = "Show the frame's parameters and local variables (needs -G)",
-    .options = (const struct command_option[]){FORMAT_OPTION, LOOK_OPTIONS, LOOK_FRAME_OPTION, {0}},
+    .options =
+        (const struct command_option[]){FORMAT_OPTION, QUERY_OPTIONS, QUERY_FRAME_OPTION, {0}},
     .run = run_locals,
 };
 
@@ -211,6 +213,6 @@ static bool run_args(struct invocation *invocation, struct error *error)
 const struct command command_args = {
     .name = "args",
     .summary = "Show the arguments that the focused kernel was launched with",
-    .options = (const struct command_option[]){FORMAT_OPTION, LOOK_OPTIONS, {0}},
+    .options = (const struct command_option[]){FORMAT_OPTION, QUERY_OPTIONS, {0}},
     .run = run_args,
 };

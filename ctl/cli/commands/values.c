@@ -1,13 +1,13 @@
 /* mem, and the part of set that writes raw memory. */
-#include "ctl/debugger/commands/values.h"
+#include "ctl/cli/commands/values.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/parse.h"
+#include "ctl/cli/commands/query.h"
 #include "ctl/debugger/cells.h"
-#include "ctl/debugger/commands/look.h"
 #include "ctl/debugger/inspection.h"
 #include "ctl/render/text.h"
 
@@ -66,11 +66,11 @@ static bool read_options(const struct invocation *invocation, struct memory_requ
 }
 
 /* A pointer gives its target, an array or a struct its own place, and a number itself. */
-static bool evaluate_place(struct look *look, const char *text, struct debuggee_place *place,
+static bool evaluate_place(struct query *query, const char *text, struct debuggee_place *place,
                            struct error *error)
 {
     SCOPED(inspection_deinit) struct inspection inspection = {0};
-    if (!inspection_init(&inspection, look->debuggee, look->at, look->level, error))
+    if (!inspection_init(&inspection, query->debuggee, query->at, query->level, error))
         return false;
     SCOPED_JSON json_object *variable =
         variables_evaluate(&inspection.frame, text, (struct variables_style){.format = 'x'}, error);
@@ -87,14 +87,14 @@ static bool evaluate_place(struct look *look, const char *text, struct debuggee_
                 json_text(variable, "error", "it is neither a pointer nor in memory"));
 }
 
-static bool find_place(struct look *look, struct debuggee_place *place, struct error *error)
+static bool find_place(struct query *query, struct debuggee_place *place, struct error *error)
 {
-    const struct memory_request *request = look->request;
+    const struct memory_request *request = query->request;
     const char *text = request->address + strspn(request->address, " \t");
-    *place = (struct debuggee_place){.at = look->at, .space = "global"};
+    *place = (struct debuggee_place){.at = query->at, .space = "global"};
     bool numeric = parse_address(text, &place->address, NULL);
     /* A name such as `a` or `face` is also a number, but a variable comes first. */
-    if (!(numeric && isdigit((unsigned char)*text)) && !evaluate_place(look, text, place, error) &&
+    if (!(numeric && isdigit((unsigned char)*text)) && !evaluate_place(query, text, place, error) &&
         !numeric)
         return false;
     if (request->space)
@@ -112,29 +112,29 @@ static json_object *describe_place(struct debuggee_place place, size_t size)
     return result;
 }
 
-static json_object *collect_memory(struct look *look, struct error *error)
+static json_object *collect_memory(struct query *query, struct error *error)
 {
-    struct memory_request *request = look->request;
+    struct memory_request *request = query->request;
     struct debuggee_place place;
-    if (!find_place(look, &place, error))
+    if (!find_place(query, &place, error))
         return NULL;
     size_t size = request->count * request->type.size;
-    place.address += look->page * size;
-    const char *path = invocation_text(look->invocation, "output");
+    place.address += query->page * size;
+    const char *path = invocation_text(query->invocation, "output");
     /* What can be read is worth showing, but a file is whole or absent. */
-    if (!(path ? debuggee_read : debuggee_read_some)(look->debuggee, place, size, &request->bytes,
+    if (!(path ? debuggee_read : debuggee_read_some)(query->debuggee, place, size, &request->bytes,
                                                      error))
         return NULL;
-    look_resume(look);
+    query_resume(query);
 
     SCOPED_JSON json_object *result = describe_place(place, request->bytes.size);
     if (path)
-        return look_save(path, &request->bytes, result, error) ? TAKE(result) : NULL;
+        return query_save(path, &request->bytes, result, error) ? TAKE(result) : NULL;
     bool terminated =
         request->type.style == CELL_STRING && strlen(request->bytes.data) < request->bytes.size;
     if (request->bytes.size < size && !terminated) {
         json_set_integer(result, "unreadable", (int64_t)(size - request->bytes.size));
-        look->invocation->status = EXIT_STATUS_FAILED;
+        query->invocation->status = EXIT_STATUS_FAILED;
     }
     json_set_integer(result, "value_size", request->type.size);
     json_set_bytes(result, "data", request->bytes.data, request->bytes.size);
@@ -183,7 +183,7 @@ static bool run_mem(struct invocation *invocation, struct error *error)
     uint64_t count = take_trailing_count(invocation);
     SCOPED(buffer_deinit) struct buffer address = {0};
     SCOPED(memory_request_deinit)
-    struct memory_request request = {.address = look_join(invocation, &address)};
+    struct memory_request request = {.address = query_join(invocation, &address)};
     if (!read_options(invocation, &request, error))
         return false;
     bool saved = invocation_text(invocation, "output") != NULL;
@@ -194,8 +194,8 @@ static bool run_mem(struct invocation *invocation, struct error *error)
                                saved ? DEBUGGEE_TRANSFER_LIMIT / request.type.size
                                      : SHOWN_VALUE_LIMIT,
                                &request.count, error) &&
-           look_run(invocation, collect_memory, &request, saved ? look_print_saved : print_memory,
-                    error);
+           query_run(invocation, collect_memory, &request, saved ? query_print_saved : print_memory,
+                     error);
 }
 
 const struct command command_mem = {
@@ -209,21 +209,21 @@ const struct command command_mem = {
             VALUES_MEMORY_OPTIONS,
             {"count", 'n', "N", "this many values (default 16), or bytes of a string (256)"},
             {"output", 'o', "FILE", "save the bytes instead, up to 64 MiB"},
-            LOOK_PAGE_OPTION,
-            LOOK_OPTIONS,
-            LOOK_FRAME_OPTION,
+            QUERY_PAGE_OPTION,
+            QUERY_OPTIONS,
+            QUERY_FRAME_OPTION,
             {0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,
     .run = run_mem,
 };
 
-static json_object *collect_write(struct look *look, struct error *error)
+static json_object *collect_write(struct query *query, struct error *error)
 {
-    const struct buffer *bytes = &((struct memory_request *)look->request)->bytes;
+    const struct buffer *bytes = &((struct memory_request *)query->request)->bytes;
     struct debuggee_place place;
-    if (!find_place(look, &place, error) ||
-        !debuggee_write(look->debuggee, place, bytes->data, bytes->size, error))
+    if (!find_place(query, &place, error) ||
+        !debuggee_write(query->debuggee, place, bytes->data, bytes->size, error))
         return NULL;
     return describe_place(place, bytes->size);
 }
@@ -245,5 +245,5 @@ bool values_write(struct invocation *invocation, struct error *error)
         if (!cell_parse(request.type, *value, &request.bytes, error))
             return false;
     }
-    return look_run(invocation, collect_write, &request, print_write, error);
+    return query_run(invocation, collect_write, &request, print_write, error);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "ctl/debugger/commands/look.h"
+#include "ctl/cli/commands/query.h"
 #include "ctl/debugger/listing.h"
 #include "ctl/debugger/source.h"
 #include "ctl/render/text.h"
@@ -46,7 +46,7 @@ static bool read_request(const struct invocation *invocation, struct code_reques
     if (!invocation_unsigned(invocation, "count", 1, COUNT_LIMIT, &request->count, error))
         return false;
     SCOPED(buffer_deinit) struct buffer text = {0};
-    if (invocation->argument_count == 0 || parse_is_word(look_join(invocation, &text), "$pc"))
+    if (invocation->argument_count == 0 || parse_is_word(query_join(invocation, &text), "$pc"))
         return true;
     request->location = location_create(buffer_text(&text), error);
     return request->location != NULL;
@@ -74,13 +74,13 @@ static void spot_deinit(struct spot *spot)
     json_object_put(spot->frame);
 }
 
-static bool find_spot(struct look *look, struct spot *spot, struct error *error)
+static bool find_spot(struct query *query, struct spot *spot, struct error *error)
 {
-    const struct code_request *request = look->request;
+    const struct code_request *request = query->request;
     spot->location = request->location;
-    spot->frame = look_frame(look, error);
+    spot->frame = query_frame(query, error);
     if (spot->location) {
-        return debuggee_each_module(look->debuggee, match_module, spot, error) &&
+        return debuggee_each_module(query->debuggee, match_module, spot, error) &&
                (spot->cubin || fail(error, ERROR_NOT_FOUND, "no module has code for '%s'",
                                     location_text(spot->location)));
     }
@@ -90,18 +90,18 @@ static bool find_spot(struct look *look, struct spot *spot, struct error *error)
     spot->file = json_text(spot->frame, "file", NULL);
     spot->line = json_integer(spot->frame, "line", 0);
     const struct debuggee_image *image =
-        debuggee_code(look->debuggee, json_hex(spot->frame, "module"), spot->address, error);
+        debuggee_code(query->debuggee, json_hex(spot->frame, "module"), spot->address, error);
     spot->cubin = image ? image->cubin : NULL;
     return image != NULL;
 }
 
-static json_object *collect_instructions(struct look *look, struct error *error)
+static json_object *collect_instructions(struct query *query, struct error *error)
 {
-    const struct code_request *request = look->request;
+    const struct code_request *request = query->request;
     SCOPED(spot_deinit) struct spot spot = {0};
-    if (!find_spot(look, &spot, error))
+    if (!find_spot(query, &spot, error))
         return NULL;
-    look_resume(look); /* nvdisasm takes a while to start */
+    query_resume(query); /* nvdisasm takes a while to start */
     const struct cubin_function *function = cubin_function_at(spot.cubin, spot.address);
     if (!function) {
         error_set(error, ERROR_NOT_FOUND,
@@ -110,14 +110,14 @@ static json_object *collect_instructions(struct look *look, struct error *error)
         return NULL;
     }
 
-    bool all = invocation_flag(look->invocation, "all");
+    bool all = invocation_flag(query->invocation, "all");
     uint64_t before =
-        look->invocation->argument_count > 0 ? 0 : request->count / 2 * SASS_INSTRUCTION_SIZE;
+        query->invocation->argument_count > 0 ? 0 : request->count / 2 * SASS_INSTRUCTION_SIZE;
     uint64_t size = request->count * SASS_INSTRUCTION_SIZE;
-    uint64_t start = MAXIMUM(spot.address - before, function->address) + look->page * size;
+    uint64_t start = MAXIMUM(spot.address - before, function->address) + query->page * size;
     json_object *instructions =
         listing_build(spot.cubin, function, all ? 0 : start, all ? UINT64_MAX : start + size,
-                      look->invocation->deadline, error);
+                      query->invocation->deadline, error);
     if (!instructions)
         return NULL;
     json_each (instruction, instructions) {
@@ -151,7 +151,7 @@ static bool run_disasm(struct invocation *invocation, struct error *error)
 {
     SCOPED(code_request_deinit) struct code_request request = {.count = DEFAULT_INSTRUCTIONS};
     return read_request(invocation, &request, error) &&
-           look_run(invocation, collect_instructions, &request, print_instructions, error);
+           query_run(invocation, collect_instructions, &request, print_instructions, error);
 }
 
 const struct command command_disasm = {
@@ -163,19 +163,19 @@ const struct command command_disasm = {
     .options =
         (const struct command_option[]){{"count", 'n', "N", "this many instructions (default 16)"},
                                         {"all", 'a', NULL, "the whole function"},
-                                        LOOK_PAGE_OPTION,
-                                        LOOK_OPTIONS,
-                                        LOOK_FRAME_OPTION,
+                                        QUERY_PAGE_OPTION,
+                                        QUERY_OPTIONS,
+                                        QUERY_FRAME_OPTION,
                                         {0}},
     .maximum_arguments = COMMAND_MANY,
     .run = run_disasm,
 };
 
-static json_object *collect_lines(struct look *look, struct error *error)
+static json_object *collect_lines(struct query *query, struct error *error)
 {
-    const struct code_request *request = look->request;
+    const struct code_request *request = query->request;
     SCOPED(spot_deinit) struct spot spot = {0};
-    if (!find_spot(look, &spot, error))
+    if (!find_spot(query, &spot, error))
         return NULL;
     if (!spot.file) {
         error_set(error, ERROR_NOT_FOUND,
@@ -187,7 +187,7 @@ static json_object *collect_lines(struct look *look, struct error *error)
     char path[PATH_MAX];
     source_map_apply(&request->map, SOURCE_LOCAL, spot.file, path);
     int64_t count = (int64_t)request->count;
-    int64_t first = MAXIMUM(spot.line - count / 2, 1) + (int64_t)look->page * count;
+    int64_t first = MAXIMUM(spot.line - count / 2, 1) + (int64_t)query->page * count;
     json_object *lines = source_lines(path, first, count, error);
     if (!lines)
         return NULL;
@@ -232,7 +232,7 @@ static bool run_list(struct invocation *invocation, struct error *error)
             return false;
     }
     return read_request(invocation, &request, error) &&
-           look_run(invocation, collect_lines, &request, print_lines, error);
+           query_run(invocation, collect_lines, &request, print_lines, error);
 }
 
 const struct command command_list = {
@@ -243,10 +243,10 @@ const struct command command_list = {
     .options =
         (const struct command_option[]){
             {"count", 'n', "N", "this many lines (default 10)"},
-            LOOK_PAGE_OPTION,
+            QUERY_PAGE_OPTION,
             {"source-map", 0, "FROM=TO", "files compiled under FROM are under TO; repeatable"},
-            LOOK_OPTIONS,
-            LOOK_FRAME_OPTION,
+            QUERY_OPTIONS,
+            QUERY_FRAME_OPTION,
             {0}},
     .maximum_arguments = COMMAND_MANY,
     .run = run_list,

@@ -1,4 +1,4 @@
-#include "ctl/debugger/shell/words.h"
+#include "ctl/cli/shell/words.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ctl/debugger/commands/look.h"
+#include "ctl/cli/commands/query.h"
 #include "ctl/debugger/show.h"
 #include "ctl/render/report/frames.h"
 #include "ctl/render/text.h"
@@ -24,13 +24,13 @@ static void print_focus(json_object *result)
     show_source_line(thread);
 }
 
-static json_object *collect_focus(struct look *look, struct error *error)
+static json_object *collect_focus(struct query *query, struct error *error)
 {
-    if (look->at && look->pause) {
+    if (query->at && query->pause) {
         error_set(error, ERROR_STATE, "the GPU is running, so it has no focus: 'pause' it first");
         return NULL;
     }
-    json_object *thread = debuggee_call(look->debuggee, "focus", look->at, NULL, error);
+    json_object *thread = debuggee_call(query->debuggee, "focus", query->at, NULL, error);
     json_object *result = thread ? json_object_new_object() : NULL;
     json_set(result, "thread", thread);
     return result;
@@ -38,13 +38,13 @@ static json_object *collect_focus(struct look *look, struct error *error)
 
 static bool run_focus(struct invocation *invocation, struct error *error)
 {
-    return look_run(invocation, collect_focus, NULL, print_focus, error);
+    return query_run(invocation, collect_focus, NULL, print_focus, error);
 }
 
 const struct command command_focus = {
     .name = "focus",
     .summary = "Show the focused thread, or move the focus",
-    .options = look_options,
+    .options = query_options,
     .run = run_focus,
 };
 
@@ -69,13 +69,13 @@ static json_object *describe_lanes(const struct snapshot *snapshot,
     return lanes;
 }
 
-static json_object *collect_lanes(struct look *look, struct error *error)
+static json_object *collect_lanes(struct query *query, struct error *error)
 {
     /* Unlike `focus`, this names a thread without moving the focus to it. */
     SCOPED_JSON json_object *result =
-        debuggee_call(look->debuggee, "backtrace", look->at, NULL, error);
+        debuggee_call(query->debuggee, "backtrace", query->at, NULL, error);
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    if (!result || !debuggee_warps(look->debuggee, &snapshot, error))
+    if (!result || !debuggee_warps(query->debuggee, &snapshot, error))
         return NULL;
     json_object_object_del(result, "frames");
     vector_each (warp, &snapshot.samples.items[0].warps) {
@@ -128,19 +128,19 @@ static void print_lanes(json_object *result)
 
 static bool run_lanes(struct invocation *invocation, struct error *error)
 {
-    return look_run(invocation, collect_lanes, NULL, print_lanes, error);
+    return query_run(invocation, collect_lanes, NULL, print_lanes, error);
 }
 
 const struct command command_lanes = {
     .name = "lanes",
     .summary = "Show where each lane of the focused warp is",
-    .options = look_options,
+    .options = query_options,
     .run = run_lanes,
 };
 
-static json_object *collect_backtrace(struct look *look, struct error *error)
+static json_object *collect_backtrace(struct query *query, struct error *error)
 {
-    return debuggee_backtrace(look->debuggee, look->at, error);
+    return debuggee_backtrace(query->debuggee, query->at, error);
 }
 
 static void print_backtrace(json_object *result)
@@ -152,14 +152,14 @@ static void print_backtrace(json_object *result)
 
 static bool run_backtrace(struct invocation *invocation, struct error *error)
 {
-    return look_run(invocation, collect_backtrace, NULL, print_backtrace, error);
+    return query_run(invocation, collect_backtrace, NULL, print_backtrace, error);
 }
 
 const struct command command_bt = {
     .name = "bt",
     .aliases = "backtrace where",
     .summary = "Show the focused thread's call stack, with inlined functions",
-    .options = look_options,
+    .options = query_options,
     .run = run_backtrace,
 };
 
@@ -176,14 +176,14 @@ static bool choose_register(json_object *all, const char *wanted, json_object *c
                 wanted);
 }
 
-static json_object *collect_registers(struct look *look, struct error *error)
+static json_object *collect_registers(struct query *query, struct error *error)
 {
-    SCOPED_JSON json_object *result = debuggee_registers(look->debuggee, look->at, error);
+    SCOPED_JSON json_object *result = debuggee_registers(query->debuggee, query->at, error);
     json_object *all = json_get(result, "registers");
-    if (!all || look->invocation->argument_count == 0)
+    if (!all || query->invocation->argument_count == 0)
         return TAKE(result);
     SCOPED_JSON json_object *chosen = json_object_new_object();
-    for (char **name = look->invocation->arguments; *name; name++) {
+    for (char **name = query->invocation->arguments; *name; name++) {
         if (!choose_register(all, *name, chosen, error))
             return NULL;
     }
@@ -216,7 +216,7 @@ static void print_registers(json_object *result)
 
 static bool run_registers(struct invocation *invocation, struct error *error)
 {
-    return look_run(invocation, collect_registers, NULL, print_registers, error);
+    return query_run(invocation, collect_registers, NULL, print_registers, error);
 }
 
 const struct command command_regs = {
@@ -224,7 +224,7 @@ const struct command command_regs = {
     .aliases = "registers",
     .arguments = "[NAME]...",
     .summary = "Show registers, uniform registers and predicates",
-    .options = look_options,
+    .options = query_options,
     .maximum_arguments = COMMAND_MANY,
     .run = run_registers,
 };

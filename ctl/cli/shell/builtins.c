@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "ctl/debugger/shell/shell.h"
+#include "ctl/cli/execute.h"
+#include "ctl/cli/shell/shell.h"
 #include "ctl/debugger/show.h"
 #include "ctl/render/text.h"
 

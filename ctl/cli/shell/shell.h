@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ctl/cli/command.h"
+#include "ctl/cli/shell/prompt.h"
 #include "ctl/debugger/debuggee.h"
-#include "ctl/debugger/shell/prompt.h"
 
 struct shell {
     const struct invocation *invocation; /* of the shell itself */

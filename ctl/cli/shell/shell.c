@@ -1,11 +1,12 @@
 /* `warpspy shell`: reads lines, runs them over one connection, and shows what happens between. */
-#include "ctl/debugger/shell/shell.h"
+#include "ctl/cli/shell/shell.h"
 
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 
-#include "ctl/debugger/shell/completion.h"
+#include "ctl/cli/execute.h"
+#include "ctl/cli/shell/completion.h"
 #include "ctl/debugger/show.h"
 #include "ctl/render/describe.h"
 #include "ctl/render/text.h"

@@ -73,6 +73,7 @@ static void prepare(void)
         return;
     int saved_errno = errno;
     libc_hooks_prepare();
+    settings_prepare();
     signal_guard(settings_signal());
     errno = saved_errno;
 }

@@ -5,12 +5,16 @@
 #include <sys/utsname.h>
 
 #include "agent/runtime/descriptor.h"
+#include "agent/runtime/settings.h"
 #include "base/clock.h"
+#include "base/command_line.h"
+#include "base/file.h"
 #include "base/scope.h"
 #include "snapshot/ranking.h"
 
 enum {
-    TEXT_LIMIT = 4096
+    TEXT_LIMIT = 4096,
+    COMMAND_READ_LIMIT = 1 << 20,
 };
 
 struct process process;
@@ -35,10 +39,13 @@ void process_identify(void)
 {
     static struct utsname system;
     uname(&system);
-    const char *command = process_read_text("/proc/self/cmdline");
+    static struct buffer command;
+    SCOPED(buffer_deinit) struct buffer words = {0};
+    file_read("/proc/self/cmdline", COMMAND_READ_LIMIT, &words, NULL);
+    command_line_describe(&words, settings.keep_arguments, &command);
     process.pid = (uint32_t)getpid();
     process.host = system.nodename;
-    process.command = command ? command : "";
+    process.command = buffer_text(&command);
     process.started = clock_wall();
     process.ranked = ranking_read(environ, &process.rank, &process.world_size);
 }

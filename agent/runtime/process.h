@@ -6,8 +6,8 @@
 struct process {
     uint32_t pid;
     const char *host;
-    const char *command;
-    int64_t started; /* wall time */
+    const char *command; /* without its arguments, unless WARPSPY_KEEP_ARGUMENTS */
+    int64_t started;     /* wall time */
     bool ranked;
     uint32_t rank;
     uint32_t world_size;

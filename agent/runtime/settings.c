@@ -1,35 +1,26 @@
 #include "agent/runtime/settings.h"
 
-#include <ctype.h>
-#include <signal.h>
 #include <string.h>
 
 #include "agent/runtime/log.h"
 #include "agent/runtime/worker.h"
-#include "base/clock.h"
 #include "base/parse.h"
 #include "base/scope.h"
-#include "cubin/location.h"
 #include "ipc/discovery.h"
-
-#define DISABLE_VARIABLE "WARPSPY_DISABLE"
 
 enum {
     MEBIBYTE = 1 << 20,
-    DEFAULT_REPORT_MEBIBYTES = 256,
-    DEFAULT_ATTACH_LIMIT = 4096,
     DEFAULT_CONNECTIONS = 8,
     MOST_CONNECTIONS = 32,
 };
 
 LAUNCH_DATA struct settings settings;
 
-static const char *const allow_names[] = {"inspect", "control", "write"};
-
-const char *allow_name(enum allow allow)
-{
-    return allow_names[allow];
-}
+/* The paths that the program was started with, as given and as resolved then. */
+static struct {
+    char *text;
+    char *path;
+} first_paths[VARIABLE_COUNT];
 
 /* NULL when unset or blank. */
 static const char *value_of(const char *name)
@@ -38,120 +29,59 @@ static const char *value_of(const char *name)
     return value && !parse_is_word(value, "") ? value : NULL;
 }
 
-static void reject(const char *name, const struct error *error)
-{
-    log_message("ignoring %s: %s", name, error->message);
-}
-
-static bool read_switch(const char *name, bool value)
+/* Logs a bad value, and gives the default for it. */
+static struct variable_value read_value(enum variable_id id)
 {
     struct error error;
-    const char *text = value_of(name);
-    if (text && !parse_switch(text, &value, &error))
-        reject(name, &error);
+    struct variable_value value = {0};
+    const char *text = value_of(variable_table[id].name);
+    if (text && first_paths[id].path && strcmp(text, first_paths[id].text) == 0)
+        return (struct variable_value){.text = TAKE(first_paths[id].path)};
+    if (text && variable_parse(id, text, &value, &error))
+        return value;
+    if (text && id == VARIABLE_ALLOW) {
+        log_message("WARPSPY_ALLOW: %s; using inspect", error.message);
+        return (struct variable_value){.number = ALLOW_INSPECT};
+    }
+    if (text)
+        log_message("ignoring %s%s: %s", value.locations.count ? "part of " : "",
+                    variable_table[id].name, error.message);
+    if (variable_table[id].fallback)
+        variable_parse(id, variable_table[id].fallback, &value, NULL);
     return value;
 }
 
-static int64_t read_duration(const char *name, int64_t value)
+static int64_t read_number(enum variable_id id)
 {
+    SCOPED(variable_value_deinit) struct variable_value value = read_value(id);
+    return value.number;
+}
+
+/* 0 when unset or bad. */
+static int64_t peek_number(enum variable_id id)
+{
+    SCOPED(variable_value_deinit) struct variable_value value = {0};
+    variable_parse(id, getenv(variable_table[id].name) ?: "", &value, NULL);
+    return value.number;
+}
+
+static uint32_t read_connections(void)
+{
+    static const char name[] = "CUDA_DEVICE_MAX_CONNECTIONS";
     struct error error;
+    uint64_t connections = 0;
     const char *text = value_of(name);
-    if (text && !parse_duration(text, &value, &error))
-        reject(name, &error);
-    return value;
-}
-
-static uint64_t read_number(const char *name, uint64_t maximum, uint64_t value)
-{
-    struct error error;
-    const char *text = value_of(name);
-    if (text && !parse_unsigned(text, maximum, &value, &error))
-        reject(name, &error);
-    return value;
-}
-
-/* A copy without surrounding spaces, since the program may change its environment. */
-static char *read_text(const char *name)
-{
-    const char *text = value_of(name);
-    if (!text)
-        return NULL;
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t length = strlen(text);
-    while (length && isspace((unsigned char)text[length - 1]))
-        length--;
-    return strndup(text, length);
-}
-
-static enum allow read_allow(void)
-{
-    const char *text = value_of("WARPSPY_ALLOW");
-    if (!text)
-        return ALLOW_CONTROL;
-    for (size_t i = 0; i < COUNT_OF(allow_names); i++) {
-        if (parse_is_word(text, allow_names[i]))
-            return (enum allow)i;
-    }
-    log_message("WARPSPY_ALLOW is \"%s\", not inspect, control or write; using inspect", text);
-    return ALLOW_INSPECT;
-}
-
-static int64_t read_watchdog(void)
-{
-    const char *text = value_of("WARPSPY_WATCHDOG");
-    bool on = true;
-    if (text && parse_switch(text, &on, NULL) && !on)
-        return 0;
-    return read_duration("WARPSPY_WATCHDOG", 0);
-}
-
-/* The length of the first item. A separator between brackets belongs to a C++ name. */
-static size_t item_length(const char *text, const char *separators)
-{
-    size_t length = 0;
-    for (int depth = 0; text[length]; length++) {
-        char c = text[length];
-        depth += (c == '<' || c == '(') - (c == '>' || c == ')');
-        if (strchr(separators, c) && (c != ',' || depth <= 0))
-            break;
-    }
-    return length;
-}
-
-static void read_locations(const char *name, const char *separators, location_list *list)
-{
-    for (const char *text = value_of(name); text && *text;) {
-        size_t length = item_length(text, separators);
-        SCOPED_FREE char *item = strndup(text, length);
-        text += length + (text[length] != '\0');
-        if (!item || parse_is_word(item, ""))
-            continue;
-        struct error error;
-        struct location *location = location_create(item, &error);
-        if (!location)
-            reject(name, &error);
-        else if (!vector_append(list, location))
-            location_destroy(location);
-    }
-}
-
-static int read_signal(void)
-{
-    struct error error;
-    int number = 0;
-    const char *text = value_of("WARPSPY_SIGNAL");
-    if (text && !parse_signal(text, &number, &error))
-        reject("WARPSPY_SIGNAL", &error);
-    return number;
+    if (text && !parse_unsigned(text, MOST_CONNECTIONS, &connections, &error))
+        log_message("ignoring %s: %s", name, error.message);
+    return connections ? (uint32_t)connections : DEFAULT_CONNECTIONS;
 }
 
 static void read_debugging(void)
 {
-    read_locations("WARPSPY_BREAK_DUMP", ";\n", &settings.dump_breakpoints);
-    read_locations("WARPSPY_BREAK", ";\n", &settings.breakpoints);
-    settings.wait = read_switch("WARPSPY_WAIT", false);
-    settings.catch_faults = read_switch("WARPSPY_CATCH_FAULTS", false);
+    settings.dump_breakpoints = read_value(VARIABLE_BREAK_DUMP).locations;
+    settings.breakpoints = read_value(VARIABLE_BREAK).locations;
+    settings.wait = read_number(VARIABLE_WAIT);
+    settings.catch_faults = read_number(VARIABLE_CATCH_FAULTS);
     if (settings.allow == ALLOW_INSPECT && (settings.breakpoints.count || settings.wait)) {
         log_message("ignoring WARPSPY_BREAK and WARPSPY_WAIT: with WARPSPY_ALLOW=inspect nobody "
                     "could continue the program");
@@ -162,45 +92,51 @@ static void read_debugging(void)
 
 bool settings_say_disabled(void)
 {
-    const char *text = value_of(DISABLE_VARIABLE);
-    bool disabled = false;
-    return text && parse_switch(text, &disabled, NULL) && disabled;
+    return peek_number(VARIABLE_DISABLE);
 }
 
 int settings_signal(void)
 {
-    int number = 0;
-    parse_signal(value_of("WARPSPY_SIGNAL") ?: "", &number, NULL);
-    return number;
+    return (int)peek_number(VARIABLE_SIGNAL);
+}
+
+void settings_prepare(void)
+{
+    static const enum variable_id paths[] = {VARIABLE_LOG, VARIABLE_REPORT_DIR};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        SCOPED(variable_value_deinit) struct variable_value value = {0};
+        const char *text = value_of(variable_table[paths[i]].name);
+        first_paths[paths[i]].text = text ? strdup(text) : NULL;
+        if (text && first_paths[paths[i]].text && variable_parse(paths[i], text, &value, NULL))
+            first_paths[paths[i]].path = TAKE(value.text);
+    }
 }
 
 void settings_read(void)
 {
-    SCOPED_FREE char *log = read_text("WARPSPY_LOG");
+    static char socket_directory[PATH_MAX];
+    SCOPED_FREE char *log = read_value(VARIABLE_LOG).text;
     if (log)
         log_to_file(log);
-    settings.disabled = read_switch(DISABLE_VARIABLE, false);
+    settings.disabled = read_number(VARIABLE_DISABLE);
     if (settings.disabled)
         return;
-    static char socket_directory[PATH_MAX];
     discovery_read_setting(socket_directory);
     settings.socket_directory = socket_directory;
-    settings.allow = read_allow();
-    settings.lease = read_duration("WARPSPY_LEASE", SECOND * 5 * 60);
-    settings.pacing = read_switch("WARPSPY_PACING", true);
-    settings.pacing_bound = read_duration("WARPSPY_PACING_BOUND", 60 * SECOND);
-    settings.attach_limit = read_number("WARPSPY_ATTACH_LIMIT", UINT32_MAX, DEFAULT_ATTACH_LIMIT);
-    uint64_t connections =
-        read_number("CUDA_DEVICE_MAX_CONNECTIONS", MOST_CONNECTIONS, DEFAULT_CONNECTIONS);
-    settings.connections = connections ? (uint32_t)connections : DEFAULT_CONNECTIONS;
+    settings.allow = (enum allow)read_number(VARIABLE_ALLOW);
+    settings.lease = read_number(VARIABLE_LEASE);
+    settings.pacing = read_number(VARIABLE_PACING);
+    settings.pacing_bound = read_number(VARIABLE_PACING_BOUND);
+    settings.attach_limit = (uint64_t)read_number(VARIABLE_ATTACH_LIMIT);
+    settings.connections = read_connections();
     read_debugging();
-    settings.watchdog = read_watchdog();
-    read_locations("WARPSPY_WATCHDOG_IGNORE", ";,\n", &settings.ignored);
-    settings.signal = read_signal();
-    settings.report_directory = read_text("WARPSPY_REPORT_DIR");
-    settings.report_limit =
-        read_number("WARPSPY_REPORT_LIMIT", UINT32_MAX, DEFAULT_REPORT_MEBIBYTES) * MEBIBYTE;
-    settings.on_report = read_text("WARPSPY_ON_REPORT");
-    settings.exact_times = read_switch("WARPSPY_EXACT_TIMES", false);
-    settings.launch_stacks = read_switch("WARPSPY_LAUNCH_STACKS", false);
+    settings.watchdog = read_number(VARIABLE_WATCHDOG);
+    settings.ignored = read_value(VARIABLE_WATCHDOG_IGNORE).locations;
+    settings.signal = (int)read_number(VARIABLE_SIGNAL);
+    settings.report_directory = read_value(VARIABLE_REPORT_DIR).text;
+    settings.report_limit = (uint64_t)read_number(VARIABLE_REPORT_LIMIT) * MEBIBYTE;
+    settings.on_report = read_value(VARIABLE_ON_REPORT).text;
+    settings.keep_arguments = read_number(VARIABLE_KEEP_ARGUMENTS);
+    settings.exact_times = read_number(VARIABLE_EXACT_TIMES);
+    settings.launch_stacks = read_number(VARIABLE_LAUNCH_STACKS);
 }

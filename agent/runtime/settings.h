@@ -5,17 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/vector.h"
-
-struct location;
-typedef VECTOR(struct location *) location_list;
-
-/* Each includes the ones before it. */
-enum allow {
-    ALLOW_INSPECT,
-    ALLOW_CONTROL,
-    ALLOW_WRITE,
-};
+#include "ipc/variables.h"
 
 struct settings {
     bool disabled;
@@ -23,7 +13,7 @@ struct settings {
     enum allow allow;
     int64_t lease;
     bool pacing;
-    int64_t pacing_bound;
+    int64_t pacing_bound; /* NEVER: none */
     uint64_t attach_limit;
     uint32_t connections; /* the driver's hardware queues for each context */
     location_list breakpoints;
@@ -33,14 +23,18 @@ struct settings {
     int64_t watchdog; /* 0: off */
     location_list ignored;
     int signal;                   /* 0: none */
-    const char *report_directory; /* NULL: the socket's */
+    const char *report_directory; /* absolute; NULL: the socket's */
     uint64_t report_limit;        /* bytes */
     const char *on_report;
+    bool keep_arguments;
     bool launch_stacks;
     bool exact_times;
 };
 
 extern struct settings settings;
+
+/* When the agent is loaded: notes the directory that relative paths were meant from. */
+void settings_prepare(void);
 
 /* Logs each bad value. */
 void settings_read(void);
@@ -50,5 +44,3 @@ bool settings_say_disabled(void);
 
 /* Likewise for `signal`. */
 int settings_signal(void);
-
-const char *allow_name(enum allow allow);

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/command_line.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/scope.h"
+#include "ipc/variables.h"
 
 enum {
     PROC_FILE_LIMIT = 64 << 20
@@ -22,6 +24,21 @@ static void read_proc(uint32_t pid, const char *name, struct buffer *text)
     file_read(path, PROC_FILE_LIMIT, text, NULL);
 }
 
+/* Whether it was started with `run --keep-arguments`. */
+static bool keeps_arguments(uint32_t pid)
+{
+    const char *name = variable_table[VARIABLE_KEEP_ARGUMENTS].name;
+    size_t length = strlen(name);
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    read_proc(pid, "environ", &text);
+    bool keeps = false;
+    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1) {
+        if (strncmp(text.data + at, name, length) == 0 && text.data[at + length] == '=')
+            return parse_switch(text.data + at + length + 1, &keeps, NULL) && keeps;
+    }
+    return false;
+}
+
 bool process_read(uint32_t pid, struct process *process)
 {
     SCOPED(buffer_deinit) struct buffer text = {0};
@@ -31,9 +48,10 @@ bool process_read(uint32_t pid, struct process *process)
         return false;
     *process = (struct process){.pid = pid};
 
+    SCOPED(buffer_deinit) struct buffer command = {0};
     read_proc(pid, "cmdline", &text);
-    for (size_t i = 0; i + 1 < MINIMUM(text.size, sizeof process->command); i++)
-        process->command[i] = (char)(text.data[i] ? text.data[i] : ' ');
+    command_line_describe(&text, keeps_arguments(pid), &command);
+    snprintf(process->command, sizeof process->command, "%s", buffer_text(&command));
 
     read_proc(pid, "maps", &text);
     process->has_driver = strstr(buffer_text(&text), "/libcuda.so");

@@ -14,7 +14,7 @@ struct process {
     uint32_t pid;
     bool has_driver; /* libcuda is mapped */
     bool has_agent;
-    char command[PROCESS_COMMAND_SIZE];
+    char command[PROCESS_COMMAND_SIZE]; /* as its agent would give it */
 };
 
 typedef VECTOR(struct process) process_list;

@@ -2,106 +2,27 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/parse.h"
 #include "ctl/cli/command.h"
 #include "ctl/client/agents.h"
-#include "cubin/location.h"
+#include "ipc/variables.h"
 
-enum setting_kind {
-    SETTING_TEXT,
-    SETTING_LIST, /* of locations; repeats are joined with ';' */
-    SETTING_PATH,
-    SETTING_DURATION,
-    SETTING_NUMBER,
-    SETTING_ACCESS,
-    SETTING_SIGNAL,
-    SETTING_ON,
-    SETTING_OFF,
-};
+#define AS_OPTION(name, kind, fallback, option, value, help) {option, 0, value, help},
 
-/* Option, its value's name, variable, kind, help. */
-// clang-format off
-#define SETTINGS(ROW)                                                                              \
-    ROW("break", "LOCATION", "BREAK", LIST, "stop there, from the first kernel on; repeatable")    \
-    ROW("break-dump", "LOCATION", "BREAK_DUMP", LIST, "save a snapshot there and carry on")        \
-    ROW("wait", NULL, "WAIT", ON, "hold the first kernel until 'continue'")                        \
-    ROW("catch-faults", NULL, "CATCH_FAULTS", ON, "stay attached, and stop at a GPU exception")    \
-    ROW("watchdog", "TIME", "WATCHDOG", DURATION, "report work that has not moved for this long")  \
-    ROW("ignore", "PATTERN", "WATCHDOG_IGNORE", LIST, "a persistent kernel; repeatable")           \
-    ROW("signal", "NAME", "SIGNAL", SIGNAL, "report on this signal, such as USR2")                 \
-    ROW("report-dir", "DIR", "REPORT_DIR", PATH, "where reports go (default: by the socket)")      \
-    ROW("report-limit", "MIB", "REPORT_LIMIT", NUMBER, "how much of them to keep (default 256)")   \
-    ROW("on-report", "COMMAND", "ON_REPORT", TEXT, "run this after each report; the file is $1")   \
-    ROW("launch-stacks", NULL, "LAUNCH_STACKS", ON, "record the call stack of each launch")        \
-    ROW("exact-times", NULL, "EXACT_TIMES", ON, "read the clock for every launch")                 \
-    ROW("allow", "LEVEL", "ALLOW", ACCESS, "inspect, control (default) or write")                  \
-    ROW("lease", "TIME", "LEASE", DURATION, "how long a stop outlives a command (default 5m)")     \
-    ROW("no-pacing", NULL, "PACING", OFF, "let threads fill the driver's queue")                   \
-    ROW("pacing-bound", "TIME", "PACING_BOUND", DURATION, "the longest hold (default 60s)")        \
-    ROW("log", "FILE", "LOG", PATH, "append the agent's messages here, not to standard error")
-// clang-format on
-
-#define AS_SETTING(option, value, variable, kind, help) \
-    {option, "WARPSPY_" variable, SETTING_##kind},
-#define AS_OPTION(option, value, variable, kind, help) {option, 0, value, help},
-
-static const struct setting {
-    const char *option;
-    const char *variable;
-    enum setting_kind kind;
-} settings[] = {SETTINGS(AS_SETTING)};
-
-static bool check_locations(const char *text, struct error *error)
+/* Repeats of a list are joined; otherwise the last one counts. */
+static bool append_value(enum variable_id id, const char *text, struct buffer *setting,
+                         struct error *error)
 {
-    do {
-        size_t length = strcspn(text, ";");
-        SCOPED_FREE char *item = strndup(text, length);
-        SCOPED_LOCATION struct location *location = location_create(item ? item : "", error);
-        if (!location)
-            return false;
-        text += length + (text[length] != '\0');
-    } while (*text);
+    enum variable_kind kind = variable_table[id].kind;
+    if (kind == VARIABLE_KIND_ON || kind == VARIABLE_KIND_OFF)
+        text = kind == VARIABLE_KIND_ON ? "on" : "off";
+    SCOPED(variable_value_deinit) struct variable_value value = {0};
+    if (!variable_parse(id, text, &value, error))
+        return false;
+    if (kind != VARIABLE_KIND_LOCATIONS && kind != VARIABLE_KIND_KERNELS)
+        buffer_consume(setting, setting->size);
+    /* A path is absolute now, for children that start in other directories. */
+    buffer_printf(setting, "%s%s", setting->size ? ";" : "", value.text ? value.text : text);
     return true;
-}
-
-static bool check_value(enum setting_kind kind, const char *text, struct error *error)
-{
-    int64_t duration;
-    uint64_t number;
-    int signal;
-    switch (kind) {
-    case SETTING_ON:
-    case SETTING_OFF:
-        return true;
-    case SETTING_DURATION:
-        return parse_is_word(text, "off") || parse_duration(text, &duration, error);
-    case SETTING_NUMBER:
-        return parse_unsigned(text, UINT32_MAX, &number, error);
-    case SETTING_SIGNAL:
-        return parse_signal(text, &signal, error);
-    case SETTING_LIST:
-        return check_locations(text, error);
-    case SETTING_ACCESS:
-        return parse_is_word(text, "inspect") || parse_is_word(text, "control") ||
-               parse_is_word(text, "write") ||
-               fail(error, ERROR_USAGE, "'%.80s' is not inspect, control or write", text);
-    default:
-        return !parse_is_word(text, "") || fail(error, ERROR_USAGE, "the value is empty");
-    }
-}
-
-static void append_value(enum setting_kind kind, const char *text, struct buffer *value)
-{
-    if (kind != SETTING_LIST)
-        buffer_consume(value, value->size);
-    if (kind == SETTING_ON || kind == SETTING_OFF)
-        text = kind == SETTING_ON ? "on" : "off";
-    /* The program may change its directory before the agent reads the path. */
-    SCOPED_FREE char *directory = kind == SETTING_PATH && *text != '/' ? getcwd(NULL, 0) : NULL;
-    if (directory)
-        buffer_printf(value, "%s/%s", directory, text);
-    else
-        buffer_printf(value, "%s%s", value->size ? ";" : "", text);
 }
 
 static bool set_variable(const char *name, const struct buffer *value, struct error *error)
@@ -109,19 +30,16 @@ static bool set_variable(const char *name, const struct buffer *value, struct er
     return (!value->failed && setenv(name, buffer_text(value), 1) == 0) || fail_memory(error);
 }
 
-static bool apply(const struct invocation *invocation, const struct setting *setting,
-                  struct error *error)
+static bool apply(const struct invocation *invocation, enum variable_id id, struct error *error)
 {
-    SCOPED(buffer_deinit) struct buffer value = {0};
+    SCOPED(buffer_deinit) struct buffer setting = {0};
     vector_each (option, &invocation->options) {
-        if (strcmp(option->name, setting->option) != 0)
-            continue;
-        if (!check_value(setting->kind, option->value, error))
+        if (strcmp(option->name, variable_table[id].option) == 0 &&
+            !append_value(id, option->value, &setting, error))
             return fail_prefix(error, "--%s", option->name);
-        append_value(setting->kind, option->value, &value);
     }
-    return !invocation_flag(invocation, setting->option) ||
-           set_variable(setting->variable, &value, error);
+    return !invocation_flag(invocation, variable_table[id].option) ||
+           set_variable(variable_table[id].name, &setting, error);
 }
 
 /* Last, because what is there may need to come first, as a sanitizer's runtime does. */
@@ -156,8 +74,8 @@ static bool preload(struct error *error)
 
 static bool run_program(struct invocation *invocation, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        if (!apply(invocation, &settings[i], error))
+    for (enum variable_id id = 0; id < VARIABLE_COUNT; id++) {
+        if (variable_table[id].option && !apply(invocation, id, error))
             return false;
     }
     if (!preload(error))
@@ -174,7 +92,7 @@ const struct command command_run = {
     .details =
         "It sets LD_PRELOAD and WARPSPY_* variables and then becomes the program, so the pid,\n"
         "signals and exit status are the program's. Its children inherit the agent.",
-    .options = (const struct command_option[]){SETTINGS(AS_OPTION){0}},
+    .options = (const struct command_option[]){VARIABLES_WITH_OPTIONS(AS_OPTION){0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,
     .options_first = true,

@@ -1,5 +1,5 @@
 include(../support/cubins.cmake)
-set(targets message snapshot core dap)
+set(targets settings message snapshot core dap)
 
 add_library(fuzz_common STATIC fuzz.c)
 target_link_libraries(fuzz_common PUBLIC warpspy_ctl)

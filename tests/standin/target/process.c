@@ -122,6 +122,20 @@ static int handle(struct request *request)
     return sigaction((int)strtol(script_word(request, 1), NULL, 0), &action, NULL);
 }
 
+/* Answers what the action was: 0 for the default, 1 for ignoring, 2 for a handler. */
+static int change_action(struct request *request)
+{
+    int number = (int)strtol(script_word(request, 1), NULL, 0);
+    struct sigaction action = {.sa_handler = script_option(request, "ignore") ? SIG_IGN : SIG_DFL};
+    struct sigaction old;
+    if (script_option(request, "simple"))
+        old.sa_handler = signal(number, action.sa_handler);
+    else if (sigaction(number, request->words[2] ? &action : NULL, &old) != 0)
+        return -1;
+    request->answer = old.sa_handler == SIG_DFL ? 0 : 2 - (old.sa_handler == SIG_IGN);
+    return 0;
+}
+
 /* Answers whether the address lies in the file that the request names. */
 static int locate(struct request *request, void *address)
 {
@@ -151,6 +165,7 @@ const struct verb process_verbs[] = {
     {"exec", execute},
     {"exit", leave},
     {"handle", handle},
+    {"action", change_action},
     {"next", find_next},
     {"found", find_in_driver},
     {0},

@@ -28,6 +28,7 @@ extern const struct verb work_verbs[];
 extern const struct verb memory_verbs[];
 extern const struct verb waiting_verbs[];
 extern const struct verb process_verbs[];
+extern const struct verb file_verbs[];
 
 int script_run(struct request *request);
 

@@ -1,0 +1,99 @@
+/* Where the log and the reports go, and what happens when they cannot. */
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "tests/agent/fixture.h"
+
+#define SIGNAL "WARPSPY_SIGNAL=USR2"
+#define LOGS_AT_START "WARPSPY_LEASE=nonsense"
+
+static void start_in_own_directory(const char *const *variables)
+{
+    job = job_start_program(WORDS("sh", "-c", "cd \"$WARPSPY_DIR\" && exec \"$0\"", TARGET_PATH),
+                            variables);
+}
+
+static void assert_no_signal_pending(void)
+{
+    char script[PATH_MAX];
+    snprintf(script, sizeof script, "cat /proc/%d/task/*/status | grep -E '^(Sig|Shd)Pnd'",
+             job->pid);
+    const char *masks = job_run(job, WORDS("sh", "-c", script)).output;
+    assert_contains(masks, "SigPnd");
+    cr_assert_null(strpbrk(masks, "123456789abcef"), "%s", masks);
+}
+
+Test(files, a_log_past_the_size_limit_raises_no_signal)
+{
+    const char *const logs[] = {"WARPSPY_LOG=stderr", "WARPSPY_LOG=agent.log"};
+    for (size_t index = 0; index < COUNT_OF(logs); index++) {
+        start_in_own_directory(WORDS(logs[index], SIGNAL, LOGS_AT_START));
+        run("count queued");
+        limit_job(RLIMIT_FSIZE, 16);
+        run("start");
+        peer = peer_connect(job);
+        call("subscribe", "{}");
+        kill(job->pid, SIGUSR2);
+        while (!strstr(text_at(peer_event(peer, "log"), "message"), "cannot save"))
+            continue;
+        assert_no_signal_pending();
+        cr_assert_str_empty(job_log(job));
+        end();
+    }
+}
+
+Test(files, stderr_is_not_a_files_name)
+{
+    const char *const logs[] = {"WARPSPY_LOG=stderr", "WARPSPY_LOG= STDERR\r", "WARPSPY_LOG=-"};
+    for (size_t index = 0; index < COUNT_OF(logs); index++) {
+        start_in_own_directory(WORDS(logs[index], LOGS_AT_START));
+        run("start");
+        assert_contains(job_log(job), "WARPSPY_LEASE");
+        end();
+        cr_assert_eq(job_files(job, "*", NULL), 1);
+    }
+}
+
+Test(files, relative_paths_are_from_where_the_program_started)
+{
+    start_in_own_directory(WORDS(SIGNAL, "WARPSPY_LOG=agent.log", "WARPSPY_REPORT_DIR=a/b/c/"));
+    struct job *elsewhere = job_start();
+    run("chdir %s", elsewhere->directory);
+    run("start");
+    cr_assert_eq(job_files(job, "a/b/c", NULL) + job_files(job, "agent.log", NULL), 2);
+    cr_assert_eq(rename(job_path(job, "a"), job_path(job, "gone")), 0);
+    kill(job->pid, SIGUSR2);
+    job_await(job, job_files(job, "a/b/c/" REPORTS, NULL) == 1);
+    cr_assert_eq(job_files(elsewhere, "*", NULL), 1);
+    end();
+}
+
+/* Only the CLI's verdict gives the address that the stream waits on. */
+static void check_verdict_is_logged(void)
+{
+    run("wait-value stream=1");
+    json_object *report = job_cli(job, "dump", "--json").json;
+    kill(job->pid, SIGUSR2);
+    job_await_log(job, "cannot save");
+    job_await_log(job, text_at(report, "findings.0.address"));
+    assert_at(report, "findings.0.kind", "stream-wait");
+    assert_no_signal_pending();
+    end();
+}
+
+Test(files, an_unusable_report_directory_is_named_at_the_start_and_the_verdict_is_still_logged)
+{
+    start_in_own_directory(WORDS(SIGNAL, "WARPSPY_REPORT_DIR=job.log/reports"));
+    run("start");
+    assert_contains(job_log(job), "WARPSPY_REPORT_DIR");
+    check_verdict_is_logged();
+}
+
+Test(files, the_verdict_is_logged_under_a_size_limit_that_allows_no_file)
+{
+    const char *through_a_pipe = "exec 2> >(exec cat >&2); exec \"$0\"";
+    job = job_start_program(WORDS("bash", "-c", through_a_pipe, TARGET_PATH), WORDS(SIGNAL));
+    run("start");
+    limit_job(RLIMIT_FSIZE, 0);
+    check_verdict_is_logged();
+}

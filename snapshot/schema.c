@@ -1,25 +1,9 @@
 /* A member's name is its key in the file, so renaming one changes the format. */
 #include "snapshot/schema.h"
 
-/* RECORD names the structure being described. */
-#define FIELD(member, ...)                                                              \
-    {                                                                                   \
-        .key = #member, .offset = offsetof(RECORD, member), .type = FIELD_##__VA_ARGS__ \
-    }
-#define SCHEMA(...)                            \
-    {                                          \
-        sizeof(RECORD), (const struct field[]) \
-        {                                      \
-            __VA_ARGS__,                       \
-            {                                  \
-                0                              \
-            }                                  \
-        }                                      \
-    }
-
 static const char *const spaces[] = {"global", "shared", "local", "constant", "generic", NULL};
 static const char *const wait_kinds[] = {"value", "event", "callback", "semaphore", NULL};
-static const char *const looks[] = {"gpu", "moving", "idle", "refused", NULL};
+const char *const snapshot_look_names[] = {"gpu", "moving", "idle", "refused", NULL};
 
 // clang-format off
 #define RECORD struct snapshot_health
@@ -193,7 +177,7 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(time, TIME),
     FIELD(paused, TIME),
     FIELD(unavailable, TEXT),
-    FIELD(look, CHOICE, .names = looks),
+    FIELD(look, CHOICE, .names = snapshot_look_names),
     FIELD(watched, TIME),
     FIELD(releasing_thread, U32),
     FIELD(python_stacks, TEXT),

@@ -42,6 +42,22 @@ struct schema {
     const struct field *fields; /* ends with {0} */
 };
 
+/* RECORD names the structure being described. */
+#define FIELD(member, ...)                                                              \
+    {                                                                                   \
+        .key = #member, .offset = offsetof(RECORD, member), .type = FIELD_##__VA_ARGS__ \
+    }
+#define SCHEMA(...)                            \
+    {                                          \
+        sizeof(RECORD), (const struct field[]) \
+        {                                      \
+            __VA_ARGS__,                       \
+            {                                  \
+                0                              \
+            }                                  \
+        }                                      \
+    }
+
 /* The layout that every VECTOR shares. */
 struct __attribute__((may_alias)) any_vector {
     void *items;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "ctl/render/job/ranks.h"
 #include "ctl/render/text.h"
 #include "ctl/sources/ranks/relay.h"
 #include "snapshot/file.h"
@@ -13,6 +14,8 @@ enum {
     REPORT_DEPTH_LIMIT = 16,
     REPORT_MEMORY_LIMIT = 256 << 20,
 };
+
+static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
 /* A line of JSON, and then the snapshot. */
 static void relay_report(json_object *report, const void *snapshot, size_t size)
@@ -27,45 +30,69 @@ static void relay_report(json_object *report, const void *snapshot, size_t size)
 }
 
 /* The host's name comes from the target, so it cannot be trusted with a path. */
-static void name_file(const char *directory, json_object *report, struct buffer *path)
+static void name_file(const char *directory, const struct rank *rank, struct buffer *path)
 {
-    const char *host = json_text(report, "host", "");
+    const char *host = rank->host;
     buffer_printf(path, "%s/warpspy-", directory);
     for (size_t i = 0; host[i] && i < HOST_NAME_LIMIT; i++)
         buffer_append(path,
                       isalnum((unsigned char)host[i]) || strchr(".-", host[i]) ? &host[i] : "_", 1);
-    buffer_printf(path, "-%u", (unsigned)json_integer(report, "pid", 0));
-    if (json_get(report, "rank"))
-        buffer_printf(path, "-rank%u", (unsigned)json_integer(report, "rank", 0));
+    buffer_printf(path, "-%u", rank->pid);
+    if (rank->ranked)
+        buffer_printf(path, "-rank%u", rank->number);
     buffer_printf(path, ".warpspy");
 }
 
-/* One process's report and its snapshot in file form, which may be empty. An object with `note`
- * instead is news about a node. */
-static void take(struct gathering *gathering, json_object *report, const void *snapshot,
-                 size_t size)
+static void take_note(void *context, const char *text, bool loss)
+{
+    struct gathering *gathering = context;
+    if (loss)
+        gathering->incomplete = true;
+    if (gathering->relays) {
+        SCOPED_JSON json_object *news = json_object_new_object();
+        json_set_text(news, "note", text);
+        relay_report(news, NULL, 0);
+        return;
+    }
+    LOCKED(&adding);
+    if (!gathering->notes)
+        gathering->notes = json_object_new_array();
+    json_push(gathering->notes, json_new_text(text));
+}
+
+/* Gives the file's path, which the caller frees, or NULL. */
+static char *save(struct gathering *gathering, const struct rank *rank, const void *snapshot,
+                  size_t size)
+{
+    SCOPED(buffer_deinit) struct buffer path = {0};
+    struct error error;
+    name_file(gathering->directory, rank, &path);
+    if (file_save(buffer_text(&path), snapshot, size, &error))
+        return TAKE(path.data);
+    struct receiver receiver = gathering_receiver(gathering);
+    gather_note(&receiver, true, "A snapshot was not saved: %s.", error.message);
+    return NULL;
+}
+
+/* Relays one process, or moves it into the job. Its snapshot, in file form, may be empty. */
+static void take(struct gathering *gathering, struct rank *rank, const void *snapshot, size_t size)
 {
     if (gathering->relays) {
-        relay_report(report, snapshot, size);
+        SCOPED_JSON json_object *encoded = rank_encode(rank);
+        relay_report(encoded, snapshot, size);
         return;
     }
-    if (json_get(report, "note")) {
-        job_note(&gathering->job, "%s", json_text(report, "note", ""));
-        return;
-    }
-    if (strcmp(json_text(report, "look", ""), "refused") == 0)
+    if (rank->look == SNAPSHOT_LOOK_REFUSED && !rank->file)
         gathering->refused = true;
-    SCOPED(buffer_deinit) struct buffer path = {0};
-    if (gathering->directory && size) {
-        struct error error;
-        name_file(gathering->directory, report, &path);
-        if (!file_save(buffer_text(&path), snapshot, size, &error)) {
-            job_note(&gathering->job, "A snapshot was not saved: %s.", error.message);
-            gathering->incomplete = true;
-            buffer_deinit(&path);
-        }
-    }
-    job_add(&gathering->job, report, path.data);
+    if (gathering->directory && size)
+        rank->file = save(gathering, rank, snapshot, size);
+    pthread_mutex_lock(&adding);
+    bool added = vector_append(&gathering->job.ranks, *rank);
+    pthread_mutex_unlock(&adding);
+    if (added)
+        *rank = (struct rank){0};
+    else
+        take_note(gathering, "A process is left out, for want of memory.", true);
 }
 
 static bool take_snapshot(void *context, const struct snapshot *snapshot, const char *file,
@@ -73,52 +100,41 @@ static bool take_snapshot(void *context, const struct snapshot *snapshot, const 
 {
     struct gathering *gathering = context;
     SCOPED(buffer_deinit) struct buffer bytes = {0};
-    SCOPED_JSON json_object *report = report_build(snapshot, gathering->parts, error);
-    if (!report || (gathering->directory && !snapshot_encode(snapshot, &bytes, error)))
+    SCOPED(rank_deinit) struct rank rank = {0};
+    if (!report_build_rank(snapshot, gathering->parts, &rank, error) ||
+        (gathering->directory && !snapshot_encode(snapshot, &bytes, error)))
         return false;
-    if (file)
-        job_add(&gathering->job, report, file);
-    else
-        take(gathering, report, bytes.data, bytes.size);
+    rank.file = file ? strdup(file) : NULL;
+    take(gathering, &rank, bytes.data, bytes.size);
     return true;
 }
 
 static void take_failure(void *gathering, const struct snapshot *process, const char *problem)
 {
-    SCOPED_JSON json_object *failure = json_object_new_object();
-    json_set_text(failure, "problem", problem);
-    json_set_integer(failure, "pid", process->pid);
-    json_set_text(failure, "host", process->host);
-    if (process->ranked) {
-        json_set_integer(failure, "rank", process->rank);
-        json_set_integer(failure, "world_size", process->world_size);
-    }
-    take(gathering, failure, NULL, 0);
+    SCOPED(rank_deinit) struct rank rank = {0};
+    if (rank_init_silent(&rank, process, problem))
+        take(gathering, &rank, NULL, 0);
 }
 
-static void take_note(void *context, const char *text, bool loss)
-{
-    struct gathering *gathering = context;
-    SCOPED_JSON json_object *news = json_object_new_object();
-    json_set_text(news, "note", text);
-    take(gathering, news, NULL, 0);
-    if (loss)
-        gathering->incomplete = true;
-}
-
+/* An object with `note` is news about a node. */
 static bool take_message(void *gathering, const struct buffer *message)
 {
     const char *end = memchr(message->data, '\n', message->size);
-    SCOPED_JSON json_object *report =
+    SCOPED_JSON json_object *object =
         end ? json_parse(message->data, (size_t)(end - message->data), REPORT_DEPTH_LIMIT,
                          REPORT_MEMORY_LIMIT, NULL)
             : NULL;
-    if (!json_object_is_type(report, json_type_object)) {
-        take_note(gathering, "A node sent something that is not a report.", false);
+    SCOPED(rank_deinit) struct rank rank = {0};
+    if (!end || !rank_decode(object, &rank)) {
+        take_note(
+            gathering,
+            json_text(object, "note",
+                      "A node sent something that is not a report of this version of warpspy."),
+            false);
         return false;
     }
-    take(gathering, report, end + 1, message->size - (size_t)(end + 1 - message->data));
-    return !json_get(report, "note");
+    take(gathering, &rank, end + 1, message->size - (size_t)(end + 1 - message->data));
+    return true;
 }
 
 static void show_remark(const char *line)

@@ -4,12 +4,13 @@
 
 #include <stdatomic.h>
 
-#include "ctl/analysis/job/job.h"
+#include "ctl/render/job/job.h"
 #include "ctl/render/report/report.h"
 #include "ctl/sources/ranks/gather.h"
 
 struct gathering {
     struct job job;
+    json_object *notes; /* sentences on what was left out; NULL until there is one */
     enum report_parts parts;
     const char *directory;  /* where snapshots are saved, or NULL */
     bool relays;            /* on a node: everything goes to the process that started it */

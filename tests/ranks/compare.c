@@ -1,35 +1,29 @@
 #include <criterion/criterion.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "ctl/analysis/job/job.h"
+#include "ctl/render/job/job.h"
+#include "ctl/render/job/ranks.h"
 
 #define NOW (1700000000 * SECOND)
-#define ALL_REDUCE "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
-#define GENERIC "ncclDevKernel_Generic"
 
-/* A process, as much as comparing reads of its report. */
 struct process {
-    const char *kind; /* of its finding */
-    const char *kernel;
-    const char *function;
+    enum rank_activity activity;
+    const char *running;
     uint32_t blocks;
     int all_reduces;
     int generics;
     bool moving;
     bool unranked;
-    bool refused;
-    int pid;
+    bool unread;
+    uint32_t pid;
     int age; /* of the snapshot, in seconds */
 };
 
-static const struct process waiting = {.kind = "spin-wait",
-                                       .kernel = ALL_REDUCE,
-                                       .function = "ncclDevFunc_AllReduce_Sum_f32_RING_SIMPLE",
-                                       .blocks = 2,
-                                       .all_reduces = 12};
+static const struct process waiting = {RANK_COLLECTIVE, "AllReduce_Sum_f32_RING_SIMPLE",
+                                       .blocks = 2, .all_reduces = 12};
 
-static struct job job = JOB_EMPTY;
+static struct job job;
 static json_object *report;
 static uint32_t world;
 
@@ -41,55 +35,42 @@ static void tear_down(void)
 
 TestSuite(compare, .fini = tear_down);
 
-static json_object *push(json_object *object, const char *key)
+static void add_launches(struct rank *rank, const char *operation, int count)
 {
-    if (!json_get(object, key))
-        json_set(object, key, json_object_new_array());
-    return json_push(json_get(object, key), json_object_new_object());
+    if (count)
+        *vector_push(&rank->launches) = (struct rank_launches){strdup(operation), count};
+    rank->launch_total += count;
 }
 
-static void set_launches(json_object *own, const char *kernel, int count)
+/* By way of the form in which a node sends it, which must keep all that comparing reads. */
+static void add(uint32_t number, struct process process)
 {
-    json_object *collective = count ? push(own, "collectives") : NULL;
-    json_set_text(collective, "kernel", kernel);
-    json_set_integer(collective, "launches", count);
-}
-
-static void add(uint32_t rank, struct process process)
-{
-    SCOPED_JSON json_object *own = json_object_new_object();
-    json_set_integer(own, "pid", process.pid ? process.pid : 100 + (int)rank);
-    json_set_format(own, "host", "node%u", rank / 8);
-    json_set_seconds(own, "time", NOW - process.age * SECOND);
-    if (!process.unranked) {
-        json_set_integer(own, "rank", rank);
-        json_set_integer(own, "world_size", world);
-    }
-    json_set_seconds(push(own, "launches"), "time", NOW - (process.moving ? 1 : 60 * SECOND));
-    set_launches(own, ALL_REDUCE, process.all_reduces);
-    set_launches(own, GENERIC, process.generics);
-    json_object *finding = push(own, "findings");
-    json_set_text(finding, "kind", process.kind);
-    json_set_text(finding, "summary", "its own story");
-    json_set_text(finding, "role", strstr(process.kind, "wait") ? "cause" : "state");
-    if (process.refused) {
-        json_set_text(own, "look", "refused");
-        json_set_text(own, "unavailable", "a thread sleeps");
-        json_set_seconds(finding, "still", 60 * SECOND);
-    }
-    if (process.kernel) {
-        json_object *kernel = push(own, "kernels");
-        json_set_text(kernel, "symbol", process.kernel);
-        json_set_integer(kernel, "warps", 16);
-        json_set_dim3(kernel, "grid", (struct dim3){process.blocks, 1, 1});
-        json_set_text(finding, "kernel", process.kernel);
-        json_set_integer(finding, "kernel_index", 0);
-        json_object *group = push(own, "groups");
-        json_set_integer(group, "kernel_index", 0);
-        json_set_text(push(group, "frames"), "function", process.function);
-        json_set_text(push(group, "frames"), "function", process.kernel);
-    }
-    job_add(&job, own, "file");
+    SCOPED(rank_deinit)
+    struct rank rank = {
+        .ranked = !process.unranked,
+        .number = process.unranked ? 0 : number,
+        .world_size = process.unranked ? 0 : world,
+        .pid = process.pid ? process.pid : 100 + number,
+        .host = strdup("node0"),
+        .time = NOW - process.age * SECOND,
+        .since_launch = process.moving ? 1 : 60 * SECOND,
+        .activity = process.activity,
+        .unread = process.unread,
+        .running = process.running ? strdup(process.running) : NULL,
+        .blocks = process.blocks,
+    };
+    const char *kind = process.activity == RANK_STUCK ? "spin-wait" : "unknown";
+    cr_assert_gt(
+        asprintf(&rank.report,
+                 "{\"rank\":%u,\"findings\":[{\"kind\":\"%s\",\"summary\":\"its own story\"}]}",
+                 number, kind),
+        0);
+    add_launches(&rank, "AllReduce_Sum_f32_RING_LL", process.all_reduces);
+    add_launches(&rank, "Generic", process.generics);
+    SCOPED_JSON json_object *sent = rank_encode(&rank);
+    struct rank *received = vector_push(&job.ranks);
+    cr_assert(rank_decode(sent, received));
+    received->file = strdup("file");
 }
 
 /* In reverse, since ranks arrive in any order. */
@@ -102,7 +83,7 @@ static void add_job(uint32_t size, struct process most, uint32_t odd_rank, struc
 
 static json_object *at(const char *key, size_t index)
 {
-    if (!report)
+    if (!report && job_compare(&job))
         report = job_report(&job, NULL);
     cr_assert_lt(index, json_length(json_get(report, key)));
     return json_at(json_get(report, key), index);
@@ -124,7 +105,7 @@ static void assert_only(const char *kind, const char *ranks)
 
 Test(compare, a_rank_that_never_launched_the_collective_straggles)
 {
-    add_job(8, waiting, 3, (struct process){.kind = "idle", .all_reduces = 11});
+    add_job(8, waiting, 3, (struct process){.activity = RANK_IDLE, .all_reduces = 11});
     assert_only("straggler", "[3]");
     cr_assert_str_eq(
         json_text(at("findings", 0), "summary", ""),
@@ -139,17 +120,17 @@ Test(compare, a_rank_that_never_launched_the_collective_straggles)
 Test(compare, a_rank_stuck_in_its_own_kernel_straggles_even_as_one_of_two)
 {
     add_job(2, waiting, 0,
-            (struct process){.kind = "spin-wait", .kernel = "own", .all_reduces = 12});
+            (struct process){.activity = RANK_STUCK, .running = "own", .all_reduces = 12});
     assert_only("straggler", "[0]");
     cr_assert_str_eq(json_text(at("findings", 0), "running", ""), "own");
     cr_assert_str_eq(json_text(at("findings", 0), "others_running", ""),
                      "AllReduce_Sum_f32_RING_SIMPLE");
 }
 
-Test(compare, device_functions_tell_operations_of_one_kernel_apart)
+Test(compare, different_operations_mismatch)
 {
     struct process other = waiting;
-    other.function = "ncclDevFunc_AllReduce_MinMax_f32_RING_SIMPLE";
+    other.running = "AllReduce_MinMax_f32_RING_SIMPLE";
     add_job(3, waiting, 0, other);
     assert_only("collective-mismatch", "[0]");
 }
@@ -174,7 +155,8 @@ Test(compare, an_even_split_says_that_either_side_may_be_wrong)
 
 Test(compare, a_rank_that_finished_another_collective_mismatches)
 {
-    add_job(2, waiting, 0, (struct process){.kind = "idle", .all_reduces = 11, .generics = 1});
+    add_job(2, waiting, 0,
+            (struct process){.activity = RANK_IDLE, .all_reduces = 11, .generics = 1});
     assert_only("collective-mismatch", "[0]");
 }
 
@@ -183,7 +165,7 @@ Test(compare, counts_that_differ_behind_a_straggler_are_not_blamed)
     struct process ahead = waiting;
     ahead.all_reduces += 5;
     add_job(4, waiting, 2, ahead);
-    add(4, (struct process){.kind = "barrier-wait", .kernel = "own"});
+    add(4, (struct process){.activity = RANK_STUCK, .running = "own"});
     assert_only("straggler", "[4]");
 }
 
@@ -191,7 +173,8 @@ Test(compare, a_job_that_moves_blames_nobody)
 {
     struct process passing = waiting;
     passing.moving = true;
-    add_job(3, passing, 1, (struct process){.kind = "idle", .all_reduces = 11, .moving = true});
+    add_job(3, passing, 1,
+            (struct process){.activity = RANK_IDLE, .all_reduces = 11, .moving = true});
     assert_only("progressing", "[0,2]");
 }
 
@@ -203,7 +186,8 @@ Test(compare, ranks_that_all_wait_alike_give_no_verdict)
 
 Test(compare, a_rank_that_refused_the_attach_may_wait_with_the_others)
 {
-    add_job(3, waiting, 1, (struct process){.kind = "unknown", .refused = true, .all_reduces = 12});
+    add_job(3, waiting, 1,
+            (struct process){.activity = RANK_UNKNOWN, .unread = true, .all_reduces = 12});
     assert_finding(0, "unknown", "[0,2]");
     assert_finding(1, "unknown", "[1]");
     cr_assert_null(strstr(json_text(at("findings", 0), "summary", ""), "network"));
@@ -214,9 +198,8 @@ Test(compare, silent_ranks_are_findings)
     world = 5;
     add(0, waiting);
     add(3, waiting);
-    SCOPED_JSON json_object *silent =
-        json_tokener_parse("{\"problem\": \"timed out\", \"pid\": 9, \"rank\": 1}");
-    job_add(&job, silent, NULL);
+    const struct snapshot silent = {.pid = 9, .ranked = true, .rank = 1};
+    cr_assert(rank_init_silent(vector_push(&job.ranks), &silent, "timed out"));
     assert_finding(0, "unreachable", "[1]");
     assert_finding(1, "unreachable", "[2,4]");
     cr_assert_eq(json_length(json_get(report, "ranks")), 5);
@@ -225,15 +208,15 @@ Test(compare, silent_ranks_are_findings)
 
 Test(compare, idle_helpers_of_a_rank_are_no_stragglers)
 {
-    add_job(2, waiting, 1, (struct process){.kind = "idle"});
-    add(0, (struct process){.kind = "idle", .pid = 7});
-    add(0, (struct process){.kind = "idle", .pid = 8, .unranked = true});
+    add_job(2, waiting, 1, (struct process){.activity = RANK_IDLE});
+    add(0, (struct process){.activity = RANK_IDLE, .pid = 7});
+    add(0, (struct process){.activity = RANK_IDLE, .pid = 8, .unranked = true});
     assert_only("straggler", "[1]");
 }
 
 Test(compare, only_a_process_s_newest_snapshot_counts)
 {
-    add(1, (struct process){.kind = "idle", .age = 30});
+    add(1, (struct process){.activity = RANK_IDLE, .age = 30});
     add_job(2, waiting, 1, waiting);
     assert_only("unknown", "[0,1]");
     cr_assert(strstr(json_object_get_string(at("notes", 0)), "1 older"));
@@ -241,16 +224,16 @@ Test(compare, only_a_process_s_newest_snapshot_counts)
 
 Test(compare, without_collectives_a_stuck_majority_waits_for_the_rest)
 {
-    add_job(4, (struct process){.kind = "spin-wait", .kernel = "exchange"}, 2,
-            (struct process){.kind = "idle"});
+    add_job(4, (struct process){.activity = RANK_STUCK, .running = "exchange"}, 2,
+            (struct process){.activity = RANK_IDLE});
     assert_finding(0, "straggler", "[2]");
     assert_finding(1, "spin-wait", "[0,1,3]");
 }
 
 Test(compare, unrelated_processes_keep_their_own_findings)
 {
-    add(0, (struct process){.kind = "progressing", .kernel = "gemm", .unranked = true});
-    add(1, (struct process){.kind = "spin-wait", .kernel = "lock", .unranked = true});
+    add(0, (struct process){.activity = RANK_PROGRESSING, .running = "gemm", .unranked = true});
+    add(1, (struct process){.activity = RANK_STUCK, .running = "lock", .unranked = true});
     assert_only("spin-wait", "[]");
     cr_assert_str_eq(json_text(at("findings", 0), "summary", ""),
                      "pid 101 on node0: its own story");

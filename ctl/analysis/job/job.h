@@ -1,34 +1,46 @@
-/* The processes of one job, gathered one by one, and the report that compares them
- * (docs/jobs.md). Any thread may add; the rest is for one thread. */
+/* The processes of one job, and which of them hold the others up (docs/jobs.md). A new kind of
+ * finding takes an entry here, a rule in compare.c, and its words in ctl/render/job/findings.c.
+ * One thread at a time. */
 #pragma once
 
-#include "ctl/analysis/job/rank.h"
+#include "ctl/analysis/job/states.h"
 
 enum {
     JOB_WORLD_LIMIT = 1 << 17, /* beyond it, missing ranks are not listed */
 };
 
-struct job {
-    pthread_mutex_t mutex;
-    VECTOR(struct rank) ranks;
-    json_object *notes;
-    bool failed; /* memory ran out */
+enum job_finding_kind {
+    JOB_OWN, /* the finding of one state's first rank speaks for them all */
+    JOB_STRAGGLER,
+    JOB_MISMATCH,
+    JOB_UNREACHABLE,
+    JOB_PROGRESSING,
+    JOB_ALL_WAIT,
+    JOB_SOME_UNREAD,
 };
 
-#define JOB_EMPTY                          \
-    {                                      \
-        .mutex = PTHREAD_MUTEX_INITIALIZER \
-    }
+struct job_finding {
+    enum job_finding_kind kind;
+    rank_set ranks;
+    rank_set examples;            /* the first rank of each of their states */
+    const struct rank *reference; /* the first of those that wait for them; NULL when none do */
+};
 
+/* Zeroed is empty. Append to `ranks`, which owns them; job_compare() fills in the rest. */
+struct job {
+    VECTOR(struct rank) ranks; /* afterwards in rank order, with the missing ones */
+    size_t processes;
+    size_t superseded; /* older snapshots that are left out */
+    uint32_t world_size;
+    int64_t time;
+    int64_t waited; /* the longest that a rank like the reference has, or NEVER */
+    state_list states;
+    VECTOR(struct job_finding) findings;
+};
+
+/* Call it once, with at least one rank. False when out of memory. */
+bool job_compare(struct job *job);
 void job_deinit(struct job *job);
 
-/* Borrows what rank_init() takes. `file`, where its snapshot is, may be NULL. */
-void job_add(struct job *job, json_object *report, const char *file);
-
-void job_note(struct job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* Call it once, with at least one process added. The caller owns the result. */
-json_object *job_report(struct job *job, struct error *error);
-
-/* Prints a job's report: one screen or, when `full`, everything. The main thread only. */
-void job_print(json_object *report, bool full);
+/* Its last step: adds the findings, and gives each state its standing. */
+bool job_compare_states(struct job *job);

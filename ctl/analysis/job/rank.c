@@ -1,163 +1,137 @@
 #include "ctl/analysis/job/rank.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "ctl/render/text.h"
+#include "ctl/analysis/process/host.h"
+#include "cubin/demangle.h"
+#include "cubin/lines.h"
 #include "snapshot/nccl.h"
 
-static bool starts_with(const char *text, const char *start)
+int compare_names(const char *a, const char *b)
 {
-    return strncmp(text, start, strlen(start)) == 0;
+    return a && b ? strverscmp(a, b) : COMPARE(a != NULL, b != NULL);
 }
 
 static char *operation_of(const char *symbol)
 {
-    struct phrase name = text_function(symbol);
-    const char *operation = nccl_kernel_operation(name.text);
-    return strdup(operation ? operation : name.text);
+    SCOPED_FREE char *name = demangle(symbol ? symbol : "?", DEMANGLE_SHORT);
+    const char *operation = name ? nccl_kernel_operation(name) : NULL;
+    return operation ? strdup(operation) : TAKE(name);
 }
 
-static json_object *kernel_of(json_object *report, json_object *finding_or_group)
+static const char *symbol_of(struct symbolizer *symbolizer, const struct snapshot_kernel *kernel)
 {
-    return json_at(json_get(report, "kernels"),
-                   (size_t)json_integer(finding_or_group, "kernel_index", -1));
-}
-
-static bool is_collective(json_object *report, json_object *kernel)
-{
-    const char *symbol = json_text(kernel, "symbol", NULL);
-    if (!symbol)
-        return false;
-    json_each (counted, json_get(report, "collectives")) {
-        if (strcmp(json_text(counted, "kernel", ""), symbol) == 0)
-            return true;
-    }
-    return nccl_is_kernel(symbol);
+    return kernel ? symbolizer_kernel_symbol(
+                        symbolizer, (uint32_t)(kernel - symbolizer->snapshot->kernels.items))
+                  : NULL;
 }
 
 /* The oldest resident one, or NULL. */
-static json_object *collective_kernel(json_object *report)
+static const struct snapshot_kernel *collective_kernel(struct symbolizer *symbolizer,
+                                                       const struct grouping *grouping)
 {
-    json_object *oldest = NULL;
-    json_each (kernel, json_get(report, "kernels")) {
-        if (json_integer(kernel, "warps", 0) > 0 && is_collective(report, kernel) &&
-            (!oldest || json_integer(kernel, "grid_id", 0) < json_integer(oldest, "grid_id", 0)))
+    const struct snapshot_kernel *oldest = NULL;
+    vector_each (group, &grouping->groups) {
+        const struct snapshot_kernel *kernel = &symbolizer->snapshot->kernels.items[group->kernel];
+        if (nccl_is_kernel(symbol_of(symbolizer, kernel)) &&
+            (!oldest || kernel->grid_id < oldest->grid_id))
             oldest = kernel;
     }
     return oldest;
 }
 
-/* One NCCL kernel serves many operations: the device function on the stacks tells which. */
-static char *running_operation(json_object *report, json_object *kernel)
+/* NULL outside NCCL's device functions. */
+static char *operation_at(struct symbolizer *symbolizer, uint32_t kernel, uint64_t pc)
 {
-    json_each (group, json_get(report, "groups")) {
-        json_each (frame, json_get(group, "frames")) {
-            const char *function = json_text(frame, "function", "");
-            if (kernel_of(report, group) == kernel && nccl_function_operation(function))
-                return strdup(nccl_function_operation(function));
-        }
+    struct cubin *cubin = symbolizer_cubin(symbolizer, kernel, pc);
+    struct cubin_frame frames[CUBIN_FRAME_LIMIT];
+    size_t count = cubin ? cubin_frames_at(cubin, pc, frames, COUNT_OF(frames)) : 0;
+    for (size_t i = 0; i < count; i++) {
+        SCOPED_FREE char *name = demangle(frames[i].function, DEMANGLE_SHORT);
+        if (name && nccl_function_operation(name))
+            return strdup(nccl_function_operation(name));
     }
-    return operation_of(json_text(kernel, "symbol", NULL));
+    return NULL;
 }
 
-static bool is_cause(json_object *finding)
+/* One NCCL kernel serves many operations: the device function on the stacks tells which. */
+static char *running_operation(struct symbolizer *symbolizer, const struct grouping *grouping,
+                               const struct snapshot_kernel *kernel)
 {
-    return strcmp(json_text(finding, "role", ""), "cause") == 0;
+    vector_each (group, &grouping->groups) {
+        if (&symbolizer->snapshot->kernels.items[group->kernel] != kernel)
+            continue;
+        char *operation = operation_at(symbolizer, group->kernel, group->pc);
+        for (size_t i = 0; !operation && group->probe && i < group->probe->callers.count; i++)
+            operation = operation_at(symbolizer, group->kernel,
+                                     group->probe->callers.items[i] - SASS_INSTRUCTION_SIZE);
+        if (operation)
+            return operation;
+    }
+    return operation_of(symbol_of(symbolizer, kernel));
 }
 
 /* A cause in a kernel of the job's own, or NULL. */
-static json_object *own_cause(json_object *report)
+static const struct finding *own_cause(const struct diagnosis *diagnosis)
 {
-    json_each (finding, json_get(report, "findings")) {
-        json_object *kernel = kernel_of(report, finding);
-        bool fault = strcmp(json_text(finding, "kind", ""), "fault") == 0;
-        if (is_cause(finding) && (fault || (kernel && !is_collective(report, kernel))))
+    vector_each (finding, &diagnosis->findings) {
+        bool own = finding->kernel &&
+                   !nccl_is_kernel(symbol_of(diagnosis->gpu.symbolizer, finding->kernel));
+        if (finding->role == ROLE_CAUSE && (own || finding->kind == FINDING_FAULT))
             return finding;
     }
     return NULL;
 }
 
-static bool is_refused(json_object *report)
-{
-    return strcmp(json_text(report, "look", ""), "refused") == 0;
-}
-
-json_object *rank_finding(json_object *report)
+static const struct finding *main_finding(const struct diagnosis *diagnosis)
 {
     /* Beside ranks that move, a host function that happens to run explains nothing. */
-    json_each (finding, json_get(report, "findings"))
-        if (is_refused(report) && !is_cause(finding))
+    vector_each (finding, &diagnosis->findings)
+        if (diagnosis->gpu.snapshot->look == SNAPSHOT_LOOK_REFUSED && finding->role != ROLE_CAUSE)
             return finding;
-    json_object *own = own_cause(report);
-    return own ? own : json_at(json_get(report, "findings"), 0);
+    const struct finding *own = own_cause(diagnosis);
+    return own ? own : diagnosis->findings.items;
 }
 
-static enum rank_activity activity_of(json_object *report)
+static enum rank_activity activity_of(const struct finding *finding)
 {
-    json_object *finding = rank_finding(report);
-    const char *kind = json_text(finding, "kind", "");
-    if (collective_kernel(report) && !own_cause(report))
-        return RANK_COLLECTIVE;
-    if (is_cause(finding))
+    const struct snapshot *snapshot = finding->gpu->snapshot;
+    if (finding->role == ROLE_CAUSE)
         return RANK_STUCK;
-    if (strcmp(kind, "idle") == 0)
+    if (finding->kind == FINDING_IDLE)
         return RANK_IDLE;
-    if (json_get(report, "problem") || (json_get(report, "unavailable") && !is_refused(report)))
+    if (snapshot->unavailable && snapshot->look != SNAPSHOT_LOOK_REFUSED)
         return RANK_UNREACHABLE;
-    return strcmp(kind, "progressing") == 0 ? RANK_PROGRESSING : RANK_UNKNOWN;
+    return finding->kind == FINDING_PROGRESSING ? RANK_PROGRESSING : RANK_UNKNOWN;
 }
 
-static void describe_activity(const struct rank *rank, json_object *report, struct buffer *doing)
+static uint64_t offset_of(const struct finding *finding)
 {
-    const char *kind = json_text(rank_finding(report), "kind", "unknown");
-    const char *in = *rank->running ? " in " : "";
-    switch (rank->activity) {
-    case RANK_COLLECTIVE:
-        buffer_printf(doing, "in %s", rank->running);
-        /* Each rank of a collective uses as many channels, a block each; not so in send/receive. */
-        if (!starts_with(rank->running, "SendRecv")) {
-            uint64_t blocks = dim3_volume(json_dim3(collective_kernel(report), "grid"));
-            buffer_printf(doing, " (%s)", text_count(blocks, "block").text);
-        }
-        break;
-    case RANK_STUCK:
-        buffer_printf(doing, "stuck%s%s (%s)", in, rank->running, kind);
-        break;
-    case RANK_PROGRESSING:
-        buffer_printf(doing, "making progress%s%s%s", in, rank->running,
-                      rank->unread ? " on some streams" : "");
-        break;
-    case RANK_IDLE:
-        buffer_printf(doing, "idle on the GPU");
-        break;
-    case RANK_UNREACHABLE:
-        buffer_printf(doing, "unreachable (%s)",
-                      json_text(report, "problem", json_text(report, "unavailable", "")));
-        break;
-    default:
-        if (rank->unread)
-            buffer_printf(doing, "waiting for GPU work (not safe to attach)");
-        else
-            buffer_printf(doing, "busy%s%s, and it is not known why", in, rank->running);
-    }
+    struct symbolizer *symbolizer = finding->gpu->symbolizer;
+    struct cubin *cubin =
+        finding->kernel
+            ? symbolizer_cubin(symbolizer,
+                               (uint32_t)(finding->kernel - symbolizer->snapshot->kernels.items),
+                               finding->pc)
+            : NULL;
+    const struct cubin_function *function = cubin ? cubin_function_at(cubin, finding->pc) : NULL;
+    return function ? finding->pc - function->address : 0;
 }
 
-static int compare_launches(const void *left, const void *right)
+static int compare_operations(const void *left, const void *right)
 {
-    return strcmp(((const struct rank_launches *)left)->operation,
-                  ((const struct rank_launches *)right)->operation);
+    return compare_names(((const struct rank_launches *)left)->operation,
+                         ((const struct rank_launches *)right)->operation);
 }
 
-static bool read_launches(struct rank *rank, json_object *collectives)
+static bool count_launches(struct rank *rank, const struct snapshot *snapshot)
 {
-    json_each (counted, collectives) {
+    vector_each (counted, &snapshot->collectives) {
         struct rank_launches *launches = vector_push(&rank->launches);
         if (!launches)
             return false;
-        launches->operation = operation_of(json_text(counted, "kernel", NULL));
-        launches->count = json_integer(counted, "launches", 0);
+        *launches = (struct rank_launches){operation_of(counted->kernel),
+                                           (int64_t)MINIMUM(counted->launches, INT64_MAX)};
         if (!launches->operation)
             return false;
         if (__builtin_add_overflow(rank->launch_total, launches->count, &rank->launch_total))
@@ -165,75 +139,58 @@ static bool read_launches(struct rank *rank, json_object *collectives)
     }
     if (rank->launches.count)
         qsort(rank->launches.items, rank->launches.count, sizeof *rank->launches.items,
-              compare_launches);
+              compare_operations);
     return true;
 }
 
-static int64_t quiet_time(json_object *report)
+bool rank_init_silent(struct rank *rank, const struct snapshot *process, const char *problem)
 {
-    int64_t now = json_seconds(report, "time");
-    int64_t launched = 0;
-    json_each (launch, json_get(report, "launches"))
-        launched = MAXIMUM(launched, json_seconds(launch, "time"));
-    if (launched == 0)
-        return NEVER;
-    return now > launched ? now - launched : 0;
+    *rank = (struct rank){
+        .ranked = process->ranked,
+        .number = process->ranked ? process->rank : 0,
+        .world_size = process->ranked ? process->world_size : 0,
+        .pid = process->pid,
+        .host = strdup(process->host ? process->host : "?"),
+        .time = process->time,
+        .since_launch = host_since_launch(process),
+        .look = process->look,
+        .activity = RANK_UNREACHABLE,
+        .problem = problem ? strdup(problem) : NULL,
+    };
+    return rank->host && (rank->problem || !problem);
 }
 
-static bool name_state(struct rank *rank, json_object *report)
+bool rank_init(struct rank *rank, const struct diagnosis *diagnosis,
+               const struct grouping *grouping)
 {
-    SCOPED(buffer_deinit) struct buffer text = {0};
-    describe_activity(rank, report, &text);
-    rank->doing = strdup(buffer_text(&text));
-    if (rank->activity == RANK_STUCK) {
-        json_object *row = json_at(json_get(rank_finding(report), "details"), 0);
-        json_object *frame = json_at(json_get(row, "frames"), 0);
-        buffer_printf(&text, "\n%s", json_text(frame, "offset", ""));
-    }
-    /* The counts of ranks that move depend on the instant at which each was captured. */
-    vector_each (launches, &rank->launches) {
-        if (rank->activity != RANK_PROGRESSING && rank->activity != RANK_UNREACHABLE)
-            buffer_printf(&text, "\n%s %" PRId64, launches->operation, launches->count);
-    }
-    rank->state = text.failed ? NULL : TAKE(text.data);
-    return rank->doing && rank->state;
-}
-
-bool rank_init(struct rank *rank, json_object *report, const char *file)
-{
-    json_object *finding = rank_finding(report);
-    const char *kernel = json_text(finding, "kernel", NULL);
-    rank->ranked = json_get(report, "rank") != NULL;
-    rank->number = (uint32_t)json_integer(report, "rank", 0);
-    rank->world_size = (uint32_t)json_integer(report, "world_size", 0);
-    rank->pid = (uint32_t)json_integer(report, "pid", 0);
-    rank->time = json_seconds(report, "time");
-    rank->quiet = quiet_time(report);
-    rank->activity = activity_of(report);
-    rank->unread = json_get(finding, "still") || json_length(json_get(finding, "still_streams"));
-    rank->host = strdup(json_text(report, "host", "?"));
-    rank->cause = strdup(json_text(finding, "summary", ""));
-    rank->file = file ? strdup(file) : NULL;
-    if (rank->activity == RANK_COLLECTIVE)
-        rank->running = running_operation(report, collective_kernel(report));
-    else
-        rank->running = strdup(kernel ? text_function(kernel).text : "");
-    const char *text =
-        finding ? json_object_to_json_string_ext(report, JSON_C_TO_STRING_PLAIN) : NULL;
-    rank->report = text ? strdup(text) : NULL;
-    return rank->host && rank->cause && rank->running &&
-           read_launches(rank, json_get(report, "collectives")) && name_state(rank, report);
-}
-
-bool rank_reclassify(struct rank *rank, enum rank_activity activity)
-{
-    const char *doing = activity == RANK_MISSING ? "missing" : "idle, and no rank of the job";
+    struct symbolizer *symbolizer = diagnosis->gpu.symbolizer;
+    const struct snapshot *snapshot = symbolizer->snapshot;
+    const struct finding *finding = main_finding(diagnosis);
+    const struct snapshot_kernel *collective =
+        own_cause(diagnosis) ? NULL : collective_kernel(symbolizer, grouping);
+    enum rank_activity activity = collective ? RANK_COLLECTIVE : activity_of(finding);
+    if (!rank_init_silent(rank, snapshot,
+                          activity == RANK_UNREACHABLE ? snapshot->unavailable : NULL) ||
+        !count_launches(rank, snapshot))
+        return false;
     rank->activity = activity;
-    free(rank->doing);
-    free(rank->state);
-    rank->doing = strdup(doing);
-    rank->state = strdup(doing);
-    return rank->doing && rank->state;
+    rank->finding = (uint32_t)(finding - diagnosis->findings.items);
+    rank->unread = snapshot->look == SNAPSHOT_LOOK_REFUSED && activity == RANK_UNKNOWN;
+    vector_each (stream, &snapshot->streams)
+        rank->unread |= snapshot->look != SNAPSHOT_LOOK_GPU && stream_stands_still(stream);
+    if (activity == RANK_STUCK) {
+        rank->kind = finding->kind;
+        rank->offset = offset_of(finding);
+    }
+    const char *symbol = symbol_of(symbolizer, finding->kernel);
+    if (!collective && !symbol)
+        return true;
+    rank->running = collective ? running_operation(symbolizer, grouping, collective)
+                               : demangle(symbol, DEMANGLE_SHORT);
+    /* Each rank of a collective uses as many channels, a block each; not so in send/receive. */
+    if (collective && rank->running && strncmp(rank->running, "SendRecv", strlen("SendRecv")) != 0)
+        rank->blocks = dim3_volume(collective->grid);
+    return rank->running != NULL;
 }
 
 void rank_deinit(struct rank *rank)
@@ -244,16 +201,32 @@ void rank_deinit(struct rank *rank)
     free(rank->host);
     free(rank->file);
     free(rank->running);
-    free(rank->doing);
-    free(rank->cause);
-    free(rank->state);
+    free(rank->problem);
     free(rank->report);
+    *rank = (struct rank){0};
+}
+
+int rank_compare_states(const struct rank *a, const struct rank *b)
+{
+    const uint64_t left[] = {a->activity, a->unread, a->blocks,
+                             a->kind,     a->offset, rank_counts_matter(a) ? a->launches.count : 0};
+    const uint64_t right[] = {b->activity, b->unread,
+                              b->blocks,   b->kind,
+                              b->offset,   rank_counts_matter(b) ? b->launches.count : 0};
+    int order = memcmp(left, right, sizeof left);
+    order = order ? order : compare_names(a->running, b->running);
+    order = order ? order : compare_names(a->problem, b->problem);
+    for (size_t i = 0; !order && rank_counts_matter(a) && i < a->launches.count; i++) {
+        order = compare_operations(&a->launches.items[i], &b->launches.items[i]);
+        order = order ? order : COMPARE(a->launches.items[i].count, b->launches.items[i].count);
+    }
+    return order;
 }
 
 int64_t rank_launch_count(const struct rank *rank, const char *operation)
 {
     vector_each (launches, &rank->launches) {
-        if (strcmp(launches->operation, operation) == 0)
+        if (compare_names(launches->operation, operation) == 0)
             return launches->count;
     }
     return 0;

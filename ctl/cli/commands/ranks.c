@@ -21,7 +21,6 @@ enum {
 static struct gathering gathering_for(const struct invocation *invocation)
 {
     return (struct gathering){
-        .job = JOB_EMPTY,
         .parts = invocation_text(invocation, "html") ? REPORT_PLACEMENT : REPORT_STANDARD,
     };
 }
@@ -29,14 +28,17 @@ static struct gathering gathering_for(const struct invocation *invocation)
 static void gathering_deinit(struct gathering *gathering)
 {
     job_deinit(&gathering->job);
+    json_object_put(gathering->notes);
 }
 
 static bool present(struct invocation *invocation, struct gathering *gathering, struct error *error)
 {
-    SCOPED_JSON json_object *report = job_report(&gathering->job, error);
+    SCOPED_JSON json_object *report = gathering->job.ranks.count && job_compare(&gathering->job)
+                                          ? job_report(&gathering->job, gathering->notes)
+                                          : NULL;
     const char *page = invocation_text(invocation, "html");
     if (!report)
-        return false;
+        return fail_memory(error);
     struct error problem;
     bool written = page && html_write(report, page, &problem);
     if (page && !written)

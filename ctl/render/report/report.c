@@ -1,6 +1,8 @@
 #include "ctl/render/report/report.h"
 
-#include "ctl/analysis/groups.h"
+#include <string.h>
+
+#include "ctl/analysis/job/rank.h"
 #include "ctl/render/findings/findings.h"
 #include "ctl/render/members.h"
 #include "ctl/render/report/frames.h"
@@ -23,7 +25,6 @@ struct builder {
 
 static void add_process(const struct snapshot *snapshot, json_object *report)
 {
-    static const char *const looks[] = {"gpu", "moving", "idle", "refused"};
     json_set_integer(report, "format", REPORT_FORMAT);
     json_set_integer(report, "pid", snapshot->pid);
     json_set_text(report, "host", snapshot->host);
@@ -38,7 +39,7 @@ static void add_process(const struct snapshot *snapshot, json_object *report)
     json_set_integer(report, "samples", (int64_t)snapshot->samples.count);
     json_set_text(report, "agent_version", snapshot->agent_version);
     json_set_text(report, "api_version", snapshot->api_version);
-    json_set_text(report, "look", looks[snapshot->look]);
+    json_set_text(report, "look", snapshot_look_names[snapshot->look]);
     json_set_text(report, "unavailable", snapshot->unavailable);
     if (snapshot->releasing_thread)
         json_set_integer(report, "releasing_thread", snapshot->releasing_thread);
@@ -179,8 +180,9 @@ static void add_placement(const struct builder *builder)
         add_map(builder, &builder->snapshot->devices.items[i], add_item(list));
 }
 
-json_object *report_build(const struct snapshot *snapshot, enum report_parts parts,
-                          struct error *error)
+/* `rank` may be NULL. */
+static json_object *build(const struct snapshot *snapshot, enum report_parts parts,
+                          struct rank *rank, struct error *error)
 {
     SCOPED_JSON json_object *report = json_object_new_object();
     SCOPED_SYMBOLIZER struct symbolizer *symbolizer = symbolizer_create(snapshot);
@@ -190,7 +192,8 @@ json_object *report_build(const struct snapshot *snapshot, enum report_parts par
     add_process(snapshot, report);
     if (!symbolizer || !grouping_build(snapshot, symbolizer, &grouping, NULL) ||
         !diagnosis_init(&diagnosis, symbolizer) ||
-        !json_set(report, "findings", findings_json(&diagnosis))) {
+        !json_set(report, "findings", findings_json(&diagnosis)) ||
+        (rank && !rank_init(rank, &diagnosis, &grouping))) {
         (void)fail_memory(error);
         return NULL;
     }
@@ -201,4 +204,24 @@ json_object *report_build(const struct snapshot *snapshot, enum report_parts par
     if (parts & REPORT_PLACEMENT)
         add_placement(&builder);
     return TAKE(report);
+}
+
+json_object *report_build(const struct snapshot *snapshot, enum report_parts parts,
+                          struct error *error)
+{
+    return build(snapshot, parts, NULL, error);
+}
+
+bool report_build_rank(const struct snapshot *snapshot, enum report_parts parts, struct rank *rank,
+                       struct error *error)
+{
+    SCOPED_JSON json_object *report = build(snapshot, parts, rank, error);
+    if (!report)
+        return false;
+    /* Ranks whose kernels show under one name are not told apart. */
+    SCOPED_FREE char *running = TAKE(rank->running);
+    rank->running = running ? strdup(text_function(running).text) : NULL;
+    const char *text = json_object_to_json_string_ext(report, JSON_C_TO_STRING_PLAIN);
+    rank->report = text ? strdup(text) : NULL;
+    return (rank->report && (rank->running || !running)) || fail_memory(error);
 }

@@ -18,6 +18,8 @@
 #include "base/json.h"
 #include "snapshot/snapshot.h"
 
+struct rank;
+
 enum report_parts {
     REPORT_STANDARD = 0,
     REPORT_PLACEMENT = 1 << 0,
@@ -26,6 +28,11 @@ enum report_parts {
 /* The caller owns the result. */
 json_object *report_build(const struct snapshot *snapshot, enum report_parts parts,
                           struct error *error);
+
+/* Fills an empty rank (ctl/analysis/job/rank.h), with the report's text in it. Either way it then
+ * needs rank_deinit(). */
+bool report_build_rank(const struct snapshot *snapshot, enum report_parts parts, struct rank *rank,
+                       struct error *error);
 
 /* One screen that opens with the answer or, when `full`, everything. */
 void report_print(json_object *report, bool full);

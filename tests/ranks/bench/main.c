@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/parse.h"
 #include "ctl/analysis/job/job.h"
 #include "snapshot/file.h"

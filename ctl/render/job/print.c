@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "ctl/analysis/job/job.h"
+#include "ctl/render/job/job.h"
 #include "ctl/render/report/frames.h"
 #include "ctl/render/report/report.h"
 

@@ -1,0 +1,16 @@
+/* The report that compares a job's ranks (docs/jobs.md). Building may run on any thread; printing
+ * is for the main thread. */
+#pragma once
+
+#include "base/json.h"
+#include "ctl/analysis/job/job.h"
+
+/* For a job that has been compared. `notes` is a borrowed array of sentences on how it was
+ * gathered, or NULL. The caller owns the result, which is NULL when out of memory. */
+json_object *job_report(const struct job *job, json_object *notes);
+
+/* One screen or, when `full`, everything. */
+void job_print(json_object *report, bool full);
+
+/* A job's `findings`, for job_report(). */
+void job_add_findings(json_object *list, const struct job *job);

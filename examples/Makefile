@@ -74,7 +74,7 @@ $(addprefix $(out)/,$(names)): $(out)/%: $(out)/objects/%.o $(library)
 	$(link)
 
 $(out)/driver_api: $(out)/source/driver_api.c
-	$(CC) -O2 -Wall -I$(cuda_include) -o $@ $< -L$(cuda_lib)/stubs -lcuda
+	$(CC) -O2 -Wall -pthread -I$(cuda_include) -o $@ $< -L$(cuda_lib)/stubs -lcuda
 
 # The runtime lies beside the programs, so that the folder runs wherever it is copied.
 $(out)/objects/runtime: $(wildcard $(cuda_lib)/libcudart.so.??)

@@ -2,6 +2,7 @@
 // argument, and releases the kernel at a line of input or after five minutes.
 #include <cuda.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -34,6 +35,14 @@ static CUfunction load_kernel(const char *path)
     return kernel;
 }
 
+static void *release_on_input(void *sequence)
+{
+    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+    poll(&input, 1, LIMIT_MILLISECONDS);
+    __atomic_store_n((unsigned *)sequence, 1, __ATOMIC_SEQ_CST);
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2) {
@@ -54,9 +63,12 @@ int main(int argc, char **argv)
     printf("address: %p\nvalue: 0\nready\n", (void *)sequence);
     fflush(stdout);
 
-    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    poll(&input, 1, LIMIT_MILLISECONDS);
-    *sequence = wanted;
+    pthread_t releaser;
+    if (pthread_create(&releaser, NULL, release_on_input, (void *)sequence) != 0) {
+        return 1;
+    }
+    CHECK(cuCtxSynchronize());
+    pthread_join(releaser, NULL);
     unsigned count = 0;
     CHECK(cuMemcpyDtoH(&count, passed, sizeof count));
     return count == THREADS ? 0 : 1;

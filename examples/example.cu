@@ -114,7 +114,7 @@ void wait_for_work(Release release)
     CHECK(pthread_create(&releaser, nullptr, release_on_input, &release));
     puts("ready");
     backlog_issue();
-    CHECK(cudaStreamSynchronize(work_stream));
+    CHECK(backlog.streams > 1 ? cudaDeviceSynchronize() : cudaStreamSynchronize(work_stream));
     puts("finished");
     pthread_join(releaser, nullptr);
     check(!backlog_verify(), "counting the kernels queued behind");

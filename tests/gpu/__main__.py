@@ -9,7 +9,8 @@ from .harness import archive, bundle, registry
 from .harness.runner import Runner
 
 # The most basic areas come first, in case the budget runs out.
-FIRST_AREAS = "dump lifecycle verdicts watchdog reports breakpoints control state variables faults"
+FIRST_AREAS = """dump healthy blocked pacing driver_tools lifecycle verdicts watchdog reports
+    breakpoints control state variables faults"""
 
 
 def parse_options():
@@ -17,9 +18,10 @@ def parse_options():
     add = parser.add_argument
     add("patterns", nargs="*", help="areas, tests, glob patterns, `slow` or `alone` (default: all)")
     add("-x", "--except", dest="unwanted", action="append", default=[], metavar="PATTERN")
-    add("-j", "--jobs", type=int, default=3, help="how many quick tests run at once")
+    add("-j", "--jobs", type=int, default=4, help="how many quick tests run at once")
     add("--budget", type=float, default=600, metavar="SECONDS", help="stop after this long")
     add("--out", type=Path, default=bundle.ROOT / "results", metavar="FOLDER")
+    add("--long", action="store_true", help="dump each busy job five times as often")
     add("--list", action="store_true", help="only name the tests")
     return parser, parser.parse_intermixed_args()
 
@@ -38,7 +40,7 @@ def main():
             print(test.name + " (slow)" * test.slow + " (alone)" * test.alone)
         return 0
     with bundle.staged() as stage:
-        passed = Runner(stage, options.budget).run(tests, options.jobs)
+        passed = Runner(stage, options.budget, options.long).run(tests, options.jobs)
         archive.pack(stage / "results", options.out / "suite.tar.xz")
     return 0 if passed else 1
 

@@ -46,11 +46,12 @@ def check_kernel(session, report, name, warps):
     )
 
 
+def is_held(status):
+    return any(call.get("held") for call in status.get("calls", []))
+
+
 def wait_until_held(job):
-    job.wait_for_status(
-        "a thread held by pacing",
-        lambda status: any(call.get("held") for call in status.get("calls", [])),
-    )
+    job.wait_for_status("a thread held by pacing", is_held)
 
 
 def reports_in(session):

@@ -6,7 +6,7 @@ import sys
 from .expectations import check_finding, check_kernel, marked, places, wait_until_held
 from .harness import test
 
-BUSY_DUMPS = 20
+BUSY_DUMPS = 6
 FILTER_PROBE = """
 import ctypes
 libc = ctypes.CDLL(None, use_errno=True)
@@ -68,33 +68,18 @@ def full_gpu(session):
     },
 )
 def full_queue(session, *options):
-    job = session.hang("fill_gpu", "--behind", "5000", *options)
+    job = session.hang("fill_gpu", "--behind", "30000", *options)
     wait_until_held(job)
     check_full_gpu(session, job, job.dump())
     job.release()
 
 
-@test(slow=True)
-def training_runs_ahead(session):
-    job = session.hang("train.py", "behind")
-    wait_until_held(job)
-    check_kernel(session, job.dump(), "await_sequence", 2)
-    job.release()
-    session.equal(job.fact("unchanged"), "True", "whether the epoch's result is unchanged")
-
-
-@test(cases={"900": (900,), "1000": (1000,)})
-def late_release_finishes(session, launches):
-    session.start("late_release", launches, run=["--pacing-bound", "2s"]).ends_with(0)
-
-
-@test()
-def hang_outlasts_pacing_bound(session):
-    job = session.hang("spin_flag", "--behind", "5000", run=["--pacing-bound", "1s"])
-    job.wait_for(".*letting it through.*")
-    status = job.json("status")
-    session.equal((status["state"], status["pacing"]["overruns"]), ("attached", 1), "the overrun")
-    check_kernel(session, job.dump(), "await_sequence", 2)
+@test(alone=True)
+def many_streams_behind(session):
+    """These calls fit, so the thread gets as far as its synchronization."""
+    job = session.hang("fill_gpu", "--behind", "5000", "--streams", "16")
+    job.wait_for("queued")
+    check_full_gpu(session, job, job.dump())
     job.release()
 
 
@@ -146,8 +131,8 @@ def jax(session):
     job.wait_for("ready")
     session.equal(job.fact("platform"), "gpu", "JAX's platform")
     job.wait_for_status("a blocked call", lambda status: status.get("calls"))
-    # A dump can fall between two products.
-    session.check(any(job.dump()["groups"] for _ in range(3)), "no warp in three dumps")
+    # JAX waits outside CUDA, and a dump can fall between two products.
+    session.check(any(job.dump("--force")["groups"] for _ in range(3)), "no warp in three dumps")
     session.check(job.json("launches")["launches"], "the launch history is empty")
     job.release()
 
@@ -155,9 +140,12 @@ def jax(session):
 @test(alone=True, timeout=60, cases={"synchronizing": ("loop",), "printing": ("chatter",)})
 def busy_loop(session, command):
     job = session.puppet("tick", command)
-    for _ in range(BUSY_DUMPS):
-        job.json("dump", "--quick", quiet=True)
-    check_finding(session, job.dump(), "progressing")
+    check_finding(session, job.dump(look="moving"), "progressing")
+    session.equal(job.attaches(), 0, "the attaches for a job that moves")
+    for index in range(BUSY_DUMPS * (5 if session.long else 1)):
+        report = job.json("dump", "--quick", "--warps", quiet=True)
+        session.equal((report["look"], report.get("unavailable")), ("gpu", None), f"dump {index}")
+    check_finding(session, job.dump("--warps"), "progressing")
     job.do("join")
     job.exits_cleanly()
 
@@ -167,6 +155,14 @@ def plain_preload(session):
     preload = {"LD_PRELOAD": session.stage / "lib" / "libwarpspy.so"}
     job = session.hang("spin_flag", agent=False, env=preload)
     check_kernel(session, job.dump(), "await_sequence", 2)
+    job.release()
+
+
+@test()
+def arguments_stay_private(session):
+    job = session.hang("spin_flag", "--seconds=299")
+    command = job.dump()["command"]
+    session.check("spin_flag" in command and "299" not in command, f"the command is {command!r}")
     job.release()
 
 

@@ -7,24 +7,37 @@ import time
 from .expectations import check_kernel
 from .harness import test
 
-TRAINING_DUMPS = 200
-JAX_DUMPS = 150
-OVERLAP_DUMPS = 30
+TRAINING_DUMPS = 40
+JAX_DUMPS = 30
+OVERLAP_DUMPS = 20
+LONG_FACTOR = 5
 GROWTH_DUMPS = 10
 # Measured with no agent involved: the driver never closes these.
 DRIVER_DESCRIPTORS_PER_ATTACH = 4
 ATTACH_SECONDS = 0.15
+WATCH_SECONDS = 0.25
 INTERRUPTIONS = 3
+EXITS = 12
 
 
-def dump_repeatedly(session, job, dumps):
+def dump_repeatedly(session, job, dumps, drains=True):
+    """Attaches in turn at a drained moment, which need not come each time, and amid the work."""
+    dumps *= LONG_FACTOR if session.long else 1
+    refusals = []
     for index in range(dumps):
-        report = job.json("dump", "--samples", 1, quiet=index > 0)
-        session.check(not report.get("unavailable"), f"dump {index}: {report.get('unavailable')}")
+        option = "--force" if index % 2 else "--warps"
+        report = job.json("dump", option, "--samples", 1, quiet=index > 1)
+        outcome = (report["look"], report.get("unavailable"))
+        if option == "--warps" and report["look"] == "refused":
+            refusals.append(report["unavailable"])
+        else:
+            session.equal(outcome, ("gpu", None), f"dump {index}, with {option},")
         if index % 20 == 0 or index == dumps - 1:
             launches = job.json("status", quiet=True)["launches"]
             size = f"{job.descriptors()} descriptors, {job.resident_mebibytes()} MiB"
             session.note(f"{index}: {launches} launches, {size}")
+    session.note(f"refusals: {refusals}")
+    session.check(len(refusals) < dumps // 2 or not drains, f"it never drained: {refusals[:1]}")
 
 
 @test(slow=True, timeout=290)
@@ -37,7 +50,7 @@ def training_is_bit_identical(session):
     session.equal(job.fact("digests"), bare.fact("digests"), "the losses' and weights' digest")
 
 
-@test(slow=True, alone=True, timeout=180)
+@test(slow=True, alone=True, timeout=240)
 def jax_keeps_training(session):
     """JAX replays graphs, queues host functions and sets its context, from several threads."""
     job = session.start("train_jax.py")
@@ -61,11 +74,12 @@ OVERLAPS = {
 }
 
 
-@test(slow=True, alone=True, timeout=45, cases=OVERLAPS)
+@test(slow=True, alone=True, timeout=240, cases=OVERLAPS)
 def attach_overlaps(session, command):
     """Each loop does one kind of work that could meet an attach or a detach in the driver."""
     job = session.puppet("tick", command)
-    dump_repeatedly(session, job, OVERLAP_DUMPS)
+    # A launch that is held back with the lock keeps the host function before it from ending.
+    dump_repeatedly(session, job, OVERLAP_DUMPS, drains=command != "call-host-locked")
     job.do("join", "tick")
     job.exits_cleanly()
 
@@ -93,7 +107,7 @@ def cli_killed_at_random(session):
     job = session.hang("spin_flag")
     for _ in range(8):
         client = job.background("dump")
-        time.sleep(moments.uniform(0, 4 * ATTACH_SECONDS))
+        time.sleep(moments.uniform(0, WATCH_SECONDS + 4 * ATTACH_SECONDS))
         client.signal(signal.SIGKILL)
     job.wait_for_state("standby")
     check_kernel(session, job.dump(), "await_sequence", 2)
@@ -135,20 +149,40 @@ def check_no_socket_in_the_way(session):
     job.exits_cleanly()
 
 
-@test(cases=EVENTS, timeout=30)
+def begin_attach(job, delay):
+    """Returns the client `delay` after the agent has begun the job's first attach."""
+    client = job.background("dump", "--force")
+    while client.running and job.json("status", quiet=True)["state"] == "standby":
+        pass
+    time.sleep(delay)
+    return client
+
+
+@test(cases=EVENTS, timeout=45)
 def during_attach(session, event):
     for round_number in range(INTERRUPTIONS):
-        job = session.puppet("spin")
-        client = job.background("dump")
-        time.sleep(0.01 + ATTACH_SECONDS * round_number / (INTERRUPTIONS - 1))
+        job = session.puppet("spin-unawaited")
+        client = begin_attach(job, ATTACH_SECONDS * round_number / (INTERRUPTIONS - 1))
         event(session, job)
         session.check(client.wait() >= 0, "the CLI was killed by a signal")
     check_no_socket_in_the_way(session)
 
 
+@test(slow=True, timeout=120)
+def exit_from_another_thread_during_attach(session):
+    for attempt in range(EXITS):
+        delay = 1.5 * ATTACH_SECONDS * attempt / EXITS
+        job = session.puppet("spin-unawaited" if attempt % 2 else "tick")
+        client = begin_attach(job, delay)
+        job.begin("exit-from-thread")
+        status = job.wait()
+        session.check(status == 0, f"status {status} at {delay:.3f} s: {job.output[-200:]!r}")
+        session.check(client.wait() >= 0, "the CLI was killed by a signal")
+
+
 @test(cases=EVENTS)
 def while_stopped(session, event):
-    job = session.puppet("spin")
-    job.json("pause")
+    job = session.puppet("spin-unawaited")
+    job.json("pause", "--force")
     event(session, job)
     check_no_socket_in_the_way(session)

@@ -2,19 +2,7 @@
 
 from .expectations import check_finding
 from .harness import test
-
-
-def start_rank(session, rank, bug):
-    # NCCL refuses two ranks on one GPU unless it takes them for two hosts.
-    settings = {
-        "RANK": rank,
-        "WORLD_SIZE": 2,
-        "NCCL_HOSTID": f"host{rank}",
-        "NCCL_SOCKET_IFNAME": "lo",
-        "NCCL_IB_DISABLE": 1,
-        "NCCL_DEBUG": "WARN",
-    }
-    return session.start("ranks.py", bug, session.scratch / "meeting", env=settings)
+from .nccl import start_rank
 
 
 def check_odd_rank(session, report, kind, running, others_running):
@@ -34,7 +22,7 @@ def check_odd_rank(session, report, kind, running, others_running):
     },
 )
 def nccl(session, bug, *expected):
-    ranks = [start_rank(session, rank, bug) for rank in range(2)]
+    ranks = [start_rank(session, rank, "ranks.py", bug) for rank in range(2)]
     for rank in ranks:
         rank.wait_for("paused")
     session.wait_for_turn()

@@ -94,7 +94,7 @@ def fault_while_attached(session, program):
 def fault_after_dump(session):
     job = session.start("fault_load", "--pause")
     job.wait_for("paused")
-    job.dump()
+    job.dump("--warps")
     job.wait_for_state("standby")
     job.send()
     job.ends_with(1)

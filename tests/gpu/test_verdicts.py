@@ -36,6 +36,8 @@ VERDICTS = {
     "unknown_stale": ("unknown", (), {}),
 }
 LARGE = ("grid_barrier", "grid_generation", "fill_gpu", "slow_waves")
+# A dump of these has no reason to attach, unless it is asked for warps.
+HOST_LOOKS = {"slow_steps": "moving", "idle_input": "idle", "idle_worker": "idle"}
 WITHOUT_A_LINE = ("stream-wait", "progressing", "idle", "unknown")
 
 
@@ -46,7 +48,10 @@ def cases(*left_out):
 
 def check_verdict(session, job, name, recording):
     kind, facts, fields = VERDICTS[name]
-    report = job.dump(name=recording)
+    if look := HOST_LOOKS.get(name):
+        check_finding(session, job.dump(name=f"{recording}-host", look=look), kind)
+        session.equal(job.attaches(), 0, "the attaches")
+    report = job.dump(*["--warps"] * bool(look), name=recording)
     finding = check_finding(session, report, kind, job, facts)
     for field, value in fields.items():
         session.equal(finding.get(field), value, field)

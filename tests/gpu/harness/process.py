@@ -117,13 +117,18 @@ class Job(Process):
     def background(self, command, *arguments):
         return self.session.background(command, "-p", self.pid, *arguments)
 
-    def dump(self, *arguments, name=None):
-        """Saves a snapshot in the test's folder, and returns its report."""
+    def dump(self, *arguments, name=None, look="gpu"):
+        """Saves a snapshot in the test's folder, and returns its report, which must go as far as
+        `look`."""
         self.snapshot = self.session.new_file(name or self.label, ".warpspy")
         report = self.json("dump", "-o", self.snapshot, *arguments)
-        if report.get("unavailable"):
-            raise Failure(f"the dump could not read the GPU: {report['unavailable']}")
+        if report["look"] != look or (look == "gpu" and report.get("unavailable")):
+            evidence = [report.get(field) for field in ("look", "unavailable", "calls", "streams")]
+            raise Failure(f"the dump gave no {look} look: {evidence}")
         return report
+
+    def attaches(self):
+        return self.json("status", quiet=True)["debugger"]["attaches"]
 
     def wait_for_status(self, what, condition):
         """Waits for the agent to exist and for its status to meet `condition`."""

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from .session import Failure, Session, Skip
 
 SHOWN_FAILURES = 3
-SLOW_WORKERS = 6
+SLOW_WORKERS = 8
 SHORTEST_USEFUL_SECONDS = 2
 
 
@@ -32,8 +32,9 @@ def run_limited(session, limit, body, *arguments):
 
 
 class Runner:
-    def __init__(self, stage, budget):
+    def __init__(self, stage, budget, long=False):
         self.stage = stage
+        self.long = long
         self.started = time.monotonic()
         self.deadline = self.started + budget
         self.outcomes = collections.defaultdict(list)
@@ -64,7 +65,7 @@ class Runner:
             if seconds_left() < SHORTEST_USEFUL_SECONDS:
                 self.outcomes["not run"].append(test.name)
                 return
-            session = Session(self.stage, test.name, take_turn)
+            session = Session(self.stage, test.name, take_turn, self.long)
             self._sessions.append(session)
             try:
                 run_limited(session, seconds_left(), test.body, *test.arguments)
@@ -73,7 +74,7 @@ class Runner:
                 outcome, remarks = "skipped", [str(reason)]
         self.outcomes[outcome].append(test.name)
         heading = f"{outcome:7} {time.monotonic() - started:5.1f} s  {test.name}"
-        self.say("\n        ".join([heading, *(text[:400] for text in remarks[:SHOWN_FAILURES])]))
+        self.say("\n        ".join([heading, *(text[:600] for text in remarks[:SHOWN_FAILURES])]))
 
     def run(self, tests, jobs):
         """Returns whether every test ran and none failed."""

@@ -24,12 +24,13 @@ class Skip(Exception):
 
 
 class Session:
-    def __init__(self, stage, name, take_turn=None):
+    def __init__(self, stage, name, take_turn=None, long=False):
         self.stage = stage
         self.folder = make_folder(stage / "results" / name)
         self.sockets = make_folder(stage / "sockets" / name, 0o700)
         self.scratch = make_folder(stage / "scratch" / name)
         self.warpspy = stage / "bin" / "warpspy"
+        self.long = long  # whether to repeat things more often than a quick run can
         self.failures = []
         self.waiting_for = "nothing"
         self._started = time.monotonic()
@@ -114,7 +115,7 @@ class Session:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("WARPSPY_", "XDG_", "PYTHONPATH"))
+            if not name.startswith(("WARPSPY_", "XDG_", "PYTHONPATH", "CUDA_SCALE_"))
         }
         return inherited | {
             "HOME": str(self.stage / "home"),
@@ -147,12 +148,12 @@ class Session:
             self._processes.append(process)
         return process
 
-    def start(self, program, *arguments, run=(), agent=True, under=(), **options):
+    def start(self, program, *arguments, run=(), agent=True, under=(), label=None, **options):
         """Starts an example or a subject: under `warpspy run` with the options `run`, or bare."""
         command = [sys.executable, program] if program.endswith(".py") else [f"./{program}"]
         if agent:
             command = [self.warpspy, "run", *run, "--", *command]
-        label = Path(program).stem + ("" if agent else "-bare")
+        label = (label or Path(program).stem) + ("" if agent else "-bare")
         options.setdefault("kind", Job)
         return self.spawn(label, [*under, *command, *arguments], **options)
 

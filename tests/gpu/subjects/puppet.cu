@@ -1,6 +1,7 @@
 // Does what each line of input names, then prints "done" and a count. It takes the agent through
 // the corners of a program's life at the moments that a test chooses.
 #include <cuda.h>
+#include <semaphore.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <string>
 #include <thread>
 
 #include "example.cuh"
@@ -17,6 +19,7 @@ constexpr int limit_seconds = 300;
 constexpr int page_bytes = 4096;
 constexpr int captured_launches = 3000;
 constexpr int burst = 20;
+constexpr int entering_microseconds = 20000;
 
 alignas(page_bytes) static unsigned page[page_bytes / sizeof(unsigned)];
 static volatile unsigned *const flag = page;
@@ -25,6 +28,7 @@ static unsigned *ticks;
 static CUcontext extra_context;
 static cudaStream_t capturing;
 static std::thread *looper;
+static std::thread *waiter;
 static std::atomic<bool> looping;
 
 __global__ void spin(const volatile unsigned *word)
@@ -61,9 +65,38 @@ static void start_spinning()
     spin<<<1, 64>>>(device_flag);
 }
 
-static void release()
+// Another thread waits for the kernel, which makes it a hang that may be attached to.
+static void start_hanging()
+{
+    static std::atomic<bool> entering;
+    CUcontext context;
+    start_spinning();
+    CHECK(cuCtxGetCurrent(&context));
+    entering = false;
+    waiter = new std::thread([context] {
+        CHECK(cuCtxSetCurrent(context));
+        entering = true;
+        CHECK(cuStreamSynchronize(CU_STREAM_LEGACY));
+    });
+    while (!entering) {
+        std::this_thread::yield();
+    }
+    usleep(entering_microseconds);
+}
+
+static void end_spinning()
 {
     *flag = 1;
+    if (waiter != nullptr) {
+        waiter->join();
+        delete waiter;
+        waiter = nullptr;
+    }
+}
+
+static void release()
+{
+    end_spinning();
     CHECK(cudaDeviceSynchronize());
 }
 
@@ -148,7 +181,7 @@ static void join_loop()
 
 static void reset_device()
 {
-    *flag = 1;
+    end_spinning();
     CHECK(cudaDeviceReset());
     ticks = nullptr;
 }
@@ -246,15 +279,21 @@ static void fork_children()
 
 static void leave()
 {
-    *flag = 1;
+    end_spinning();
     exit(0);
+}
+
+static void leave_from_thread()
+{
+    std::thread(leave).join();
 }
 
 static const struct {
     const char *name;
     void (*run)();
 } commands[] = {
-    {"spin\n", start_spinning},
+    {"spin\n", start_hanging},
+    {"spin-unawaited\n", start_spinning},
     {"release\n", release},
     {"tick\n", tick_once},
     {"reset\n", reset_device},
@@ -266,6 +305,7 @@ static const struct {
     {"fork\n", fork_children},
     {"copy\n", try_copy},
     {"exit\n", leave},
+    {"exit-from-thread\n", leave_from_thread},
     {"loop\n", start_loop<tick_once>},
     {"chatter\n", start_loop<chatter_once>},
     {"call-host\n", start_loop<call_host<false>>},
@@ -288,15 +328,34 @@ static void carry_out(const char *line)
     example::check(1, line);
 }
 
+// This thread has queued work, so it must be parked while it waits: in read() it would count as one
+// that could still release a kernel.
+static std::string next_line()
+{
+    std::string line;
+    sem_t done;
+    sem_init(&done, 0, 0);
+    std::thread reader([&] {
+        for (char letter = 0; letter != '\n' && read(STDIN_FILENO, &letter, 1) == 1;) {
+            line += letter;
+        }
+        sem_post(&done);
+    });
+    while (sem_wait(&done) != 0) {
+    }
+    reader.join();
+    return line;
+}
+
 int main()
 {
     setvbuf(stdout, nullptr, _IOLBF, 0);
     alarm(limit_seconds);
     CHECK(cudaFree(nullptr));
     puts("ready");
-    char line[64];
-    for (int count = 1; fgets(line, sizeof line, stdin) != nullptr; count++) {
-        carry_out(line);
+    std::string line;
+    for (int count = 1; !(line = next_line()).empty(); count++) {
+        carry_out(line.c_str());
         printf("done %d\n", count);
     }
     leave();

@@ -5,6 +5,9 @@ stuck    after a line of input, one step waits behind such a kernel
 eager    the same epoch again and again until a line of input; prints the distinct results
 graphs   the same, with the step captured in a CUDA graph
 profile  counts the kernels that torch.profiler sees in a step
+profile-later  eager, then profile, then backward
+backward       one step waits behind a stuck kernel, until a line of input releases it
+new-operator   so does an operator whose code has yet to be loaded
 timed    for each line of input, prints the mean time of a batch of steps; for "pairs N step",
          the times of N steps with the agent's hooks and N that bypass them, taken in turn; for
          "pairs N read", the same of steps that read their loss; for "pairs N mark", with no agent,
@@ -89,19 +92,33 @@ class Training:
         return "sha256-" + hashlib.sha256(data).hexdigest()[:16]
 
 
+def hang(gate, blocks=1):
+    gate.close(blocks)
+    example.expect("address", hex(gate.flag.data_ptr()))
+    example.expect("value", 0)
+    example.release_on_input(gate.open)
+
+
 def run_behind(training, steps, blocks=1, pause=False):
     training.queue_epoch(steps)
     before = training.digest()
     gate = Gate()
     if pause:
         example.pause("paused", hangs=False)
-    gate.close(blocks)
-    example.expect("address", hex(gate.flag.data_ptr()))
-    example.expect("value", 0)
-    example.release_on_input(gate.open)
+    hang(gate, blocks)
     training.queue_epoch(steps)
     torch.cuda.synchronize()
     example.expect("unchanged", training.digest() == before)
+
+
+def run_new_operator(training):
+    angles = torch.empty_like(training.losses)
+    gate = Gate()
+    torch.cuda.synchronize()
+    hang(gate)
+    torch.atan2(training.losses, training.losses, out=angles)
+    print("returned")
+    torch.cuda.synchronize()
 
 
 def repeat_epochs(training):
@@ -125,6 +142,12 @@ def count_kernels(training):
         torch.cuda.synchronize()
     on_gpu = torch.autograd.DeviceType.CUDA
     example.expect("kernels", sum(event.device_type == on_gpu for event in profile.events()))
+
+
+def profile_later(training):
+    repeat_epochs(training)
+    count_kernels(training)
+    run_behind(training, 1)
 
 
 def time_calls(step, steps):
@@ -237,6 +260,9 @@ MODES = {
     "eager": repeat_epochs,
     "graphs": repeat_graph_epochs,
     "profile": count_kernels,
+    "profile-later": profile_later,
+    "backward": lambda training: run_behind(training, 1),
+    "new-operator": run_new_operator,
     "timed": time_steps,
 }
 

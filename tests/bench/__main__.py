@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
@@ -20,10 +21,11 @@ WITH_GPU = [
     dumps.dump,
     attached.attached,
     dumps.pytorch,
-    training.training_hooks,
+    dumps.moving,
     training.training,
 ]
 ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU}
+ROW_SECONDS = 120
 
 
 def describe_gpu():
@@ -39,26 +41,28 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="run bench", description=__doc__)
     add = parser.add_argument
     add("rows", nargs="*", help=f"any of {', '.join(ROWS)} (default: all that can run here)")
-    add("--budget", type=float, default=900, metavar="SECONDS", help="stop after this long")
+    add("--budget", type=float, default=math.inf, metavar="SECONDS", help="stop after this long")
     add(
-        "--row-budget",
-        type=float,
-        default=300,
-        metavar="SECONDS",
-        help="the same for each row; training takes all of it, and more narrows its interval",
+        "--length",
+        type=int,
+        default=1,
+        metavar="N",
+        help="take N times as many samples, which narrows the intervals; 1 takes about two minutes",
     )
     add("--out", type=Path, default=bundle.ROOT / "results", metavar="FOLDER")
     options = parser.parse_intermixed_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    if options.length < 1:
+        parser.error("--length must be at least 1")
     return options
 
 
-def run_row(stage, name, limit):
+def run_row(stage, name, length, limit):
     """Returns the row's comparisons and what went wrong."""
     session, found = Session(stage, name), []
     try:
-        run_limited(session, limit, lambda _: found.extend(ROWS[name](session)))
+        run_limited(session, limit, lambda _: found.extend(ROWS[name](session, length)))
     except Skip as reason:
         print(f"{name} is skipped: it {reason}", file=sys.stderr)
     return ([] if session.failures else found), [f"{name}: {text}" for text in session.failures]
@@ -74,8 +78,8 @@ def main():
     print("\n".join(lines), flush=True)
     with bundle.staged() as stage:
         for name in names:
-            limit = min(options.row_budget, deadline - time.monotonic())
-            found, failures = run_row(stage, name, limit)
+            limit = min(ROW_SECONDS * options.length, deadline - time.monotonic())
+            found, failures = run_row(stage, name, options.length, limit)
             comparisons += found
             problems += failures
             for row in found:

@@ -4,16 +4,14 @@ import statistics
 
 from gpu import cuda_gdb
 
-from .comparison import Comparison, Paired, Resampled
-from .turns import take_pairs, take_turns
+from .comparison import Comparison, Resampled
+from .turns import take_turns
 
-# Processes differ by more than the debuggers do, so it takes several waves of them.
-WAVES, COPIES, ROUNDS, BATCH = 6, 8, 12, 250
-PAIRED_COPIES, PAIRS = 2, 20
+COPIES, ROUNDS, BATCH = 3, 6, 250
 
 
 def run_wave(session):
-    """Returns our processes and cuda-gdb's, which have ended, and the pairs that ours timed."""
+    """Returns our processes and cuda-gdb's, which have ended."""
     # cuda-gdb cannot run under the filter, which slows each of these launches' system calls.
     options = {"run": ["--break", "never_launched"], "confine": ["--no-filter"]}
     jobs = [session.start("launches", BATCH, **options) for _ in range(COPIES)]
@@ -23,11 +21,10 @@ def run_wave(session):
     session.check(
         jobs[0].json("breakpoints")["breakpoints"][0]["sites"], "the breakpoint is not set"
     )
-    pairs = take_pairs(session, jobs[:PAIRED_COPIES], PAIRS, "call", 1e3, BATCH)
     for process in jobs + debuggers:
         process.child.stdin.close()
         process.ends_with(0)
-    return jobs, debuggers, pairs
+    return jobs, debuggers
 
 
 def usual(processes, fact, scale):
@@ -37,19 +34,17 @@ def usual(processes, fact, scale):
     ]
 
 
-def attached(session):
-    ours, theirs, pairs = [], [], []
-    for _ in range(WAVES):
-        jobs, debuggers, timed = run_wave(session)
+def attached(session, length):
+    ours, theirs = [], []
+    for _ in range(length):
+        jobs, debuggers = run_wave(session)
         ours += jobs
         theirs += debuggers
-        pairs += timed
     calls, their_calls = (usual(side, "call", 1e3) for side in (ours, theirs))
     waits, their_waits = (usual(side, "wait", 1e6) for side in (ours, theirs))
     launch = "Attached with a breakpoint that is not hit, an empty launch"
     wait = "Attached, a synchronization, which looks for faults"
     return [
-        Resampled(launch, "µs", calls, "cuda-gdb", their_calls, 0),
-        Paired("The same, against the attached driver alone", "µs", pairs),
+        Resampled(launch, "µs", calls, "cuda-gdb", their_calls, None),
         Comparison(wait, "ms", waits, "cuda-gdb", their_waits, "difference"),
     ]

@@ -39,6 +39,8 @@ class Comparison:
         return self.result <= self.target if at_most else self.result >= self.target
 
     def spread(self, samples):
+        if len(samples) == 1:
+            return f"{samples[0]:.4g} {self.unit} (n=1)"
         low, median, high = statistics.quantiles(samples, method="inclusive")
         return f"{median:.4g} {self.unit} ({low:.4g}–{high:.4g}, n={len(samples)})"
 
@@ -74,21 +76,3 @@ class Resampled(Comparison):
         costs = [KINDS["percent"][0](draw(ours), draw(baseline)) for _ in range(self.DRAWS)]
         low, *_, high = statistics.quantiles(costs, n=20)
         self.scatter = f" (90% interval {low:+.2f} to {high:+.2f})"
-
-
-class Paired(Comparison):
-    """From each process's (hooked, bypassed) pairs. The result is the mean of the processes'
-    medians, and beside it is its standard error."""
-
-    def __init__(self, work, unit, groups, target=None, baseline_name="hooks bypassed"):
-        ours, baseline = zip(*(pair for group in groups for pair in group), strict=True)
-        super().__init__(work, unit, ours, baseline_name, baseline, "percent", target)
-        cost = KINDS["percent"][0]
-        self.costs = [statistics.median(cost(*pair) for pair in group) for group in groups]
-        if len(groups) > 1:
-            error = statistics.stdev(self.costs) / len(groups) ** 0.5
-            self.scatter = f" ± {error:.2f} ({len(groups)} processes)"
-
-    @property
-    def result(self):
-        return statistics.mean(self.costs)

@@ -1,5 +1,6 @@
-"""The time from typing a command to its answer. Each sample is a fresh process's first attach."""
+"""The time from typing a command to its answer. For a hang, each is a process's first attach."""
 
+import itertools
 import time
 
 from gpu import cuda_gdb
@@ -54,9 +55,9 @@ def beside_gdb(samples, rows):
     ]
 
 
-def dump(session):
+def dump(session, length):
     variants = {"one": ["--quick"], "verdict": [], GDB: None}
-    samples = measure(session, variants, 5, ["fill_gpu", "--pause"], "fill_gpu.cu")
+    samples = measure(session, variants, 2 * length, ["fill_gpu", "--pause"], "fill_gpu.cu")
     rows = [
         ("A full GPU's warps captured and shown, one sample (`dump --quick`)", "one", 2),
         ("The same with the full verdict", "verdict", 1),
@@ -64,7 +65,39 @@ def dump(session):
     return beside_gdb(samples, rows)
 
 
-def pytorch(session):
+def pytorch(session, length):
     variants = {"verdict": [], GDB: None}
-    samples = measure(session, variants, 7, ["train.py", "stuck"], "spin_flag.cu", gdb_every=3)
+    command = ["train.py", "stuck"]
+    samples = measure(session, variants, 3 * length, command, "spin_flag.cu", gdb_every=3)
     return beside_gdb(samples, [("A hung PyTorch job, the full verdict", "verdict", 8)])
+
+
+def moving(session, length):
+    """The one attach comes last, since it changes the process for good."""
+    job, lines = session.hang("train_steps.py"), itertools.count()
+
+    def longest_step():
+        job.send()
+        return job.fact(f"longest {next(lines)}") / 1e6
+
+    def time_dump(look, *options):
+        longest_step()
+        started = time.perf_counter()
+        report = job.json("dump", *options, quiet=True)
+        elapsed = time.perf_counter() - started
+        session.equal(report["look"], look, f"the look, with {report.get('unavailable')},")
+        return elapsed, longest_step()
+
+    answers, steps, undisturbed = [], [], []
+    for _ in range(5 * length):
+        answer, step = time_dump("moving")
+        answers.append(answer)
+        steps.append(step)
+        time.sleep(answer)
+        undisturbed.append(longest_step())
+    with_warps, _ = time_dump("gpu", "--warps")
+    work = "A dump of a training job that moves"
+    return [
+        Comparison(work, "s", answers, "`--warps`", [with_warps], "speedup"),
+        Comparison("Its longest step meanwhile", "ms", steps, "no dump", undisturbed, "difference"),
+    ]

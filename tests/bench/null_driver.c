@@ -5,14 +5,6 @@
 
 #include "tests/bench/null_driver.h"
 
-static atomic_uintptr_t handles;
-
-static int new_handle(void **handle)
-{
-    *handle = (void *)((atomic_fetch_add(&handles, 1) + 1) * 0x100);
-    return 0;
-}
-
 #define SUCCEEDS(name) \
     int name(void);    \
     int name(void)     \
@@ -20,7 +12,7 @@ static int new_handle(void **handle)
         return 0;      \
     }
 
-/* Defines a call that stores `value` through the last of `parameters`, which is named `out`. */
+/* Defines a call that stores `value` through the one of `parameters` that is named `out`. */
 #define ANSWERS(name, parameters, value) \
     int name parameters;                 \
     int name parameters                  \
@@ -33,11 +25,15 @@ static int new_handle(void **handle)
 #define CONTEXT ((void *)0x10)
 
 SUCCEEDS(cuCtxSetCurrent)
-SUCCEEDS(cuEventQuery)
-SUCCEEDS(cuEventRecord)
+SUCCEEDS(cuMemHostRegister_v2)
 SUCCEEDS(cuStreamQuery)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode)
 ANSWERS(cuCtxGetCurrent, (void **out), CONTEXT)
+ANSWERS(cuCtxGetDevice, (int *out), 0)
+ANSWERS(cuStreamGetFlags, (void *stream UNUSED, unsigned *out), 1)
+ANSWERS(cuMemHostGetDevicePointer_v2, (void **out, void *host), host)
+ANSWERS(cuStreamWriteValue64_v2, (void *stream UNUSED, _Atomic uint64_t *out, uint64_t value),
+        value)
 ANSWERS(cuStreamGetCtx, (void *stream UNUSED, void **out), CONTEXT)
 ANSWERS(cuStreamIsCapturing, (void *stream UNUSED, int *out), 0)
 ANSWERS(cuFuncGetName, (const char **out, void *function UNUSED), "empty")
@@ -71,12 +67,9 @@ int cuInit(unsigned flags UNUSED)
 
 int cuStreamCreate(void **stream, unsigned flags UNUSED)
 {
-    return new_handle(stream);
-}
-
-int cuEventCreate(void **event, unsigned flags UNUSED)
-{
-    return new_handle(event);
+    static atomic_uintptr_t streams;
+    *stream = (void *)((atomic_fetch_add(&streams, 1) + 1) * 0x100);
+    return 0;
 }
 
 int cuLaunchKernel(void *function UNUSED, unsigned grid_x UNUSED, unsigned grid_y UNUSED,

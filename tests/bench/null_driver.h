@@ -3,7 +3,6 @@
 
 int cuInit(unsigned flags);
 int cuStreamCreate(void **stream, unsigned flags);
-int cuEventCreate(void **event, unsigned flags);
 int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                    void *stream, void **arguments, void **extra);

@@ -1,5 +1,5 @@
-"""Times train.py's step in forks of this process, some with the agent and some with it disabled.
-Half of the latter make the driver calls that its markers take.
+"""Times train.py's step in forks of this process: with the agent disabled, as it is by default, and
+with its watchdog.
 
 Two processes that start on their own lie differently in memory, and differ by more than the agent
 costs. Forks differ less, and need not import PyTorch again.
@@ -13,27 +13,45 @@ import multiprocessing
 import os
 import random
 import sys
+import time
 
 import example
 import torch
 import train
 
-KINDS = ["disabled", "marked", "watched"]
+KINDS = {
+    "disabled": {"WARPSPY_DISABLE": "1"},
+    "default": {},
+    "watched": {"WARPSPY_WATCHDOG": "60s"},
+}
+BATCH_STEPS = 20
+WARM_UP_STEPS = 10
+
+
+def time_batch(training):
+    """The mean of all steps but the first, for which the caches hold another process. The step is
+    launch-bound, so its time is that of making the calls."""
+    training.step()
+    started = time.perf_counter_ns()
+    for _ in range(BATCH_STEPS - 1):
+        training.step()
+    mean = (time.perf_counter_ns() - started) // (BATCH_STEPS - 1)
+    torch.cuda.synchronize()
+    return mean
 
 
 def serve(kind, processor, parent):
-    os.environ["WARPSPY_DISABLE"] = "0" if kind == "watched" else "1"
+    os.environ.update(KINDS[kind])
     training = train.Training(default_stream=True)
-    markers = train.Markers(training)
-    markers.bypass(kind != "marked")
     for task in os.listdir("/proc/self/task"):
         os.sched_setaffinity(int(task), {processor})
     parent.send(None)
     # Not while the other forks start, which makes each step look slow to the watchdog.
     parent.recv()
-    train.warm_up(training)
+    for _ in range(WARM_UP_STEPS):
+        training.step_and_read()
     while True:
-        parent.send(train.time_batch(markers.step))
+        parent.send(time_batch(training))
         parent.recv()
 
 
@@ -51,7 +69,7 @@ def main():
     shuffler = random.Random(os.getpid())
     assert not torch.cuda.is_initialized()
     example.pause("imported", hangs=False)
-    kinds = KINDS * copies
+    kinds = list(KINDS) * copies
     forks = [fork(kind, processor) for kind in shuffler.sample(kinds, len(kinds))]
     for connection, _ in forks:
         connection.recv()

@@ -1,27 +1,19 @@
 """A small, deterministic, launch-bound training loop on cuDNN and cuBLAS.
 
-behind   an epoch runs ahead behind a stuck kernel, until a line of input releases it
-stuck    after a line of input, one step waits behind such a kernel
-eager    the same epoch again and again until a line of input; prints the distinct results
-graphs   the same, with the step captured in a CUDA graph
-profile  counts the kernels that torch.profiler sees in a step
+behind         an epoch runs ahead behind a stuck kernel, until a line of input releases it
+backward       one step waits behind such a kernel
+stuck          the same after a line of input, behind many blocks
+new-operator   an operator whose code has yet to be loaded waits behind such a kernel
+eager          the same epoch again and again until a line of input; prints the distinct results
+graphs         the same, with the step captured in a CUDA graph
+profile        counts the kernels that torch.profiler sees in a step
 profile-later  eager, then profile, then backward
-backward       one step waits behind a stuck kernel, until a line of input releases it
-new-operator   so does an operator whose code has yet to be loaded
-timed    for each line of input, prints the mean time of a batch of steps; for "pairs N step",
-         the times of N steps with the agent's hooks and N that bypass them, taken in turn; for
-         "pairs N read", the same of steps that read their loss; for "pairs N mark", with no agent,
-         the same of steps with the driver calls that its markers take, and without; for
-         "pairs N spin", of steps that are made 3% longer, and others
 """
 
-import ctypes
 import hashlib
-import itertools
 import os
 import sys
 import threading
-import time
 
 import example
 import torch
@@ -30,13 +22,7 @@ from torch import nn
 
 EPOCH_STEPS = 100
 WARM_UP_STEPS = 3
-BATCH_STEPS = 20
-PAIRED_STEPS = 4
-TIMED_WARM_UP_STEPS = 10
 STUCK_BLOCKS = 264
-MARKED_STEPS = (6, 12, 18)  # those of a batch in which it passes 320, 640 and 960 calls
-EVENT_DISABLE_TIMING = 2
-SPIN_SHARE = 0.03
 
 
 class Training:
@@ -150,110 +136,6 @@ def profile_later(training):
     run_behind(training, 1)
 
 
-def time_calls(step, steps):
-    """The mean of all but the first, for which the caches hold another process or other hooks. The
-    step is launch-bound, so its time is that of making the calls."""
-    step()
-    started = time.perf_counter_ns()
-    for _ in range(steps - 1):
-        step()
-    return (time.perf_counter_ns() - started) // (steps - 1)
-
-
-class Addition:
-    """Something that is added to each step in place of the agent."""
-
-    bypassed = False
-
-    def __init__(self, training):
-        self.training = training
-
-    def bypass(self, bypassed):
-        self.bypassed = bypassed
-
-
-class Spin(Addition):
-    """A known cost, to show that the pairs can see one."""
-
-    def step(self):
-        started = time.perf_counter()
-        self.training.step()
-        ended = time.perf_counter()
-        until = ended + (0 if self.bypassed else SPIN_SHARE) * (ended - started)
-        while time.perf_counter() < until:
-            pass
-
-
-class Markers(Addition):
-    """Makes the driver calls that pacing adds to a batch; or, bypassed, as many that do nothing."""
-
-    def __init__(self, training):
-        super().__init__(training)
-        self.driver = ctypes.CDLL("libcuda.so.1")
-        self.event, self.context = ctypes.c_void_p(), ctypes.pointer(ctypes.c_void_p())
-        assert self.driver.cuEventCreate(ctypes.byref(self.event), EVENT_DISABLE_TIMING) == 0
-        self.places = [itertools.cycle(range(BATCH_STEPS)) for _ in range(2)]
-
-    def call(self, function):
-        if self.bypassed:
-            return self.driver.cuCtxGetCurrent(self.context, None)
-        return function(self.event, None)
-
-    def step(self):
-        self.training.step()
-        place = next(self.places[self.bypassed])
-        if place == MARKED_STEPS[-1]:
-            self.call(self.driver.cuEventQuery)
-        if place in MARKED_STEPS:
-            assert self.call(self.driver.cuEventRecord) == 0
-
-
-def paired_work(training, work):
-    """Returns the step, and the function that turns the bypass on or off."""
-    if kind := {"mark": Markers, "spin": Spin}.get(work):
-        addition = kind(training)
-        return addition.step, addition.bypass
-    step = {"step": training.step, "read": training.step_and_read}[work]
-    return step, ctypes.CDLL("./libbypass.so").bypass_agent
-
-
-def time_pairs(training, pairs, work):
-    """The hooks see a synchronization as often as in a batch."""
-    step, bypass = paired_work(training, work)
-    times = {"hooked": [], "bypassed": []}
-    for pair in range(pairs):
-        for side in sorted(times, reverse=pair % 2):
-            bypass(side == "bypassed")
-            times[side].append(time_calls(step, PAIRED_STEPS))
-        bypass(False)
-        if (pair + 1) * PAIRED_STEPS % BATCH_STEPS == 0:
-            torch.cuda.synchronize()
-    for side, measured in times.items():
-        example.expect(f"{side} {work}", " ".join(map(str, measured)))
-
-
-def warm_up(training):
-    for _ in range(TIMED_WARM_UP_STEPS):
-        training.step_and_read()
-
-
-def time_batch(step):
-    mean = time_calls(step, BATCH_STEPS)
-    torch.cuda.synchronize()
-    return mean
-
-
-def time_steps(training):
-    warm_up(training)
-    print("ready")
-    for batch, line in enumerate(sys.stdin):
-        if line.startswith("pairs"):
-            _, pairs, work = line.split()
-            time_pairs(training, int(pairs), work)
-            continue
-        example.expect(f"batch {batch}", time_batch(training.step))
-
-
 MODES = {
     "behind": lambda training: run_behind(training, EPOCH_STEPS),
     "stuck": lambda training: run_behind(training, 1, STUCK_BLOCKS, pause=True),
@@ -263,8 +145,7 @@ MODES = {
     "profile-later": profile_later,
     "backward": lambda training: run_behind(training, 1),
     "new-operator": run_new_operator,
-    "timed": time_steps,
 }
 
 if __name__ == "__main__":
-    MODES[sys.argv[1]](Training(default_stream=sys.argv[1] == "timed"))
+    MODES[sys.argv[1]](Training(default_stream=False))

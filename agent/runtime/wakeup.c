@@ -9,8 +9,9 @@
 #include "agent/runtime/descriptor.h"
 #include "base/clock.h"
 
-#define BLIND_INTERVAL (20 * MILLISECOND) /* between looks, while there is no descriptor to spare \
-                                           */
+#define BLIND_INTERVAL                                                         \
+    (20 * MILLISECOND) /* between looks, while there is no descriptor to spare \
+                        */
 
 enum {
     WAKEUP_LIMIT = 16,

@@ -1,5 +1,8 @@
 /* Sockets are named PID-BOOT-UNIQUE.sock. No name is ever used twice, so removing a dead agent's
  * socket cannot race with a new agent. */
+#include "ipc/discovery.h"
+
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,7 +14,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "ipc/discovery_internal.h"
+#include "ipc/directory.h"
 
 #define SUFFIX ".sock"
 
@@ -88,9 +91,10 @@ bool discovery_connect(const char *path, int *descriptor, struct error *error)
     return true;
 }
 
-bool discovery_scan(const char *directory, discovery_sockets *sockets, struct error *error)
+static bool scan(const char *directory, void *list, struct error *error)
 {
-    SCOPED(discovery_close_stream) DIR *stream = opendir(directory);
+    discovery_sockets *sockets = list;
+    DIR *stream = opendir(directory);
     if (!stream)
         return fail_errno(error, ERROR_FAILED, "cannot read socket directory %s", directory);
     for (struct dirent *entry; (entry = readdir(stream));) {
@@ -102,13 +106,28 @@ bool discovery_scan(const char *directory, discovery_sockets *sockets, struct er
             !S_ISSOCK(about.st_mode))
             continue;
         struct discovery_socket *found = vector_push(sockets);
-        if (!found)
+        if (!found) {
+            closedir(stream);
             return fail_memory(error);
+        }
         found->pid = (uint32_t)strtoul(name, NULL, 10);
         if (snprintf(found->path, sizeof found->path, "%s/%s", directory, name) >= PATH_MAX)
             vector_remove(sockets, found);
     }
+    closedir(stream);
     return true;
+}
+
+bool discovery_list(discovery_sockets *sockets, struct error *error)
+{
+    return directory_each(scan, sockets, error);
+}
+
+bool discovery_directory(char directory[PATH_MAX], struct error *error)
+{
+    char setting[PATH_MAX];
+    directory_read_setting(setting);
+    return directory_make(setting, directory, error);
 }
 
 /* On a network file system another node's live socket refuses us just as a dead one does. */
@@ -121,7 +140,7 @@ static bool is_from_another_boot(const char *path, const char *boot)
 static void remove_dead_sockets(const char *directory, const char *boot)
 {
     discovery_sockets sockets = {0};
-    discovery_scan(directory, &sockets, NULL);
+    scan(directory, &sockets, NULL);
     vector_each (found, &sockets) {
         SCOPED_CLOSE int connection = -1;
         struct error problem;

@@ -1,4 +1,4 @@
-/* Where agents' sockets live, and how they are named (docs/security.md). Any thread. */
+/* How agents' sockets are named and found (docs/security.md). Any thread. */
 #pragma once
 
 #include <limits.h>
@@ -15,14 +15,8 @@ struct discovery_socket {
 
 typedef VECTOR(struct discovery_socket) discovery_sockets;
 
-/* For the agent: finds or makes the socket directory ($WARPSPY_DIR, else one for this user under
- * /tmp, else under /dev/shm) and checks its owner and mode. */
+/* directory_make, with $WARPSPY_DIR as it is now. */
 bool discovery_directory(char directory[PATH_MAX], struct error *error);
-
-/* The same in two steps, for an agent that must make the directory again after the program has
- * changed its environment or working directory. `setting` is an absolute path, or empty. */
-void discovery_read_setting(char setting[PATH_MAX]);
-bool discovery_directory_for(const char *setting, char directory[PATH_MAX], struct error *error);
 
 /* For the agent: a non-blocking, close-on-exec listening socket under a name that no live agent
  * has, even where pids collide across containers. Sockets of dead agents are removed. The

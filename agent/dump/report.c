@@ -15,7 +15,7 @@
 #include "agent/runtime/process.h"
 #include "agent/runtime/settings.h"
 #include "base/clock.h"
-#include "ipc/discovery.h"
+#include "ipc/directory.h"
 #include "snapshot/file.h"
 #include <stdio.h>
 
@@ -114,7 +114,7 @@ static bool make_directory(char *path, struct error *error)
 static bool find_directory(char directory[PATH_MAX], struct error *error)
 {
     if (!settings.report_directory)
-        return discovery_directory_for(settings.socket_directory, directory, error);
+        return directory_make(settings.socket_directory, directory, error);
     if (snprintf(directory, PATH_MAX, "%s", settings.report_directory) >= PATH_MAX)
         return fail(error, ERROR_LIMIT, "the path is longer than %d bytes", PATH_MAX - 1);
     for (size_t length = strlen(directory); length > 1 && directory[length - 1] == '/';)

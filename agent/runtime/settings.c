@@ -6,7 +6,7 @@
 #include "agent/runtime/worker.h"
 #include "base/parse.h"
 #include "base/scope.h"
-#include "ipc/discovery.h"
+#include "ipc/directory.h"
 
 enum {
     MEBIBYTE = 1 << 20,
@@ -121,7 +121,7 @@ void settings_read(void)
     settings.disabled = read_number(VARIABLE_DISABLE);
     if (settings.disabled)
         return;
-    discovery_read_setting(socket_directory);
+    directory_read_setting(socket_directory);
     settings.socket_directory = socket_directory;
     settings.allow = (enum allow)read_number(VARIABLE_ALLOW);
     settings.lease = read_number(VARIABLE_LEASE);

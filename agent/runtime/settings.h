@@ -9,7 +9,7 @@
 
 struct settings {
     bool disabled;
-    const char *socket_directory; /* for discovery_directory_for */
+    const char *socket_directory; /* for directory_make */
     enum allow allow;
     int64_t lease;
     bool pacing;

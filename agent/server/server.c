@@ -12,6 +12,7 @@
 #include "agent/server/feed.h"
 #include "agent/server/pending.h"
 #include "base/clock.h"
+#include "ipc/directory.h"
 #include "ipc/discovery.h"
 #include <errno.h>
 #include <stdatomic.h>
@@ -47,7 +48,7 @@ static bool make_socket(struct error *error)
     LOCKED(&path_lock);
     if (ending)
         return fail(error, ERROR_STATE, "the program is ending");
-    if (!discovery_directory_for(settings.socket_directory, directory, error) ||
+    if (!directory_make(settings.socket_directory, directory, error) ||
         !discovery_listen(directory, &number, fresh, error))
         return false;
     unlink(path);

@@ -1,11 +1,12 @@
-/* Which directories may hold sockets. */
+#include "ipc/directory.h"
+
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/scope.h"
-#include "ipc/discovery_internal.h"
 
 static const char *const default_parents[] = {"/tmp", "/dev/shm"};
 
@@ -83,7 +84,7 @@ static bool make_private_under(const char *parent, char directory[PATH_MAX], str
     return own_directory_under(parent, path, error) && make_private(path, directory, error);
 }
 
-void discovery_read_setting(char setting[PATH_MAX])
+void directory_read_setting(char setting[PATH_MAX])
 {
     char absolute[PATH_MAX];
     if (!configured_directory(setting) || setting[0] == '/')
@@ -93,7 +94,7 @@ void discovery_read_setting(char setting[PATH_MAX])
         memcpy(setting, absolute, sizeof absolute);
 }
 
-bool discovery_directory_for(const char *setting, char directory[PATH_MAX], struct error *error)
+bool directory_make(const char *setting, char directory[PATH_MAX], struct error *error)
 {
     if (setting[0]) {
         if (is_safe_parent(setting, false))
@@ -109,42 +110,42 @@ bool discovery_directory_for(const char *setting, char directory[PATH_MAX], stru
                 second.message);
 }
 
-bool discovery_directory(char directory[PATH_MAX], struct error *error)
+static void close_stream(DIR **stream)
 {
-    char setting[PATH_MAX];
-    discovery_read_setting(setting);
-    return discovery_directory_for(setting, directory, error);
+    if (*stream)
+        closedir(*stream);
 }
 
-static bool list_under(const char *parent, discovery_sockets *sockets, struct error *error)
+static bool visit_under(const char *parent, directory_visitor *visit, void *context,
+                        struct error *error)
 {
     bool root = geteuid() == 0;
     char path[PATH_MAX];
     if (!root) {
         return own_directory_under(parent, path, error) &&
-               (!check_private(path, false, NULL) || discovery_scan(path, sockets, error));
+               (!check_private(path, false, NULL) || visit(path, context, error));
     }
-    SCOPED(discovery_close_stream) DIR *stream = opendir(parent);
+    SCOPED(close_stream) DIR *stream = opendir(parent);
     for (struct dirent *entry; stream && (entry = readdir(stream));) {
         if (strncmp(entry->d_name, "warpspy-", strlen("warpspy-")) == 0 &&
             snprintf(path, sizeof path, "%s/%s", parent, entry->d_name) < PATH_MAX &&
-            check_private(path, true, NULL) && !discovery_scan(path, sockets, error))
+            check_private(path, true, NULL) && !visit(path, context, error))
             return false;
     }
     return true;
 }
 
-bool discovery_list(discovery_sockets *sockets, struct error *error)
+bool directory_each(directory_visitor *visit, void *context, struct error *error)
 {
     bool root = geteuid() == 0;
     char configured[PATH_MAX];
     if (!configured_directory(configured))
-        return list_under(default_parents[0], sockets, error) &&
-               list_under(default_parents[1], sockets, error);
+        return visit_under(default_parents[0], visit, context, error) &&
+               visit_under(default_parents[1], visit, context, error);
     if (is_safe_parent(configured, root))
-        return list_under(configured, sockets, error);
+        return visit_under(configured, visit, context, error);
     struct error problem;
     if (check_private(configured, root, &problem))
-        return discovery_scan(configured, sockets, error);
+        return visit(configured, context, error);
     return problem.code == ERROR_NOT_FOUND || fail(error, problem.code, "%s", problem.message);
 }

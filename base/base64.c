@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+static const char alphabet[] = BASE64_DIGITS;
 
 enum {
     DIGIT_BITS = 6,

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
 /* Appends the padded text for `bytes`. */
 void base64_encode(const void *bytes, size_t size, struct buffer *out);
 

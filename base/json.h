@@ -17,16 +17,17 @@ static inline void json_release(json_object **object)
 }
 
 /* Declares `item` as each element in turn; anything but an array has none. */
-#define json_each(item, array)                                                               \
-    for (struct json_walk item##_walk = {(array), 0}; !item##_walk.next; item##_walk.next++) \
-        for (json_object * (item); json_walk_next(&item##_walk, &(item));)
+#define json_each(item, array)                                                       \
+    for (struct json_iterator item##_iterator = {(array), 0}; !item##_iterator.next; \
+         item##_iterator.next++)                                                     \
+        for (json_object * (item); json_iterator_next(&item##_iterator, &(item));)
 
-struct json_walk {
+struct json_iterator {
     json_object *array;
     size_t next;
 };
 
-bool json_walk_next(struct json_walk *walk, json_object **item);
+bool json_iterator_next(struct json_iterator *iterator, json_object **item);
 
 /* One JSON object or array in strict syntax, which the caller owns; otherwise ERROR_CORRUPT. It is
  * ERROR_LIMIT if the result would take more than about `memory_limit` bytes. */

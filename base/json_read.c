@@ -26,10 +26,10 @@ json_object *json_at(json_object *array, size_t index)
     return index < json_length(array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
-bool json_walk_next(struct json_walk *walk, json_object **item)
+bool json_iterator_next(struct json_iterator *iterator, json_object **item)
 {
-    *item = json_at(walk->array, walk->next);
-    return walk->next++ < json_length(walk->array);
+    *item = json_at(iterator->array, iterator->next);
+    return iterator->next++ < json_length(iterator->array);
 }
 
 const char *json_text(json_object *object, const char *key, const char *fallback)

@@ -2,7 +2,6 @@
 
 #include "base/scope.h"
 #include "cubin/image.h"
-#include "cubin/source_map.h"
 
 enum {
     /* From this ABI version on, the architecture is in the second byte of the flags. */
@@ -123,7 +122,6 @@ static int compare_addresses(const void *left, const void *right)
 
 static bool index_loaded_code(struct cubin *cubin, struct error *error)
 {
-    cubin->loaded_code.count = 0;
     for (uint32_t i = 1; i < cubin->section_count; i++) {
         struct section *section = &cubin->sections[i];
         if (section_is_code(section) && section->public.address && section->public.size &&
@@ -158,11 +156,10 @@ void cubin_destroy(struct cubin *cubin)
 {
     if (!cubin)
         return;
-    for (uint32_t i = 0; i < cubin->section_count; i++) {
-        source_map_destroy(cubin->sections[i].source);
+    for (uint32_t i = 0; i < cubin->section_count; i++)
         free(cubin->sections[i].facts);
-    }
-    debug_index_destroy(cubin->debug);
+    if (cubin->debug)
+        cubin->release_debug(cubin);
     vector_deinit(&cubin->variables);
     vector_deinit(&cubin->functions);
     vector_deinit(&cubin->loaded_code);
@@ -175,16 +172,6 @@ uint32_t cubin_architecture(const struct cubin *cubin)
 {
     bool shifted = cubin->header.e_ident[EI_ABIVERSION] >= SHIFTED_FLAGS_ABI;
     return (cubin->header.e_flags >> (shifted ? ARCHITECTURE_SHIFT : 0)) & ARCHITECTURE_MASK;
-}
-
-bool cubin_load_section(struct cubin *cubin, uint32_t index, uint64_t address, struct error *error)
-{
-    struct section *section = image_section(cubin, index);
-    if (!section)
-        return fail(error, ERROR_NOT_FOUND, "the image has no section %u", index);
-    section->public.address = address;
-    image_move_functions(cubin, section);
-    return index_loaded_code(cubin, error);
 }
 
 const struct cubin_section *cubin_section_named(const struct cubin *cubin, const char *name)

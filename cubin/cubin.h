@@ -50,24 +50,6 @@ struct cubin_data {
     uint64_t offset; /* in shared memory or the bank; lost, and 0, once it has an address */
 };
 
-struct cubin_parameter {
-    uint32_t offset; /* from parameter_base */
-    uint32_t size;
-};
-
-/* What the compiler recorded about a kernel. What it left out is 0. */
-struct cubin_kernel {
-    uint32_t parameter_base; /* of the arguments, in constant bank 0 */
-    uint32_t parameter_size;
-    uint32_t parameter_count;
-    const struct cubin_parameter *parameters; /* in the order of the signature */
-    uint32_t registers;
-    uint32_t shared_size; /* static, with the part that the system reserves */
-    uint32_t frame_size;
-    uint32_t barriers;
-    uint32_t max_threads; /* from __launch_bounds__ or a required block size */
-};
-
 /* Borrows `bytes`, which must outlive the cubin, and never writes to them. Fails with
  * ERROR_UNAVAILABLE without libelf, and with ERROR_CORRUPT for anything but a GPU image. */
 struct cubin *cubin_create(const void *bytes, size_t size, struct error *error);
@@ -84,9 +66,6 @@ uint32_t cubin_architecture(const struct cubin *cubin);
 
 /* Whether -G built it. */
 bool cubin_is_debug_build(const struct cubin *cubin);
-
-/* Records where the driver put a code section; its functions and lines follow. */
-bool cubin_load_section(struct cubin *cubin, uint32_t index, uint64_t address, struct error *error);
 
 /* These give NULL when there is none. */
 const struct cubin_section *cubin_section_named(const struct cubin *cubin, const char *name);
@@ -108,15 +87,8 @@ static inline bool cubin_is_in_kernel(struct cubin *cubin, uint64_t address)
     return function && function->is_kernel;
 }
 
-/* By symbol, else by mangled name; or NULL. */
-const struct cubin_function *cubin_function_named(struct cubin *cubin, const char *name);
-
 /* The loaded code from `address` to the end of its section, or NULL. */
 const uint8_t *cubin_code_at(const struct cubin *cubin, uint64_t address, size_t *size);
-
-/* For a nested function, its kernel's. NULL when out of memory. */
-const struct cubin_kernel *cubin_kernel_facts(struct cubin *cubin,
-                                              const struct cubin_function *function);
 
 const struct cubin_data *cubin_variables(struct cubin *cubin, size_t *count);
 const struct cubin_data *cubin_variable_named(struct cubin *cubin, const char *name);

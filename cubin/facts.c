@@ -1,5 +1,6 @@
 /* Kernel facts, from .nv.info: records of a format, an attribute and 16 bits, which are either the
  * value or the size of one that follows. */
+#include "cubin/facts.h"
 #include "base/scope.h"
 #include "cubin/image.h"
 

@@ -13,7 +13,7 @@ enum {
 
 struct section {
     struct cubin_section public;
-    GElf_Shdr header; /* as in the image, whatever was loaded since */
+    GElf_Shdr header;
     size_t first_function;
     size_t function_count;
     struct source_map *source;
@@ -35,7 +35,9 @@ struct cubin {
     VECTOR(struct cubin_function) functions;
     VECTOR(struct cubin_data) variables;
 
+    /* These belong to source_map.c, as each section's `source` does. */
     struct debug_index *debug;
+    void (*release_debug)(struct cubin *cubin);
 };
 
 struct place {
@@ -73,6 +75,3 @@ bool image_symbol(const struct cubin *cubin, size_t index, struct symbol *symbol
 
 /* The innermost function there, or NULL. */
 const struct cubin_function *image_function_in(struct cubin *cubin, struct place place);
-
-/* Gives the functions of a section the address that it now has. */
-void image_move_functions(struct cubin *cubin, const struct section *section);

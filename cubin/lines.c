@@ -2,12 +2,6 @@
 
 #include "cubin/source_map.h"
 
-bool cubin_has_lines(const struct cubin *cubin)
-{
-    const struct cubin_section *section = cubin_section_named(cubin, ".debug_line");
-    return section && section->size;
-}
-
 size_t cubin_frames_at(struct cubin *cubin, uint64_t address, struct cubin_frame *frames,
                        size_t capacity)
 {

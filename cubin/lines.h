@@ -25,8 +25,6 @@ struct cubin_line {
     uint64_t end;
 };
 
-bool cubin_has_lines(const struct cubin *cubin);
-
 /* Writes the frames at `address`, innermost first, and gives their number: 0 outside every loaded
  * function, and 1, with no file, without line information. The last is the real function. For a
  * return address, pass that of the call: one instruction before. */

@@ -1,8 +1,8 @@
 /* Reading a location's text. */
+#include "cubin/location.h"
 #include "base/parse.h"
 #include "base/scope.h"
 #include "cubin/image.h"
-#include "cubin/location_private.h"
 #include "cubin/names.h"
 
 enum {
@@ -58,7 +58,7 @@ static bool parse_line(struct location *location, const char *colon, struct erro
     location->file = strndup(text, trimmed_length(text, (size_t)(colon - text)));
     if (!number || !location->file)
         return fail_memory(error);
-    if (!*path_base(location->file))
+    if (!*basename(location->file))
         return fail(error, ERROR_USAGE, "'%s' needs a file before the colon", text);
     uint64_t line;
     if (!parse_unsigned(number, UINT32_MAX, &line, NULL) || line == 0)

@@ -13,6 +13,7 @@
 
 #include "base/vector.h"
 #include "cubin/cubin.h"
+#include "cubin/function_name.h"
 
 enum {
     LOCATION_TEXT_LIMIT = 16384,
@@ -27,7 +28,15 @@ enum location_kind {
     LOCATION_ANY_KERNEL,
 };
 
-struct location;
+/* Its members are private to cubin/. */
+struct location {
+    enum location_kind kind;
+    char *text;
+    struct function_name function;
+    char *file;
+    uint32_t line;
+    uint64_t number; /* the address, or the offset */
+};
 
 /* Its pointers last as long as the cubin. */
 struct location_site {

@@ -1,6 +1,6 @@
 /* Finding a location's sites in an image. */
 #include "base/scope.h"
-#include "cubin/location_private.h"
+#include "cubin/location.h"
 #include "cubin/source_map.h"
 
 enum {
@@ -38,7 +38,7 @@ bool location_may_match(const struct location *location, const struct cubin *cub
         return holds(image_symbol_names(cubin), buffer_text(&location->function.needle)) ||
                may_be_inlined(location, cubin);
     case LOCATION_LINE:
-        return holds(cubin_section_named(cubin, ".debug_line"), path_base(location->file));
+        return holds(cubin_section_named(cubin, ".debug_line"), basename(location->file));
     case LOCATION_ADDRESS:
         return cubin_contains(cubin, location->number);
     default:

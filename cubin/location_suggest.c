@@ -1,12 +1,12 @@
 /* Names near to a location that matched nothing. */
 #include "base/scope.h"
+#include "base/spelling.h"
 #include "cubin/demangle.h"
-#include "cubin/location_private.h"
+#include "cubin/location.h"
 #include "cubin/names.h"
 #include "cubin/source_map.h"
 
 enum {
-    COMPARED_LENGTH = 128,
     LETTERS_PER_MISTAKE = 4,
     SHORTEST_PART = 3,
     FAR = UINT16_MAX,
@@ -14,14 +14,14 @@ enum {
 
 struct word {
     size_t length;
-    char letters[COMPARED_LENGTH + 1];
+    char letters[SPELLING_LIMIT + 1];
 };
 
 /* In lower case, less wildcards. */
 static struct word word_of(const char *text)
 {
     struct word word = {0};
-    for (; *text && word.length < COMPARED_LENGTH; text++) {
+    for (; *text && word.length < SPELLING_LIMIT; text++) {
         if (*text >= 'A' && *text <= 'Z')
             word.letters[word.length++] = (char)(*text - 'A' + 'a');
         else if (*text != '*')
@@ -30,37 +30,11 @@ static struct word word_of(const char *text)
     return word;
 }
 
-/* Insertions, deletions, changes and swaps of neighbours. */
-static uint32_t count_mistakes(const struct word *a, const struct word *b)
-{
-    enum {
-        ROWS = 3
-    };
-    uint32_t rows[ROWS][COMPARED_LENGTH + 1] = {0};
-    for (uint32_t i = 0; i <= a->length; i++) {
-        uint32_t *row = rows[i % ROWS];
-        const uint32_t *above = rows[(i + 2) % ROWS];
-        const uint32_t *two_above = rows[(i + 1) % ROWS];
-        for (uint32_t j = 0; j <= b->length; j++) {
-            if (i == 0 || j == 0) {
-                row[j] = i + j;
-                continue;
-            }
-            row[j] = MINIMUM(above[j], row[j - 1]) + 1;
-            row[j] = MINIMUM(row[j], above[j - 1] + (a->letters[i - 1] != b->letters[j - 1]));
-            if (i > 1 && j > 1 && a->letters[i - 1] == b->letters[j - 2] &&
-                a->letters[i - 2] == b->letters[j - 1])
-                row[j] = MINIMUM(row[j], two_above[j - 2] + 1);
-        }
-    }
-    return rows[a->length % ROWS][b->length];
-}
-
 static uint32_t distance_between(const char *typed_text, const char *actual_text)
 {
     struct word typed = word_of(typed_text);
     struct word actual = word_of(actual_text);
-    uint32_t mistakes = count_mistakes(&typed, &actual);
+    uint32_t mistakes = spelling_distance(typed.letters, actual.letters);
     bool is_part = MINIMUM(typed.length, actual.length) >= SHORTEST_PART &&
                    (strstr(actual.letters, typed.letters) || strstr(typed.letters, actual.letters));
     return is_part || mistakes <= 1 + typed.length / LETTERS_PER_MISTAKE ? mistakes : FAR;
@@ -119,11 +93,11 @@ void location_suggest_name(const struct location *location, const char *name,
 static void suggest_file(const struct location *location, const char *file,
                          struct location_suggestions *suggestions)
 {
-    uint32_t distance = distance_between(path_base(location->file), path_base(file));
-    if (distance == FAR || strcmp(location->file, path_base(file)) == 0)
+    uint32_t distance = distance_between(basename(location->file), basename(file));
+    if (distance == FAR || strcmp(location->file, basename(file)) == 0)
         return;
     SCOPED(buffer_deinit) struct buffer text = {0};
-    buffer_printf(&text, "%s:%u", path_base(file), location->line);
+    buffer_printf(&text, "%s:%u", basename(file), location->line);
     offer(suggestions, buffer_text(&text), distance);
 }
 

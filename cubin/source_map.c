@@ -2,10 +2,8 @@
 
 #include "base/scope.h"
 
-void debug_index_destroy(struct debug_index *index)
+static void debug_index_destroy(struct debug_index *index)
 {
-    if (!index)
-        return;
     vector_each (unit, &index->units) {
         vector_each (file, &unit->files)
             free(*file);
@@ -19,6 +17,20 @@ void debug_index_destroy(struct debug_index *index)
     free(index);
 }
 
+static void source_map_destroy(struct source_map *map)
+{
+    if (map)
+        vector_deinit(&map->positions);
+    free(map);
+}
+
+static void release_debug(struct cubin *cubin)
+{
+    for (uint32_t i = 0; i < cubin->section_count; i++)
+        source_map_destroy(cubin->sections[i].source);
+    debug_index_destroy(cubin->debug);
+}
+
 const struct debug_index *debug_index_get(struct cubin *cubin)
 {
     if (cubin->debug)
@@ -26,6 +38,7 @@ const struct debug_index *debug_index_get(struct cubin *cubin)
     struct debug_index *index = calloc(1, sizeof *index);
     if (!index)
         return NULL;
+    cubin->release_debug = release_debug;
     index->names = cubin_section_named(cubin, ".debug_str");
     if (relocations_init(&index->line_relocations, cubin,
                          cubin_section_named(cubin, ".debug_line")) &&
@@ -34,13 +47,6 @@ const struct debug_index *debug_index_get(struct cubin *cubin)
     else
         debug_index_destroy(index);
     return cubin->debug;
-}
-
-void source_map_destroy(struct source_map *map)
-{
-    if (map)
-        vector_deinit(&map->positions);
-    free(map);
 }
 
 /* Makes the instructions that the call covers part of the inlined function. `site` is its own

@@ -63,9 +63,6 @@ struct debug_index {
 const struct debug_index *debug_index_get(struct cubin *cubin);
 const struct source_map *source_map_get(struct cubin *cubin, struct section *section);
 
-void debug_index_destroy(struct debug_index *index);
-void source_map_destroy(struct source_map *map);
-
 static inline const struct position *source_map_position(const struct source_map *map,
                                                          uint32_t number)
 {

@@ -165,14 +165,6 @@ static void read_symbols(struct cubin *cubin)
     }
 }
 
-void image_move_functions(struct cubin *cubin, const struct section *section)
-{
-    for (size_t i = 0; i < section->function_count; i++) {
-        struct cubin_function *function = &cubin->functions.items[section->first_function + i];
-        function->address = address_in(section, function->offset);
-    }
-}
-
 const struct cubin_function *cubin_functions(struct cubin *cubin, size_t *count)
 {
     read_symbols(cubin);
@@ -200,19 +192,6 @@ const struct cubin_function *cubin_function_at(struct cubin *cubin, uint64_t add
         return NULL;
     return image_function_in(
         cubin, (struct place){section->public.index, address - section->public.address});
-}
-
-const struct cubin_function *cubin_function_named(struct cubin *cubin, const char *name)
-{
-    read_symbols(cubin);
-    const struct cubin_function *nested = NULL;
-    vector_each (function, &cubin->functions) {
-        if (strcmp(function->symbol, name) == 0)
-            return function;
-        if (!nested && function->name != function->symbol && strcmp(function->name, name) == 0)
-            nested = function;
-    }
-    return nested;
 }
 
 const struct cubin_data *cubin_variables(struct cubin *cubin, size_t *count)

@@ -5,6 +5,9 @@ set(WARPSPY_TEST_TIMEOUT 600)
 find_program(NVCC nvcc PATHS /usr/local/cuda/bin)
 find_program(NVDISASM nvdisasm PATHS ${PROJECT_SOURCE_DIR}/.deps/bin /usr/local/cuda/bin)
 
+add_library(warpspy_cubin_support STATIC EXCLUDE_FROM_ALL support/cubin.c)
+target_link_libraries(warpspy_cubin_support PUBLIC warpspy_cubin)
+
 # warpspy_test(NAME COMMAND...): any program as a test. Exit status 77 means skipped.
 function(warpspy_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
@@ -22,7 +25,7 @@ function(warpspy_suite name)
   find_library(CRITERION criterion REQUIRED)
   file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.c)
   add_executable(test_${name} ${sources})
-  target_link_libraries(test_${name} PRIVATE ${ARGN} ${CRITERION})
+  target_link_libraries(test_${name} PRIVATE ${ARGN} warpspy_cubin_support ${CRITERION})
   target_compile_definitions(test_${name} PRIVATE
     SOURCE_ROOT="${PROJECT_SOURCE_DIR}" BUILD_ROOT="${PROJECT_BINARY_DIR}")
   warpspy_test(${name} test_${name})

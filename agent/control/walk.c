@@ -6,7 +6,7 @@
 #include "agent/gpu/session.h"
 #include "agent/gpu/traps.h"
 #include "base/clock.h"
-#include "cubin/sass/instruction.h"
+#include "cubin/sass/decode.h"
 #include "cubin/sass/step.h"
 
 #define OTHERS_PATIENCE (3 * SECOND)

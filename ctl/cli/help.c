@@ -1,13 +1,12 @@
 #include "ctl/cli/help.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "ctl/render/text.h"
 
 enum {
-    NAME_LIMIT = 32,
-    NEAR_DISTANCE = 2,
+    NEAR_DISTANCE = 2
 };
 
 static void list_options(struct table *table, const struct command_option *options)
@@ -60,30 +59,12 @@ void help_command(const struct command *command)
     table_print(&table, 2, "");
 }
 
-/* The edits that turn `typed` into `name`, which is shorter than NAME_LIMIT. */
-static size_t distance(const char *typed, const char *name)
-{
-    size_t length = MINIMUM(strlen(name), NAME_LIMIT - 1);
-    size_t costs[NAME_LIMIT];
-    for (size_t i = 0; i <= length; i++)
-        costs[i] = i;
-    for (; *typed; typed++) {
-        size_t diagonal = costs[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (tolower((unsigned char)*typed) != name[i - 1]);
-            diagonal = costs[i];
-            costs[i] = MINIMUM(replaced, MINIMUM(costs[i], costs[i - 1]) + 1);
-        }
-    }
-    return costs[length];
-}
-
 const struct command *help_suggest(const char *name)
 {
     const struct command *nearest = NULL;
     size_t bound = MINIMUM(NEAR_DISTANCE + 1, strlen(name));
     for (const struct command_row *row = command_table; row->command; row++) {
-        size_t edits = distance(name, row->command->name);
+        size_t edits = spelling_distance(name, row->command->name);
         if (edits < bound) {
             bound = edits;
             nearest = row->command;

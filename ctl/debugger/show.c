@@ -32,3 +32,9 @@ void show_source_line(json_object *place)
     if (json_length(lines) > 0)
         text_print("%5" PRId64 "  %s\n", line, json_text(json_at(lines, 0), "text", ""));
 }
+
+void show_resumed(json_object *result)
+{
+    (void)result;
+    text_print("Continuing\n");
+}

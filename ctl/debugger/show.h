@@ -14,3 +14,6 @@ void show_frame(json_object *frame);
 
 /* The line that an object's `file` and `line` name, if the file exists here. */
 void show_source_line(json_object *place);
+
+/* The result of `continue`. */
+void show_resumed(json_object *result);

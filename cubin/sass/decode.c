@@ -1,3 +1,5 @@
+#include "cubin/sass/decode.h"
+
 #include <string.h>
 
 #include "base/scope.h"

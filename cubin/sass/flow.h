@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "cubin/sass/instruction.h"
+#include "cubin/sass/decode.h"
 
 struct cubin;
 

@@ -111,7 +111,7 @@ static struct snapshot_probe *probe_thread(struct collector *collector, uint32_t
 }
 
 static bool inspect(struct collector *collector, struct snapshot_probe *probe,
-                    struct sass_walk *walk)
+                    struct sass_simulation *simulation)
 {
     const struct evidence_source *source = &collector->job->source;
     collector->register_reads++;
@@ -121,7 +121,7 @@ static bool inspect(struct collector *collector, struct snapshot_probe *probe,
         return false;
     }
     collector->thread_reads = 0;
-    replay_walk(&collector->replay, probe, walk);
+    replay_simulate(&collector->replay, probe, simulation);
     return true;
 }
 
@@ -135,7 +135,7 @@ static bool is_safe_to_step(struct sass_code *code, uint64_t pc)
            (instruction.operation != SASS_UNKNOWN && instruction.operation <= SASS_LOAD);
 }
 
-/* For an address that the loop computes in a way that the walk cannot follow. */
+/* For an address that the loop computes in a way that the simulation cannot follow. */
 static void step_to_poll(struct collector *collector, struct snapshot_probe found, uint64_t poll)
 {
     const struct evidence_source *source = &collector->job->source;
@@ -152,28 +152,28 @@ static void step_to_poll(struct collector *collector, struct snapshot_probe foun
         if (collector->steps++ >= STEP_LIMIT || !is_safe_to_step(&code, stepped.pc) ||
             !has_time(collector) || !source->step(source->context, warp, &stepped))
             return;
-    struct sass_walk walk;
+    struct sass_simulation simulation;
     if (stepped.steps > 0 && vector_append(&sample->probes, stepped))
-        inspect(collector, &sample->probes.items[sample->probes.count - 1], &walk);
+        inspect(collector, &sample->probes.items[sample->probes.count - 1], &simulation);
 }
 
-/* Returns whether it made a new walk. */
+/* Returns whether it made a new simulation. */
 static bool look_at(struct collector *collector, uint32_t warp, uint32_t lane,
-                    struct sass_walk *walk)
+                    struct sass_simulation *simulation)
 {
     struct snapshot_probe *probe = probe_thread(collector, warp, lane);
     return probe && probe->registers.count == 0 && !collector->job->stacks_only &&
            collector->register_reads < REGISTER_LIMIT && has_time(collector) &&
-           inspect(collector, probe, walk);
+           inspect(collector, probe, simulation);
 }
 
 /* The lanes of a vote may each poll a word of their own, and only some still wait. */
 static void find_waiting_lane(struct collector *collector, const struct pc_member *member)
 {
     for (uint32_t left = member->lanes; left; left &= left - 1) {
-        struct sass_walk walk;
-        if (look_at(collector, member->warp, lowest_lane(left), &walk) &&
-            walk.outcome == SASS_POLLS && walk.polls[0].firm)
+        struct sass_simulation simulation;
+        if (look_at(collector, member->warp, lowest_lane(left), &simulation) &&
+            simulation.outcome == SASS_POLLS && simulation.polls[0].firm)
             return;
     }
 }
@@ -182,8 +182,9 @@ static void find_waiting_lane(struct collector *collector, const struct pc_membe
 static void look_at_block(struct collector *collector, const struct pc_group *group)
 {
     for (size_t i = 1; i < group->count && group->members[i].block == group->members->block; i++) {
-        struct sass_walk walk;
-        look_at(collector, group->members[i].warp, lowest_lane(group->members[i].lanes), &walk);
+        struct sass_simulation simulation;
+        look_at(collector, group->members[i].warp, lowest_lane(group->members[i].lanes),
+                &simulation);
     }
 }
 
@@ -194,21 +195,23 @@ static void look_closer(struct collector *collector, const struct pc_group *grou
         probe_thread(collector, first->warp, lowest_lane(first->lanes));
     if (!probe || probe->registers.count == 0)
         return;
-    struct sass_walk walk;
+    struct sass_simulation simulation;
     collector->thread_reads = 0;
-    replay_walk(&collector->replay, probe, &walk);
-    const struct sass_poll *poll = &walk.polls[0];
+    replay_simulate(&collector->replay, probe, &simulation);
+    const struct sass_poll *poll = &simulation.polls[0];
     struct sass_code code = replay_code(&collector->replay, first->kernel, first->pc);
     struct sass_instruction barrier;
     if (sass_find_barrier(&code, first->pc, &barrier)) {
         if (barrier.sources[0].kind == SASS_OPERAND_SLOT ||
             barrier.sources[1].kind == SASS_OPERAND_SLOT)
             look_at_block(collector, group);
-    } else if (walk.outcome == SASS_POLLS && poll->instruction.operation == SASS_MBARRIER_TEST) {
+    } else if (simulation.outcome == SASS_POLLS &&
+               poll->instruction.operation == SASS_MBARRIER_TEST) {
         look_at_block(collector, group);
-    } else if (walk.outcome == SASS_POLLS && !poll->address.known) {
+    } else if (simulation.outcome == SASS_POLLS && !poll->address.known) {
         step_to_poll(collector, *probe, poll->instruction.pc);
-    } else if (walk.outcome == SASS_FOLLOWS || (walk.outcome == SASS_POLLS && !poll->firm)) {
+    } else if (simulation.outcome == SASS_FOLLOWS ||
+               (simulation.outcome == SASS_POLLS && !poll->firm)) {
         find_waiting_lane(collector, first);
     }
 }
@@ -220,8 +223,8 @@ static void look_at_groups(struct collector *collector, size_t round)
         size_t last = group->count - 1;
         size_t index = round <= 1 ? round * last : (round - 1) * last / (SPREAD - 1);
         const struct pc_member *member = &group->members[index];
-        struct sass_walk walk;
-        look_at(collector, member->warp, lowest_lane(member->lanes), &walk);
+        struct sass_simulation simulation;
+        look_at(collector, member->warp, lowest_lane(member->lanes), &simulation);
     }
 }
 
@@ -232,10 +235,10 @@ static void follow_first_sample(struct collector *collector)
     for (size_t i = 0; i < MINIMUM(first->probes.count, (size_t)FOLLOW_LIMIT); i++) {
         const struct snapshot_probe *probe = &first->probes.items[i];
         uint32_t warp = sample_find_warp(collector->sample, &first->warps.items[probe->warp]);
-        struct sass_walk walk;
+        struct sass_simulation simulation;
         if (probe->registers.count > 0 && warp != SNAPSHOT_NONE &&
             (collector->sample->warps.items[warp].valid_lanes >> probe->lane & 1))
-            look_at(collector, warp, probe->lane, &walk);
+            look_at(collector, warp, probe->lane, &simulation);
     }
 }
 

@@ -139,13 +139,13 @@ static struct sass_code start_thread(struct thread *thread, struct sass_machine 
     return code;
 }
 
-void replay_walk(const struct replay *replay, const struct snapshot_probe *probe,
-                 struct sass_walk *walk)
+void replay_simulate(const struct replay *replay, const struct snapshot_probe *probe,
+                     struct sass_simulation *simulation)
 {
     struct thread thread;
     struct sass_machine machine;
     struct sass_code code = start_thread(&thread, &machine, replay, probe);
-    sass_walk(&code, &machine, walk);
+    sass_simulate(&code, &machine, simulation);
 }
 
 /* Runs the code from `from` to the barrier again. Registers that have been written since `from` no

@@ -2,7 +2,7 @@
  * diagnosis does so again on what was captured. One thread at a time. */
 #pragma once
 
-#include "cubin/sass/walk.h"
+#include "cubin/sass/simulation.h"
 #include "snapshot/snapshot.h"
 
 struct replay {
@@ -19,9 +19,9 @@ struct replay {
  * decoder does not know the architecture. */
 struct sass_code replay_code(const struct replay *replay, uint32_t kernel, uint64_t pc);
 
-/* A probe without registers walks with every register unknown. */
-void replay_walk(const struct replay *replay, const struct snapshot_probe *probe,
-                 struct sass_walk *walk);
+/* A probe without registers runs with every register unknown. */
+void replay_simulate(const struct replay *replay, const struct snapshot_probe *probe,
+                     struct sass_simulation *simulation);
 
 /* The operands of the barrier that a thread waits at. */
 struct replay_barrier {

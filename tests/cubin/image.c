@@ -1,5 +1,6 @@
 #include <elf.h>
 
+#include "cubin/facts.h"
 #include "cubin/trim.h"
 #include "tests/cubin/kernels.h"
 
@@ -67,24 +68,6 @@ Test(image, finds_variables)
     cr_expect_null(cubin_variable_at(fixture.cubin, counters->address + 32));
     const struct cubin_data *weights = cubin_variable_named(fixture.cubin, "weights");
     cr_expect(weights->space == CUBIN_SPACE_CONSTANT && weights->bank == 3);
-}
-
-Test(image, follows_a_section_that_is_loaded_later)
-{
-    for (size_t i = 0; i < COUNT_OF(WITH_LINES); i++) {
-        SCOPED_FIXTURE struct fixture fixture =
-            fixture_laid_out(WITH_LINES[i], (struct cubin_layout){FIXTURE_BASE, only_simple, NULL});
-        const struct cubin_function *scale = cubin_function_named(fixture.cubin, SCALE_FLOAT);
-        const uint64_t address = 0x7000000;
-        cr_expect_eq(scale->address, 0);
-        cr_expect_not(cubin_contains(fixture.cubin, address));
-        cr_assert(cubin_load_section(fixture.cubin, scale->section, address, NULL));
-        cr_expect_eq(cubin_function_at(fixture.cubin, address), scale);
-        struct cubin_line line;
-        cr_assert(cubin_line_at(fixture.cubin, address, &line));
-        cr_expect_eq(line.line, kernels_line("scale's product") - 3, "%s", WITH_LINES[i]);
-        cr_expect_not(cubin_load_section(fixture.cubin, 60000, address, NULL));
-    }
 }
 
 /* As the driver leaves an image in which another function was loaded since. */
@@ -171,4 +154,14 @@ Test(image, survives_damage)
         }
     }
     cr_expect_gt(found, 10000, "most damage must leave the functions readable");
+}
+
+Test(image, a_function_that_is_not_loaded_has_no_address)
+{
+    for (size_t i = 0; i < COUNT_OF(WITH_LINES); i++) {
+        SCOPED_FIXTURE struct fixture fixture =
+            fixture_laid_out(WITH_LINES[i], (struct cubin_layout){FIXTURE_BASE, only_simple, NULL});
+        cr_expect_eq(cubin_function_named(fixture.cubin, SCALE_FLOAT)->address, 0);
+        cr_expect_not(cubin_contains(fixture.cubin, 0));
+    }
 }

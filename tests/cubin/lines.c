@@ -106,7 +106,6 @@ Test(lines, fall_back_on_the_function)
     SCOPED_FIXTURE struct fixture fixture = fixture_open("plain90");
     uint64_t address = cubin_function_named(fixture.cubin, "simple")->address;
     struct cubin_frame frames[2];
-    cr_expect_not(cubin_has_lines(fixture.cubin));
     cr_expect_not(cubin_line_at(fixture.cubin, address, &(struct cubin_line){0}));
     cr_expect_eq(cubin_frames_at(fixture.cubin, 16, frames, 2), 0);
     cr_assert_eq(cubin_frames_at(fixture.cubin, address, frames, 2), 1);

@@ -1,5 +1,6 @@
 #include "cubin/trim.h"
 
+#include "cubin/facts.h"
 #include "tests/cubin/kernels.h"
 
 static void expect_same_code(struct cubin *whole, struct cubin *trimmed, const char *name)

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 #include "ctl/render/report/report.h"
-#include "cubin/sass/walk.h"
+#include "cubin/facts.h"
+#include "cubin/sass/simulation.h"
 #include "snapshot/evidence/collect.h"
 
 enum {

@@ -2,7 +2,7 @@ include(../support/cubins.cmake)
 set(targets settings message snapshot core dap)
 
 add_library(fuzz_common STATIC fuzz.c)
-target_link_libraries(fuzz_common PUBLIC warpspy_ctl)
+target_link_libraries(fuzz_common PUBLIC warpspy_ctl warpspy_cubin_support)
 
 if(NVCC)
   list(APPEND targets lines location expression)

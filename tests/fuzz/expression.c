@@ -4,6 +4,7 @@
 #include "ctl/debugger/variables/variables.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/subject.h"
+#include "tests/support/cubin.h"
 
 enum {
     PATTERN = 0x10

@@ -1,5 +1,6 @@
 /* GPU images: symbols, relocations, kernel facts and, above all, line tables. */
 #include "cubin/lines.h"
+#include "cubin/facts.h"
 #include "cubin/location.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/subject.h"

@@ -1,8 +1,8 @@
 #include "tests/fuzz/subject.h"
 
 #include "base/file.h"
-#include "cubin/layout.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/cubin.h"
 
 #define CODE_BASE UINT64_C(0x7f0000000000)
 

@@ -1,5 +1,5 @@
+#include "cubin/sass/simulation.h"
 #include "cubin/sass/step.h"
-#include "cubin/sass/walk.h"
 #include "tests/support/cubin_fixture.h"
 
 static const struct cubin_function *function_of(const struct fixture *fixture, const char *name)
@@ -86,8 +86,8 @@ static bool read_noise(void *context, enum sass_space space, uint64_t address, v
     return space != SASS_SPACE_LOCAL || rand_r(context) % 2;
 }
 
-/* The agent walks whatever a job has loaded, so any bytes must do no harm. */
-Test(walk, survives_damaged_code)
+/* The agent runs whatever a job has loaded, so any bytes must do no harm. */
+Test(simulation, survives_damaged_code)
 {
     SCOPED_FIXTURE struct fixture fixture = fixture_open("polling90");
     const struct cubin_function *function = function_of(&fixture, "wait_for_semaphore");
@@ -101,10 +101,10 @@ Test(walk, survives_damaged_code)
         struct sass_code code = {
             .architecture = round % 2 ? 90 : 120, .bytes = bytes, .size = function->size};
         struct sass_machine machine = {.read = read_noise, .context = &seed};
-        struct sass_walk walk;
-        sass_walk(&code, &machine, &walk);
-        cr_assert(walk.outcome != SASS_POLLS || walk.poll_count > 0);
-        outcomes |= 1U << walk.outcome;
+        struct sass_simulation simulation;
+        sass_simulate(&code, &machine, &simulation);
+        cr_assert(simulation.outcome != SASS_POLLS || simulation.poll_count > 0);
+        outcomes |= 1U << simulation.outcome;
     }
     cr_expect(outcomes >> SASS_POLLS & 1 && outcomes >> SASS_LOST & 1);
 }

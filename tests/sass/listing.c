@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "cubin/sass/instruction.h"
+#include "cubin/sass/decode.h"
 #include "tests/support/cubin_fixture.h"
 
 #ifdef NVDISASM

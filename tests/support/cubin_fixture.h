@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/scope.h"
-#include "cubin/layout.h"
 #include "cubin/location.h"
+#include "tests/support/cubin.h"
 
 #define FIXTURE_BASE UINT64_C(0x7f5500000000)
 #define SCOPED_FIXTURE SCOPED(fixture_deinit)

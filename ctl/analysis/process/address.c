@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cubin/cubin.h"
+#include "cubin/facts.h"
 
 enum {
     /* How far past a pointer an address is taken to belong to it, when no allocation says. */

@@ -25,7 +25,7 @@ static bool add_threads(struct gpu_state *gpu)
             continue;
         vector_each (source, &gpu->threads)
             if (source->warp->kernel == relay->warp->kernel && state_polls(source->state) &&
-                source->walk.synchronizes && !thread_relays(source))
+                source->simulation.synchronizes && !thread_relays(source))
                 relay->state = STATE_FOLLOWING;
     }
     return true;
@@ -57,7 +57,7 @@ static size_t find_witnesses(const struct gpu_state *gpu, const struct pc_member
         return count;
     vector_each (thread, &gpu->threads)
         if (thread->warp->kernel == group->kernel && state_polls(thread->state) &&
-            thread->walk.polls[0].instruction.pc == poll)
+            thread->simulation.polls[0].instruction.pc == poll)
             witnesses[count++] = thread;
     return count;
 }
@@ -201,7 +201,7 @@ const struct warp_view *warps_find(struct warp_range range, unsigned states)
 uint64_t warp_waiting_pc(const struct warp_view *view)
 {
     /* In a caller's loop, the poll may lie in another function than the stack was read in. */
-    if (state_polls(view->state) && !view->thread->walk.calls)
+    if (state_polls(view->state) && !view->thread->simulation.calls)
         return thread_poll(view->thread)->instruction.pc;
     return view->state == STATE_BARRIER ? view->barrier.pc : view->pc;
 }

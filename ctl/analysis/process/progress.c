@@ -120,14 +120,14 @@ static bool thread_moved(const struct kernel_view *kernel, const struct thread *
         (before->state == STATE_ENDLESS || before->state == STATE_TIMED))
         return before->state == STATE_TIMED;
     /* Without the code, a spin's retry counter looks like work. */
-    if (before->walk.outcome == SASS_LOST &&
+    if (before->simulation.outcome == SASS_LOST &&
         !replay_code(&kernel->gpu->replay, kernel->index, before->pc).cubin)
         return false;
     /* How far past its barrier a waiting warp shows is a matter of cycles. */
     if (before->state == STATE_BARRIER && after->state == STATE_BARRIER &&
         before->barrier.pc == after->barrier.pc && before->pc != after->pc)
         return false;
-    if (before->state == STATE_WORKING && before->walk.advances && before->pc != after->pc)
+    if (before->state == STATE_WORKING && before->simulation.advances && before->pc != after->pc)
         return true;
     return registers_moved(kernel->gpu, before, after);
 }
@@ -201,7 +201,7 @@ bool find_progress(const struct kernel_view *kernel)
         return false;
     const struct warp_view *worker = warps_find(kernel->warps, STATE(WORKING));
     const struct sass_poll *poll =
-        worker && worker->thread->walk.poll_count ? thread_poll(worker->thread) : NULL;
+        worker && worker->thread->simulation.poll_count ? thread_poll(worker->thread) : NULL;
     if (poll && poll->address.known && poll->instruction.coherent)
         finding.progress.checked = poll;
     finding.warps = kernel->warps.count;

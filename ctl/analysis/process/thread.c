@@ -50,25 +50,27 @@ void thread_find_stop(struct thread *thread, const struct replay *replay)
     }
 }
 
-static enum warp_state state_of_walk(const struct sass_walk *walk)
+static enum warp_state state_of_simulation(const struct sass_simulation *simulation)
 {
     static const enum warp_state states[] = {
         [SASS_LOST] = STATE_UNSEEN,       [SASS_WORKS] = STATE_WORKING,
         [SASS_TIMED] = STATE_TIMED,       [SASS_ENDLESS] = STATE_ENDLESS,
         [SASS_FOLLOWS] = STATE_FOLLOWING, [SASS_POLLS] = STATE_POLLING,
     };
-    if (walk->outcome == SASS_POLLS && walk->polls[0].instruction.operation == SASS_MBARRIER_TEST)
+    if (simulation->outcome == SASS_POLLS &&
+        simulation->polls[0].instruction.operation == SASS_MBARRIER_TEST)
         return STATE_MBARRIER;
-    return states[walk->outcome];
+    return states[simulation->outcome];
 }
 
 bool thread_relays(const struct thread *thread)
 {
-    const struct sass_walk *walk = &thread->walk;
-    if (walk->outcome == SASS_POLLS)
-        return walk->synchronizes && walk->starts_in_loop && !walk->polls[0].instruction.coherent &&
-               walk->polls[0].instruction.address.space == SASS_SPACE_SHARED;
-    return walk->outcome == SASS_FOLLOWS && walk->starts_in_loop;
+    const struct sass_simulation *simulation = &thread->simulation;
+    if (simulation->outcome == SASS_POLLS)
+        return simulation->synchronizes && simulation->starts_in_loop &&
+               !simulation->polls[0].instruction.coherent &&
+               simulation->polls[0].instruction.address.space == SASS_SPACE_SHARED;
+    return simulation->outcome == SASS_FOLLOWS && simulation->starts_in_loop;
 }
 
 static bool stays_in_place(const struct thread *thread, const struct snapshot *snapshot)
@@ -82,12 +84,12 @@ static bool stays_in_place(const struct thread *thread, const struct snapshot *s
 /* What lies beyond a stop says nothing of the thread, unless the place is part of its loop. */
 static bool is_passing_through(const struct thread *thread, const struct snapshot *snapshot)
 {
-    const struct sass_walk *walk = &thread->walk;
-    if (walk->outcome != SASS_POLLS || !walk->starts_in_loop)
+    const struct sass_simulation *simulation = &thread->simulation;
+    if (simulation->outcome != SASS_POLLS || !simulation->starts_in_loop)
         return false;
     if (thread->state != STATE_BARRIER)
         return thread->state == STATE_WARP_WAIT;
-    if (walk->synchronizes)
+    if (simulation->synchronizes)
         return !thread_relays(thread);
     /* A loop begins right after the barrier. A thread in it is seldom at its top twice. */
     return dim3_volume(snapshot->kernels.items[thread->warp->kernel].block) <= WARP_LANES ||
@@ -102,15 +104,16 @@ static bool is_in_host_memory(const struct sass_poll *poll, const struct snapsho
 }
 
 /* Of two flags that one loop checks alike, the host's is the one that says "give up". */
-static void prefer_device_memory(struct sass_walk *walk, const struct snapshot *snapshot)
+static void prefer_device_memory(struct sass_simulation *simulation,
+                                 const struct snapshot *snapshot)
 {
-    struct sass_poll first = walk->polls[0];
-    const struct sass_poll *second = &walk->polls[1];
-    if (walk->poll_count < 2 || first.test.right.bits != 0 || !second->instruction.coherent ||
+    struct sass_poll first = simulation->polls[0];
+    const struct sass_poll *second = &simulation->polls[1];
+    if (simulation->poll_count < 2 || first.test.right.bits != 0 || !second->instruction.coherent ||
         !is_in_host_memory(&first, snapshot) || is_in_host_memory(second, snapshot))
         return;
-    walk->polls[0] = *second;
-    walk->polls[1] = first;
+    simulation->polls[0] = *second;
+    simulation->polls[1] = first;
 }
 
 void thread_init(struct thread *thread, const struct replay *replay,
@@ -120,18 +123,18 @@ void thread_init(struct thread *thread, const struct replay *replay,
     *thread = (struct thread){
         .probe = probe, .warp = warp, .pc = snapshot_lane_pc(replay->sample, warp, probe->lane)};
     thread_find_stop(thread, replay);
-    replay_walk(replay, probe, &thread->walk);
-    prefer_device_memory(&thread->walk, replay->snapshot);
+    replay_simulate(replay, probe, &thread->simulation);
+    prefer_device_memory(&thread->simulation, replay->snapshot);
 
     if (thread->state == STATE_UNSEEN || is_passing_through(thread, replay->snapshot))
-        thread->state = state_of_walk(&thread->walk);
+        thread->state = state_of_simulation(&thread->simulation);
     if (thread->state == STATE_WORKING && probe->registers.count == 0)
         thread->state = STATE_UNSEEN;
 }
 
 unsigned thread_quality(const struct thread *thread)
 {
-    const struct sass_poll *poll = &thread->walk.polls[0];
+    const struct sass_poll *poll = &thread->simulation.polls[0];
     if (!state_polls(thread->state))
         return thread->probe->registers.count > 0;
     return 2U + poll->address.known + poll->value.known + poll->firm;

@@ -40,7 +40,7 @@ struct thread {
     const struct snapshot_warp *warp;
     uint64_t pc; /* where the sample found it, before any steps */
     enum warp_state state;
-    struct sass_walk walk;
+    struct sass_simulation simulation;
     struct barrier_stop barrier;
 };
 
@@ -61,7 +61,7 @@ unsigned thread_quality(const struct thread *thread);
 /* These are for threads that poll. */
 static inline const struct sass_poll *thread_poll(const struct thread *thread)
 {
-    return &thread->walk.polls[0];
+    return &thread->simulation.polls[0];
 }
 
 static inline bool polls_shared_memory(const struct thread *thread)

@@ -30,16 +30,10 @@ static bool run_pause(struct invocation *invocation, struct error *error)
     return invocation_show(invocation, "pause", params, show_stop, error);
 }
 
-static void print_resumed(json_object *result)
-{
-    (void)result;
-    text_print("Continuing\n");
-}
-
 static bool run_continue(struct invocation *invocation, struct error *error)
 {
     if (!invocation_flag(invocation, "wait"))
-        return invocation_show(invocation, "continue", NULL, print_resumed, error);
+        return invocation_show(invocation, "continue", NULL, show_resumed, error);
     SCOPED_JSON json_object *result = invocation_call(invocation, "continue", NULL, error);
     if (!invocation_flag(invocation, "timeout"))
         invocation->deadline = NEVER;

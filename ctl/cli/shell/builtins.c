@@ -63,12 +63,6 @@ static bool await_stop(struct shell *shell, json_object **stop, struct error *er
     }
 }
 
-static void print_resumed(json_object *result)
-{
-    (void)result;
-    text_print("Continuing\n");
-}
-
 static void print_ended(json_object *result)
 {
     (void)result;
@@ -97,7 +91,7 @@ static bool run_continue(struct shell *shell, const word_list *words, struct err
         shell->stopped = false;
         SCOPED_JSON json_object *result = json_object_new_object();
         if (background) {
-            invocation_print(shell->invocation, result, print_resumed);
+            invocation_print(shell->invocation, result, show_resumed);
             return true;
         }
         if (await_stop(shell, &stop, error))

@@ -6,6 +6,7 @@
 #include "ctl/debugger/variables/scopes.h"
 #include "ctl/debugger/variables/type_names.h"
 #include "cubin/demangle.h"
+#include "cubin/facts.h"
 
 static const struct type *type_from_signature(struct evaluation *evaluation, const char *kernel,
                                               size_t index, uint32_t size)

@@ -58,7 +58,7 @@ static struct phrase add_spin(json_object *out, const struct finding *finding)
     set_word(out, poll);
     struct phrase test = set_test(out, &poll->test, relations[finding->polling.until]);
     json_object *others = NULL;
-    for (const struct sass_poll *other = poll + 1; other < poll + thread->walk.poll_count;
+    for (const struct sass_poll *other = poll + 1; other < poll + thread->simulation.poll_count;
          other++) {
         if (!other->address.known || other->address.bits == other[-1].address.bits)
             continue;
@@ -78,7 +78,7 @@ static struct phrase add_spin(json_object *out, const struct finding *finding)
     if (poll->address.known && !poll->value.known)
         add_note(out, "The polled word is not in the snapshot, so neither its value nor whether "
                       "the wait is about to end can be told.");
-    if (thread->walk.timed)
+    if (thread->simulation.timed)
         add_note(out, "The loop also reads the clock, to pace itself or to give up.");
     return test;
 }

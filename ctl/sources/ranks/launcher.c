@@ -178,7 +178,9 @@ static bool judge(const struct delivery *delivery, bool ended, int status, size_
                     status);
     if (incomplete)
         return fail(error, ERROR_CORRUPT, "the launcher lost lines of every report");
-    return fail(error, ERROR_NO_AGENT, "no agent was found through the launcher");
+    return fail(error, ERROR_NO_AGENT,
+                "no agent was found through the launcher; if there are some, check that the nodes "
+                "have this version of warpspy");
 }
 
 bool gather_through(const struct receiver *receiver, const char *launcher, const char *const *words,

@@ -3,6 +3,7 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/cursor.h"
 #include "base/scope.h"
 
@@ -21,15 +22,14 @@ enum {
 
 #define CHECK_MASK ((UINT64_C(1) << CHECK_DIGITS * DIGIT_BITS) - 1)
 
-static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
 /* A frame is sound when its digits' terms add up to 0. Being a sum, the check also shows in one
  * pass where the start of a split frame and its end fit together. */
 static uint64_t check_term(size_t position, uint8_t digit)
 {
     if (position >= DATA_DIGITS)
-        return (uint64_t)digit << (position - DATA_DIGITS) * DIGIT_BITS;
-    uint64_t mixed = ((position << DIGIT_BITS | digit) + 1) * UINT64_C(0x9e3779b97f4a7c15);
+        return (uint64_t)strcspn(BASE64_DIGITS, (const char[]){(char)digit, '\0'})
+               << (position - DATA_DIGITS) * DIGIT_BITS;
+    uint64_t mixed = ((position << 8 | digit) + 1) * UINT64_C(0x9e3779b97f4a7c15);
     mixed = (mixed ^ mixed >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
     return mixed ^ mixed >> 32;
 }
@@ -42,24 +42,25 @@ size_t relay_line_count(size_t size)
 void relay_line(uint64_t id, const void *message, size_t size, size_t index,
                 char line[RELAY_LINE_SIZE])
 {
-    uint8_t data[DATA_SIZE + 1] = {0};
+    uint8_t data[DATA_SIZE] = {0};
     const uint32_t header[] = {(uint32_t)id, (uint32_t)(id >> 32), (uint32_t)size, (uint32_t)index};
     size_t offset = index * PIECE_SIZE;
     memcpy(data, header, HEADER_SIZE);
     memcpy(data + HEADER_SIZE, (const char *)message + offset, MINIMUM(size - offset, PIECE_SIZE));
+    SCOPED(buffer_deinit) struct buffer digits = {0};
+    base64_encode(data, sizeof data, &digits);
 
     char *next = line;
     *next++ = ' '; /* sets the frame off from a launcher's prefix */
     *next++ = '{';
     uint64_t sum = 0;
     for (size_t i = 0; i < DATA_DIGITS; i++) {
-        size_t bit = i * DIGIT_BITS;
-        uint8_t digit = (data[bit / 8] | data[bit / 8 + 1] << 8) >> bit % 8 & DIGIT_MASK;
-        sum += check_term(i, digit);
-        *next++ = alphabet[digit];
+        /* Out of memory, the line is lost as any other may be. */
+        *next = (char)(digits.failed ? ' ' : digits.data[i]);
+        sum += check_term(i, (uint8_t)*next++);
     }
     for (size_t i = 0; i < CHECK_DIGITS; i++)
-        *next++ = alphabet[-sum >> i * DIGIT_BITS & DIGIT_MASK];
+        *next++ = BASE64_DIGITS[-sum >> i * DIGIT_BITS & DIGIT_MASK];
     *next++ = '}';
     *next = '\n';
 }
@@ -67,7 +68,7 @@ void relay_line(uint64_t id, const void *message, size_t size, size_t index,
 bool relay_is_framed(const char *line)
 {
     for (size_t run; *line; line += run ? run : 1) {
-        run = strspn(line, alphabet);
+        run = strspn(line, BASE64_DIGITS);
         if (run >= TELLING_RUN || line[run] == '}')
             return true;
     }
@@ -95,7 +96,7 @@ struct relay_reader {
     void *messages; /* a tsearch() tree, by id */
     size_t incomplete;
     bool advanced;
-    int8_t digit_of[UINT8_MAX + 1]; /* -1 for other characters */
+    bool is_digit[UINT8_MAX + 1];
 
     /* The digits since the last other character; line ends do not count as one. */
     size_t run_length;
@@ -161,14 +162,10 @@ static void message_finish(struct relay_reader *reader, struct message *message)
 
 static void take_frame(struct relay_reader *reader, const uint8_t digits[DIGITS])
 {
-    uint8_t data[DATA_SIZE + 1] = {0};
-    for (size_t i = 0; i < DATA_DIGITS; i++) {
-        size_t bit = i * DIGIT_BITS;
-        unsigned shifted = (unsigned)digits[i] << bit % 8;
-        data[bit / 8] |= (uint8_t)shifted;
-        data[bit / 8 + 1] |= (uint8_t)(shifted >> 8);
-    }
-    struct cursor frame = cursor_over(data, DATA_SIZE);
+    SCOPED(buffer_deinit) struct buffer data = {0};
+    if (!base64_decode((const char *)digits, DATA_DIGITS, &data))
+        return;
+    struct cursor frame = cursor_over(data.data, data.size);
     uint64_t id = cursor_u64(&frame);
     uint32_t size = cursor_u32(&frame);
     uint32_t index = cursor_u32(&frame);
@@ -250,11 +247,10 @@ bool relay_reader_feed(struct relay_reader *reader, const char *text, size_t siz
 {
     reader->advanced = false;
     for (const char *next = text; next < text + size; next++) {
-        int8_t digit = reader->digit_of[(uint8_t)*next];
-        if (digit >= 0) {
-            reader->run[reader->run_length++ % DIGITS] = (uint8_t)digit;
+        if (reader->is_digit[(uint8_t)*next]) {
+            reader->run[reader->run_length++ % DIGITS] = (uint8_t)*next;
             if (reader->head.count < DIGITS)
-                reader->head.values[reader->head.count++] = (uint8_t)digit;
+                reader->head.values[reader->head.count++] = (uint8_t)*next;
         } else if (*next != '\n' && *next != '\r') {
             if (*next == '}')
                 close_frame(reader);
@@ -276,9 +272,8 @@ relay_reader_create(void (*deliver)(const struct buffer *message, void *context)
         return NULL;
     reader->deliver = deliver;
     reader->context = context;
-    memset(reader->digit_of, -1, sizeof reader->digit_of);
-    for (int digit = 0; digit <= DIGIT_MASK; digit++)
-        reader->digit_of[(uint8_t)alphabet[digit]] = (int8_t)digit;
+    for (const char *digit = BASE64_DIGITS; *digit; digit++)
+        reader->is_digit[(uint8_t)*digit] = true;
     return reader;
 }
 

@@ -1,7 +1,8 @@
-/* The walk's view of memory: what the thread reads, what it writes, and how it tests what it read.
+/* The simulation's view of memory: what the thread reads, what it writes, and how it tests what it
+ * read.
  */
+#include "cubin/sass/simulator.h"
 #include "base/scope.h"
-#include "cubin/sass/walker.h"
 
 enum {
     WORD_SIZE = 4,
@@ -14,10 +15,11 @@ static bool is_private(enum sass_space space)
     return space == SASS_SPACE_CONSTANT || space == SASS_SPACE_LOCAL;
 }
 
-static struct written *find_written(struct walker *walker, enum sass_space space, uint64_t address)
+static struct written *find_written(struct simulator *simulator, enum sass_space space,
+                                    uint64_t address)
 {
-    for (size_t i = 0; i < walker->written_count; i++) {
-        struct written *written = &walker->written[i];
+    for (size_t i = 0; i < simulator->written_count; i++) {
+        struct written *written = &simulator->written[i];
         bool same_space = written->space == space ||
                           (written->space == SASS_SPACE_GENERIC && space == SASS_SPACE_GLOBAL) ||
                           (written->space == SASS_SPACE_GLOBAL && space == SASS_SPACE_GENERIC);
@@ -27,27 +29,27 @@ static struct written *find_written(struct walker *walker, enum sass_space space
     return NULL;
 }
 
-static void write_words(struct walker *walker, const struct sass_instruction *instruction,
+static void write_words(struct simulator *simulator, const struct sass_instruction *instruction,
                         uint64_t address, const struct sass_value *words)
 {
     for (size_t i = 0; i < instruction->result_words; i++, address += WORD_SIZE) {
-        struct written *written = find_written(walker, instruction->address.space, address);
-        if (!written && walker->written_count == WALKER_WRITE_LIMIT) {
-            walker->exhausted = true;
+        struct written *written = find_written(simulator, instruction->address.space, address);
+        if (!written && simulator->written_count == SIMULATOR_WRITE_LIMIT) {
+            simulator->exhausted = true;
             return;
         }
         if (!written)
-            written = &walker->written[walker->written_count++];
+            written = &simulator->written[simulator->written_count++];
         *written = (struct written){instruction->address.space, address, words[i]};
     }
 }
 
 /* `origin` marks what comes from memory. A word that the thread only passed through memory, as in a
  * broadcast to its block, keeps the origins that it had. */
-static void read_words(struct walker *walker, const struct sass_instruction *instruction,
+static void read_words(struct simulator *simulator, const struct sass_instruction *instruction,
                        struct sass_value address, uint64_t origin, struct sass_value *words)
 {
-    const struct sass_machine *machine = walker->machine;
+    const struct sass_machine *machine = simulator->machine;
     enum sass_space space = instruction->address.space;
     uint32_t bits[4] = {0};
     bool known = address.known &&
@@ -56,7 +58,7 @@ static void read_words(struct walker *walker, const struct sass_instruction *ins
         words[i] = (struct sass_value){
             .bits = bits[i], .known = known, .origins = origin, .verbatim = origin != 0};
         const struct written *written =
-            address.known ? find_written(walker, space, address.bits + WORD_SIZE * i) : NULL;
+            address.known ? find_written(simulator, space, address.bits + WORD_SIZE * i) : NULL;
         if (!written)
             continue;
         words[i] = written->value;
@@ -127,41 +129,41 @@ static struct sass_value apply_atomic(const struct sass_machine *machine,
 }
 
 /* A polling loop soon runs out of addresses that it has not touched. */
-static void note_access(struct walker *walker, const struct sass_instruction *instruction,
+static void note_access(struct simulator *simulator, const struct sass_instruction *instruction,
                         struct sass_value address)
 {
     const uint64_t multiplier = UINT64_C(0x9e3779b97f4a7c15);
-    walker->accesses++;
+    simulator->accesses++;
     if (!address.known) {
-        walker->found_new |=
+        simulator->found_new |=
             (address.origins & SASS_FROM_COUNTER) ||
             (!instruction->coherent && instruction->address.space != SASS_SPACE_SHARED);
         return;
     }
     uint64_t hash = (instruction->pc * multiplier + address.bits) * multiplier | 1;
-    size_t slot = (hash >> 32) % WALKER_ACCESS_SLOTS;
-    for (; walker->seen_accesses[slot]; slot = (slot + 1) % WALKER_ACCESS_SLOTS)
-        if (walker->seen_accesses[slot] == hash)
+    size_t slot = (hash >> 32) % SIMULATOR_ACCESS_SLOTS;
+    for (; simulator->seen_accesses[slot]; slot = (slot + 1) % SIMULATOR_ACCESS_SLOTS)
+        if (simulator->seen_accesses[slot] == hash)
             return;
-    walker->seen_accesses[slot] = hash;
-    walker->found_new = true;
-    walker->exhausted |= ++walker->access_count == WALKER_ACCESS_SLOTS / 2;
+    simulator->seen_accesses[slot] = hash;
+    simulator->found_new = true;
+    simulator->exhausted |= ++simulator->access_count == SIMULATOR_ACCESS_SLOTS / 2;
 }
 
-static struct reading *begin_reading(struct walker *walker,
+static struct reading *begin_reading(struct simulator *simulator,
                                      const struct sass_instruction *instruction,
                                      struct sass_value address)
 {
     size_t index = 0;
-    while (index < walker->reading_count &&
-           walker->readings[index].poll.instruction.pc != instruction->pc)
+    while (index < simulator->reading_count &&
+           simulator->readings[index].poll.instruction.pc != instruction->pc)
         index++;
     if (index == SASS_READ_LIMIT) {
-        walker->exhausted = true;
+        simulator->exhausted = true;
         return NULL;
     }
-    struct reading *reading = &walker->readings[index];
-    walker->reading_count = MAXIMUM(walker->reading_count, index + 1);
+    struct reading *reading = &simulator->readings[index];
+    simulator->reading_count = MAXIMUM(simulator->reading_count, index + 1);
     reading->poll.scans |= reading->runs > 0 && address.bits != reading->start.bits;
     if (address.known)
         reading->traverses |= (address.origins >> index & 1) && address.bits != reading->start.bits;
@@ -185,26 +187,27 @@ static void focus(struct reading *reading, size_t first, uint8_t size)
     reading->poll.size = size;
 }
 
-static void note_write(struct walker *walker, struct sass_value address)
+static void note_write(struct simulator *simulator, struct sass_value address)
 {
-    for (size_t i = 0; i < walker->reading_count; i++) {
-        struct reading *reading = &walker->readings[i];
+    for (size_t i = 0; i < simulator->reading_count; i++) {
+        struct reading *reading = &simulator->readings[i];
         reading->poll.modifies |= reading->start.known && reading->start.bits == address.bits;
     }
 }
 
-static void update_atomically(struct walker *walker, const struct sass_instruction *instruction,
-                              struct sass_value address, const struct sass_value *words)
+static void update_atomically(struct simulator *simulator,
+                              const struct sass_instruction *instruction, struct sass_value address,
+                              const struct sass_value *words)
 {
     struct sass_value old = join(words, instruction->size > WORD_SIZE);
-    struct sass_value updated = apply_atomic(walker->machine, instruction, old);
+    struct sass_value updated = apply_atomic(simulator->machine, instruction, old);
     if (!old.known || (updated.known && updated.bits == old.bits))
         return;
     struct sass_value halves[2] = {updated, updated};
     halves[0].bits = (uint32_t)updated.bits;
     halves[1].bits = updated.bits >> 32;
-    write_words(walker, instruction, address.bits, halves);
-    note_write(walker, address);
+    write_words(simulator, instruction, address.bits, halves);
+    note_write(simulator, address);
 }
 
 /* A swap of a value for itself, or an OR of nothing, only reads. */
@@ -217,9 +220,10 @@ static bool acquires(const struct sass_machine *machine, const struct sass_instr
            (atomic->modifier == SASS_ATOMIC_OR && operand);
 }
 
-static struct sass_value test_phase(const struct walker *walker, struct reading *reading)
+static struct sass_value test_phase(const struct simulator *simulator, struct reading *reading)
 {
-    struct sass_value parity = sass_word(walker->machine, &reading->poll.instruction.sources[0], 0);
+    struct sass_value parity =
+        sass_word(simulator->machine, &reading->poll.instruction.sources[0], 0);
     struct sass_value ended = reading->words[1];
     parity.bits >>= PHASE_BIT;
     ended.bits = ended.bits >> PHASE_BIT != parity.bits;
@@ -229,24 +233,25 @@ static struct sass_value test_phase(const struct walker *walker, struct reading 
     return ended;
 }
 
-struct sass_effect walker_access(struct walker *walker, const struct sass_instruction *instruction)
+struct sass_effect simulator_access(struct simulator *simulator,
+                                    const struct sass_instruction *instruction)
 {
     struct sass_effect effect = {0};
-    struct sass_value address = sass_address_of(walker->machine, &instruction->address);
+    struct sass_value address = sass_address_of(simulator->machine, &instruction->address);
     bool private = is_private(instruction->address.space);
     if (!private)
-        note_access(walker, instruction, address);
+        note_access(simulator, instruction, address);
     if (instruction->operation == SASS_STORE) {
         for (unsigned i = 0; i < instruction->result_words; i++)
-            effect.words[i] = sass_word(walker->machine, &instruction->sources[0], i);
+            effect.words[i] = sass_word(simulator->machine, &instruction->sources[0], i);
         if (address.known)
-            write_words(walker, instruction, address.bits, effect.words);
+            write_words(simulator, instruction, address.bits, effect.words);
         return effect;
     }
 
-    struct reading *reading = private ? NULL : begin_reading(walker, instruction, address);
-    uint64_t origin = reading ? UINT64_C(1) << (reading - walker->readings) : 0;
-    read_words(walker, instruction, address, origin, effect.words);
+    struct reading *reading = private ? NULL : begin_reading(simulator, instruction, address);
+    uint64_t origin = reading ? UINT64_C(1) << (reading - simulator->readings) : 0;
+    read_words(simulator, instruction, address, origin, effect.words);
     if (!reading)
         return effect;
     for (size_t i = 0; i < COUNT_OF(effect.words); i++)
@@ -254,12 +259,12 @@ struct sass_effect walker_access(struct walker *walker, const struct sass_instru
     if (!reading->poll.scans || reading->poll.test.kind == SASS_TEST_NONE)
         focus(reading, 0, MINIMUM(instruction->size, (uint8_t)sizeof(uint64_t)));
     if (instruction->operation == SASS_MBARRIER_TEST)
-        effect.flags[0] = test_phase(walker, reading);
+        effect.flags[0] = test_phase(simulator, reading);
     if (instruction->operation == SASS_ATOMIC) {
         /* It says whether a generic address was one that the instruction could serve. */
         effect.flags[0] = sass_known(true);
-        update_atomically(walker, instruction, address, effect.words);
-        reading->poll.acquires = acquires(walker->machine, instruction);
+        update_atomically(simulator, instruction, address, effect.words);
+        reading->poll.acquires = acquires(simulator->machine, instruction);
     }
     return effect;
 }
@@ -310,7 +315,7 @@ static void record_test(struct reading *reading, const struct sass_instruction *
         focus(reading, 0, MINIMUM(read->size, (uint8_t)sizeof(uint64_t)));
 }
 
-void walker_note_test(struct walker *walker, const struct sass_instruction *instruction)
+void simulator_note_test(struct simulator *simulator, const struct sass_instruction *instruction)
 {
     enum sass_test_kind kind = SASS_TEST_INTEGER;
     if (instruction->operation == SASS_COMPARE_REAL)
@@ -323,7 +328,8 @@ void walker_note_test(struct walker *walker, const struct sass_instruction *inst
 
     struct sass_value sides[2];
     for (size_t side = 0; side < 2; side++)
-        sides[side] = sass_integer(walker->machine, &instruction->sources[side], instruction->wide);
+        sides[side] =
+            sass_integer(simulator->machine, &instruction->sources[side], instruction->wide);
     for (size_t side = 0; side < 2; side++) {
         struct sass_test test = {
             .kind = kind,
@@ -334,8 +340,9 @@ void walker_note_test(struct walker *walker, const struct sass_instruction *inst
             .wide = instruction->wide,
             .is_signed = instruction->is_signed,
         };
-        for (size_t i = 0; i < walker->reading_count; i++)
+        for (size_t i = 0; i < simulator->reading_count; i++)
             if (test.left.origins >> i & 1)
-                record_test(&walker->readings[i], instruction, &test, &instruction->sources[side]);
+                record_test(&simulator->readings[i], instruction, &test,
+                            &instruction->sources[side]);
     }
 }

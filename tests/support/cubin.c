@@ -1,4 +1,4 @@
-#include "cubin/layout.h"
+#include "tests/support/cubin.h"
 
 #include "base/scope.h"
 #include "cubin/relocations.h"
@@ -111,4 +111,18 @@ bool cubin_lay_out(const void *bytes, size_t size, const struct cubin_layout *la
             return fail_memory(error);
     }
     return true;
+}
+
+const struct cubin_function *cubin_function_named(struct cubin *cubin, const char *name)
+{
+    size_t count;
+    const struct cubin_function *nested = NULL;
+    for (const struct cubin_function *function = cubin_functions(cubin, &count); count-- > 0;
+         function++) {
+        if (strcmp(function->symbol, name) == 0)
+            return function;
+        if (!nested && strcmp(function->name, name) == 0)
+            nested = function;
+    }
+    return nested;
 }

@@ -1,7 +1,7 @@
-#include "cubin/sass/walk.h"
+#include "cubin/sass/simulation.h"
 
 #include "base/scope.h"
-#include "cubin/sass/walker.h"
+#include "cubin/sass/simulator.h"
 
 enum {
     STEP_LIMIT = 8192,
@@ -21,19 +21,19 @@ enum ending {
     IS_LOST,
 };
 
-static struct visit *find_visit(struct walker *walker, uint64_t pc)
+static struct visit *find_visit(struct simulator *simulator, uint64_t pc)
 {
-    size_t slot = pc / SASS_INSTRUCTION_SIZE % WALKER_VISIT_SLOTS;
-    while (walker->visits[slot].step && walker->visits[slot].pc != pc)
-        slot = (slot + 1) % WALKER_VISIT_SLOTS;
-    return &walker->visits[slot];
+    size_t slot = pc / SASS_INSTRUCTION_SIZE % SIMULATOR_VISIT_SLOTS;
+    while (simulator->visits[slot].step && simulator->visits[slot].pc != pc)
+        slot = (slot + 1) % SIMULATOR_VISIT_SLOTS;
+    return &simulator->visits[slot];
 }
 
-static void begin_stretch(struct walker *walker)
+static void begin_stretch(struct simulator *simulator)
 {
-    walker->stretch = (struct stretch){.start = walker->step};
-    for (size_t i = 0; i < walker->reading_count; i++) {
-        struct reading *reading = &walker->readings[i];
+    simulator->stretch = (struct stretch){.start = simulator->step};
+    for (size_t i = 0; i < simulator->reading_count; i++) {
+        struct reading *reading = &simulator->readings[i];
         reading->runs = 0;
         reading->decides = reading->traverses = reading->moving_test = false;
         reading->poll.firm = reading->poll.scans = reading->poll.modifies = false;
@@ -49,14 +49,14 @@ static size_t distance(struct sass_code *code, uint64_t from, uint64_t to)
 }
 
 /* Whether taking a jump is the shorter way back to it. */
-static bool stays_by_jumping(struct walker *walker, const struct sass_instruction *jump,
+static bool stays_by_jumping(struct simulator *simulator, const struct sass_instruction *jump,
                              struct visit *visit)
 {
     if (jump->operation != SASS_BRANCH || jump->sources[0].kind != SASS_OPERAND_NONE)
         return false;
     if (!visit->way) {
-        size_t taken = distance(walker->code, jump->target, jump->pc);
-        size_t skipped = distance(walker->code, jump->pc + SASS_INSTRUCTION_SIZE, jump->pc);
+        size_t taken = distance(simulator->code, jump->target, jump->pc);
+        size_t skipped = distance(simulator->code, jump->pc + SASS_INSTRUCTION_SIZE, jump->pc);
         visit->way = taken < skipped ? 1 : -1;
     }
     return visit->way > 0;
@@ -64,39 +64,39 @@ static bool stays_by_jumping(struct walker *walker, const struct sass_instructio
 
 /* An unknown condition keeps the thread in its loop. A loop that touches no memory cannot be
  * polling, so it is cut short, to find out whether it is the pause within one that is. */
-static bool decide(struct walker *walker, const struct sass_instruction *jump, struct visit *visit,
-                   struct sass_value condition)
+static bool decide(struct simulator *simulator, const struct sass_instruction *jump,
+                   struct visit *visit, struct sass_value condition)
 {
-    walker->stretch.steering |= condition.origins;
-    walker->stretch.guessed |= !condition.known;
-    for (size_t i = 0; i < walker->reading_count; i++) {
+    simulator->stretch.steering |= condition.origins;
+    simulator->stretch.guessed |= !condition.known;
+    for (size_t i = 0; i < simulator->reading_count; i++) {
         if (!(condition.origins >> i & 1))
             continue;
-        walker->readings[i].decides = true;
-        walker->readings[i].poll.firm |= !(condition.origins & SASS_FROM_OTHERS);
+        simulator->readings[i].decides = true;
+        simulator->readings[i].poll.firm |= !(condition.origins & SASS_FROM_OTHERS);
     }
-    bool taken = condition.known ? condition.bits : stays_by_jumping(walker, jump, visit);
+    bool taken = condition.known ? condition.bits : stays_by_jumping(simulator, jump, visit);
     bool bounded = condition.known ? condition.origins & SASS_FROM_COUNTER
                                    : !(condition.origins & SASS_FROM_OTHERS);
     if (!bounded || visit->repeats < (condition.known ? COUNTED_ROUNDS : GUESSED_ROUNDS))
         return taken;
     visit->repeats = 0;
-    walker->waited_for_clock |= (condition.origins & SASS_FROM_CLOCK) && !walker->has_worked;
+    simulator->waited_for_clock |= (condition.origins & SASS_FROM_CLOCK) && !simulator->has_worked;
     return !taken;
 }
 
-static enum ending jump(struct walker *walker, const struct sass_instruction *instruction,
+static enum ending jump(struct simulator *simulator, const struct sass_instruction *instruction,
                         struct visit *visit, struct sass_value condition)
 {
-    struct sass_machine *machine = walker->machine;
+    struct sass_machine *machine = simulator->machine;
     for (size_t i = 0; i < 2; i++)
         condition = sass_combine(SASS_COMBINE_AND, condition,
                                  sass_predicate(machine, &instruction->conditions[i]));
-    if (!decide(walker, instruction, visit, condition))
+    if (!decide(simulator, instruction, visit, condition))
         return GOES_ON;
     if (instruction->operation == SASS_EXIT || instruction->operation == SASS_TRAP)
         return ENDS;
-    walker->has_called |= instruction->operation != SASS_BRANCH;
+    simulator->has_called |= instruction->operation != SASS_BRANCH;
     struct sass_value offset = sass_integer(machine, &instruction->sources[0], true);
     machine->pc = instruction->target + offset.bits;
     return offset.known ? GOES_ON : IS_LOST;
@@ -114,7 +114,7 @@ static bool is_arithmetic_work(const struct sass_instruction *instruction)
 }
 
 /* Whether a thread that runs this once, on its way to a loop, is not waiting yet. */
-static bool is_deed(const struct sass_instruction *instruction)
+static bool has_side_effect(const struct sass_instruction *instruction)
 {
     switch (instruction->operation) {
     case SASS_STORE:
@@ -132,98 +132,99 @@ static bool is_deed(const struct sass_instruction *instruction)
     }
 }
 
-static void compute(struct walker *walker, const struct sass_instruction *instruction,
+static void compute(struct simulator *simulator, const struct sass_instruction *instruction,
                     struct visit *visit, struct sass_value guard)
 {
     enum sass_operation operation = instruction->operation;
     struct sass_effect effect;
     if (operation == SASS_LOAD || operation == SASS_STORE || operation == SASS_ATOMIC ||
         operation == SASS_MBARRIER_TEST) {
-        effect = walker_access(walker, instruction);
-        walker->advances |= visit->ran && walker->found_new;
+        effect = simulator_access(simulator, instruction);
+        simulator->advances |= visit->ran && simulator->found_new;
         /* A bound on retries may guard the read, but does not change what is read. */
         guard.origins &= ~SASS_FROM_COUNTER;
     } else {
-        walker_note_test(walker, instruction);
-        effect = sass_evaluate(walker->machine, instruction);
+        simulator_note_test(simulator, instruction);
+        effect = sass_evaluate(simulator->machine, instruction);
         if (visit->ran && effect.words[0].known && effect.words[0].bits != visit->result) {
             effect.words[0].origins |= SASS_FROM_COUNTER;
             effect.words[1].origins |= SASS_FROM_COUNTER;
             effect.flags[0].origins |= SASS_FROM_COUNTER;
-            walker->advances = true;
+            simulator->advances = true;
         }
         visit->result = effect.words[0].bits;
     }
-    sass_commit(walker->machine, instruction, &effect, guard);
+    sass_commit(simulator->machine, instruction, &effect, guard);
     visit->ran = true;
-    visit->deed = is_deed(instruction);
+    visit->side_effect = has_side_effect(instruction);
     visit->computes = operation == SASS_MATH;
-    walker->has_worked |= visit->deed || is_arithmetic_work(instruction);
-    walker->stretch.work += is_arithmetic_work(instruction);
-    walker->stretch.operations |= UINT64_C(1) << operation;
-    walker->stretch.stores |= operation == SASS_STORE && visit->deed;
-    walker->stretch.synchronizes |= sass_is_blocking_barrier(instruction);
+    simulator->has_worked |= visit->side_effect || is_arithmetic_work(instruction);
+    simulator->stretch.work += is_arithmetic_work(instruction);
+    simulator->stretch.operations |= UINT64_C(1) << operation;
+    simulator->stretch.stores |= operation == SASS_STORE && visit->side_effect;
+    simulator->stretch.synchronizes |= sass_is_blocking_barrier(instruction);
     /* These move another thread's wait along, which a thread that is stuck does not do. */
-    walker->found_new |= operation == SASS_TRANSFER || operation == SASS_MBARRIER_UPDATE;
+    simulator->found_new |= operation == SASS_TRANSFER || operation == SASS_MBARRIER_UPDATE;
 }
 
-static enum ending advance(struct walker *walker)
+static enum ending advance(struct simulator *simulator)
 {
-    struct sass_machine *machine = walker->machine;
+    struct sass_machine *machine = simulator->machine;
     struct sass_instruction instruction;
-    if (!sass_fetch(walker->code, machine->pc, &instruction))
+    if (!sass_fetch(simulator->code, machine->pc, &instruction))
         return IS_LOST;
-    struct visit *visit = find_visit(walker, machine->pc);
-    walker->found_new = !visit->step;
-    walker->exhausted |= !visit->step && ++walker->visit_count == WALKER_VISIT_SLOTS / 2;
-    visit->repeats = visit->step && visit->accesses == walker->accesses ? visit->repeats + 1 : 0;
+    struct visit *visit = find_visit(simulator, machine->pc);
+    simulator->found_new = !visit->step;
+    simulator->exhausted |= !visit->step && ++simulator->visit_count == SIMULATOR_VISIT_SLOTS / 2;
+    visit->repeats = visit->step && visit->accesses == simulator->accesses ? visit->repeats + 1 : 0;
     visit->pc = machine->pc;
-    visit->step = ++walker->step;
-    visit->accesses = walker->accesses;
+    visit->step = ++simulator->step;
+    visit->accesses = simulator->accesses;
     machine->pc += SASS_INSTRUCTION_SIZE;
 
     struct sass_value guard = sass_predicate(machine, &instruction.guard);
     if (instruction.operation >= SASS_BRANCH)
-        return jump(walker, &instruction, visit, guard);
+        return jump(simulator, &instruction, visit, guard);
     if (!guard.known || guard.bits)
-        compute(walker, &instruction, visit, guard);
+        compute(simulator, &instruction, visit, guard);
     else
         sass_skip(machine, &instruction, guard);
     return GOES_ON;
 }
 
 /* Runs until a loop has settled and then been watched for a stretch; GOES_ON if so. */
-static enum ending run(struct walker *walker)
+static enum ending run(struct simulator *simulator)
 {
     uint32_t needed = SETTLING_STEPS;
     bool settled = false;
-    while (walker->step < STEP_LIMIT && !walker->exhausted) {
-        uint64_t from = walker->machine->pc;
-        enum ending ending = advance(walker);
+    while (simulator->step < STEP_LIMIT && !simulator->exhausted) {
+        uint64_t from = simulator->machine->pc;
+        enum ending ending = advance(simulator);
         if (ending != GOES_ON)
             return ending;
-        if (walker->found_new) {
+        if (simulator->found_new) {
             /* A loop may be as long as everything before it. */
-            needed = MAXIMUM((uint32_t)SETTLING_STEPS, walker->step);
+            needed = MAXIMUM((uint32_t)SETTLING_STEPS, simulator->step);
             settled = false;
-            begin_stretch(walker);
-        } else if (walker->step - walker->stretch.start >= needed && walker->machine->pc <= from) {
+            begin_stretch(simulator);
+        } else if (simulator->step - simulator->stretch.start >= needed &&
+                   simulator->machine->pc <= from) {
             /* Between rounds, every read has had its tests. */
             if (settled)
                 return GOES_ON;
             settled = true;
-            begin_stretch(walker);
+            begin_stretch(simulator);
         }
     }
     return ENDS;
 }
 
-static bool is_poll(const struct walker *walker, const struct reading *reading)
+static bool is_poll(const struct simulator *simulator, const struct reading *reading)
 {
     const struct sass_instruction *read = &reading->poll.instruction;
     /* A counted loop that stores must fetch its parameters again, in case it has changed them. */
     bool parameter = !read->coherent && read->address.space != SASS_SPACE_SHARED &&
-                     walker->stretch.stores && (walker->stretch.steering & SASS_FROM_COUNTER);
+                     simulator->stretch.stores && (simulator->stretch.steering & SASS_FROM_COUNTER);
     return reading->runs > 0 && reading->decides && !reading->moving_test && !parameter;
 }
 
@@ -249,36 +250,37 @@ static bool comes_first(const struct reading *a, const struct reading *b)
 }
 
 /* Returns how often the likeliest of them ran. */
-static uint32_t choose_polls(struct walker *walker, struct sass_walk *walk)
+static uint32_t choose_polls(struct simulator *simulator, struct sass_simulation *simulation)
 {
     uint32_t runs = 0;
-    while (walk->poll_count < SASS_POLL_LIMIT) {
+    while (simulation->poll_count < SASS_POLL_LIMIT) {
         struct reading *best = NULL;
-        for (size_t i = 0; i < walker->reading_count; i++) {
-            struct reading *reading = &walker->readings[i];
-            if (is_poll(walker, reading) && (!best || comes_first(reading, best)))
+        for (size_t i = 0; i < simulator->reading_count; i++) {
+            struct reading *reading = &simulator->readings[i];
+            if (is_poll(simulator, reading) && (!best || comes_first(reading, best)))
                 best = reading;
         }
         if (!best)
             break;
         best->decides = false;
         runs = MAXIMUM(runs, best->runs);
-        walk->polls[walk->poll_count++] = best->poll;
+        simulation->polls[simulation->poll_count++] = best->poll;
     }
     return runs;
 }
 
 /* Whether the thread does anything outside the loop that it settles in, or moves through memory. */
-static bool has_work_besides(const struct walker *walker)
+static bool has_work_besides(const struct simulator *simulator)
 {
-    /* Dividing a clock reading takes one of several paths, and the walk guesses which. */
-    bool timed = walker->stretch.steering & SASS_FROM_CLOCK;
-    for (const struct visit *visit = walker->visits; visit < walker->visits + WALKER_VISIT_SLOTS;
-         visit++)
-        if ((visit->deed || (visit->computes && !timed)) && visit->step <= walker->stretch.start)
+    /* Dividing a clock reading takes one of several paths, and the simulation guesses which. */
+    bool timed = simulator->stretch.steering & SASS_FROM_CLOCK;
+    for (const struct visit *visit = simulator->visits;
+         visit < simulator->visits + SIMULATOR_VISIT_SLOTS; visit++)
+        if ((visit->side_effect || (visit->computes && !timed)) &&
+            visit->step <= simulator->stretch.start)
             return true;
-    for (size_t i = 0; i < walker->reading_count; i++)
-        if (walker->readings[i].traverses)
+    for (size_t i = 0; i < simulator->reading_count; i++)
+        if (simulator->readings[i].traverses)
             return true;
     return false;
 }
@@ -290,16 +292,16 @@ static bool is_counted_computation(const struct stretch *stretch)
            (stretch->steering & (SASS_FROM_COUNTER | SASS_FROM_CLOCK)) == SASS_FROM_COUNTER;
 }
 
-static enum sass_outcome judge_loop(struct walker *walker, struct sass_walk *walk)
+static enum sass_outcome judge_loop(struct simulator *simulator, struct sass_simulation *simulation)
 {
-    const struct stretch *stretch = &walker->stretch;
-    uint32_t runs = choose_polls(walker, walk);
-    walk->synchronizes = stretch->synchronizes;
-    walk->calls = walker->has_called;
-    walk->timed = stretch->steering & SASS_FROM_CLOCK;
-    if (has_work_besides(walker))
+    const struct stretch *stretch = &simulator->stretch;
+    uint32_t runs = choose_polls(simulator, simulation);
+    simulation->synchronizes = stretch->synchronizes;
+    simulation->calls = simulator->has_called;
+    simulation->timed = stretch->steering & SASS_FROM_CLOCK;
+    if (has_work_besides(simulator))
         return SASS_WORKS;
-    uint32_t allowance = walk->timed ? TIMED_WORK_PER_POLL : WORK_PER_POLL;
+    uint32_t allowance = simulation->timed ? TIMED_WORK_PER_POLL : WORK_PER_POLL;
     if (runs > 0)
         return stretch->work < runs * allowance && !is_counted_computation(stretch) ? SASS_POLLS
                                                                                     : SASS_WORKS;
@@ -309,26 +311,27 @@ static enum sass_outcome judge_loop(struct walker *walker, struct sass_walk *wal
         return SASS_WORKS;
     if (stretch->steering & SASS_FROM_OTHERS)
         return SASS_FOLLOWS;
-    return walk->timed ? SASS_TIMED : SASS_WORKS;
+    return simulation->timed ? SASS_TIMED : SASS_WORKS;
 }
 
-void sass_walk(struct sass_code *code, struct sass_machine *machine, struct sass_walk *walk)
+void sass_simulate(struct sass_code *code, struct sass_machine *machine,
+                   struct sass_simulation *simulation)
 {
-    *walk = (struct sass_walk){.outcome = SASS_LOST};
-    SCOPED_FREE struct walker *walker = calloc(1, sizeof *walker);
-    if (!walker)
+    *simulation = (struct sass_simulation){.outcome = SASS_LOST};
+    SCOPED_FREE struct simulator *simulator = calloc(1, sizeof *simulator);
+    if (!simulator)
         return;
-    walker->code = code;
-    walker->machine = machine;
+    simulator->code = code;
+    simulator->machine = machine;
     uint64_t start = machine->pc;
-    enum ending ending = run(walker);
-    walk->advances = walker->advances || walker->exhausted;
+    enum ending ending = run(simulator);
+    simulation->advances = simulator->advances || simulator->exhausted;
     if (ending == GOES_ON) {
-        walk->starts_in_loop = find_visit(walker, start)->step > walker->stretch.start;
-        walk->outcome = judge_loop(walker, walk);
-    } else if (walker->waited_for_clock) {
-        walk->outcome = SASS_TIMED;
+        simulation->starts_in_loop = find_visit(simulator, start)->step > simulator->stretch.start;
+        simulation->outcome = judge_loop(simulator, simulation);
+    } else if (simulator->waited_for_clock) {
+        simulation->outcome = SASS_TIMED;
     } else if (ending == ENDS) {
-        walk->outcome = SASS_WORKS;
+        simulation->outcome = SASS_WORKS;
     }
 }

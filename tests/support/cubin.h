@@ -1,10 +1,10 @@
-/* Turns a cubin file into what the debugger API would hand out once it is loaded. Any thread. */
+/* What the tests do with cubins, and the product never does. Any thread. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/buffer.h"
-#include "base/error.h"
+#include "cubin/cubin.h"
 
 struct cubin_layout {
     uint64_t base; /* not 0: code, global data and constants follow one another from here */
@@ -14,7 +14,11 @@ struct cubin_layout {
     void *context;
 };
 
-/* Appends to the empty `image` a copy in which sections, symbols and debug information have their
+/* Makes what the debugger API would hand out once a file is loaded.
+ * Appends to the empty `image` a copy in which sections, symbols and debug information have their
  * addresses. Instructions are left as they are. */
 bool cubin_lay_out(const void *bytes, size_t size, const struct cubin_layout *layout,
                    struct buffer *image, struct error *error);
+
+/* By symbol, else by mangled name; or NULL. */
+const struct cubin_function *cubin_function_named(struct cubin *cubin, const char *name);

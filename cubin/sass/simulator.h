@@ -1,12 +1,13 @@
-/* The state of one walk. Private to walk.c and walk_memory.c. */
+/* The state of one simulation. Private to simulation.c and simulator.c. */
 #pragma once
 
-#include "cubin/sass/walk.h"
+#include "cubin/sass/flow.h"
+#include "cubin/sass/poll.h"
 
 enum {
-    WALKER_VISIT_SLOTS = 2048,
-    WALKER_ACCESS_SLOTS = 2048,
-    WALKER_WRITE_LIMIT = 128,
+    SIMULATOR_VISIT_SLOTS = 2048,
+    SIMULATOR_ACCESS_SLOTS = 2048,
+    SIMULATOR_WRITE_LIMIT = 128,
 };
 
 /* An instruction that has run. */
@@ -14,12 +15,12 @@ struct visit {
     uint64_t pc;
     uint64_t result;
     uint32_t step;     /* when it last ran, from 1; 0 for a free slot */
-    uint32_t accesses; /* the walker's count at that time */
+    uint32_t accesses; /* the simulator's count at that time */
     uint32_t repeats;  /* runs in a row with no access between */
     int8_t way;        /* of a branch: 1 when taking it leads back sooner, -1 when not, 0 unasked */
     bool ran;          /* with a guard that let it */
     bool computes;
-    bool deed; /* see is_deed */
+    bool side_effect; /* see has_side_effect */
 };
 
 /* An instruction that reads shared or global memory. Its index is its bit among origins. */
@@ -53,7 +54,7 @@ struct stretch {
     bool synchronizes;
 };
 
-struct walker {
+struct simulator {
     struct sass_code *code;
     struct sass_machine *machine;
     uint32_t step;
@@ -67,17 +68,18 @@ struct walker {
     struct stretch stretch;
 
     size_t visit_count;
-    struct visit visits[WALKER_VISIT_SLOTS];
+    struct visit visits[SIMULATOR_VISIT_SLOTS];
     size_t access_count;
-    uint64_t seen_accesses[WALKER_ACCESS_SLOTS]; /* hashes of an instruction with an address */
+    uint64_t seen_accesses[SIMULATOR_ACCESS_SLOTS]; /* hashes of an instruction with an address */
     size_t reading_count;
     struct reading readings[SASS_READ_LIMIT];
     size_t written_count;
-    struct written written[WALKER_WRITE_LIMIT];
+    struct written written[SIMULATOR_WRITE_LIMIT];
 };
 
 /* Runs a load, store, atomic or mbarrier test. */
-struct sass_effect walker_access(struct walker *walker, const struct sass_instruction *instruction);
+struct sass_effect simulator_access(struct simulator *simulator,
+                                    const struct sass_instruction *instruction);
 
 /* Notes a comparison or bit test, before it runs, if it is of something that was read. */
-void walker_note_test(struct walker *walker, const struct sass_instruction *instruction);
+void simulator_note_test(struct simulator *simulator, const struct sass_instruction *instruction);

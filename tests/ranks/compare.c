@@ -127,6 +127,15 @@ Test(compare, a_rank_stuck_in_its_own_kernel_straggles_even_as_one_of_two)
                      "AllReduce_Sum_f32_RING_SIMPLE");
 }
 
+Test(compare, stragglers_in_several_states_are_described_by_what_they_share)
+{
+    add_job(3, waiting, 1, (struct process){.activity = RANK_IDLE, .all_reduces = 11});
+    add(3, (struct process){.activity = RANK_IDLE, .all_reduces = 10});
+    assert_only("straggler", "[1,3]");
+    cr_assert(strstr(json_text(at("findings", 0), "summary", ""),
+                     "ranks 1,3 are idle on the GPU, while ranks 0,2"));
+}
+
 Test(compare, different_operations_mismatch)
 {
     struct process other = waiting;

@@ -82,9 +82,10 @@ static void add_straggler(json_object *out, const struct finding *finding)
     const struct warp_view *straggler = finding->example;
     size_t count = warps_count(finding->block, 1U << straggler->state);
     struct phrase index = phrase_block(finding, straggler->warp);
-    struct phrase doing = straggler->state == STATE_CLUSTER
-                              ? text_format("%s lanes elsewhere", count == 1 ? "has" : "have")
-                              : phrase_state(finding, straggler, count);
+    struct phrase doing =
+        straggler->state == STATE_CLUSTER
+            ? text_format("%s lanes that have not arrived", count == 1 ? "has" : "have")
+            : phrase_state(finding, straggler, count);
     summarize(out, "block %s does not reach its cluster's barrier: %zu of its warps %s", index.text,
               count, doing.text);
     /* A poll's row is in the finding that follows. */

@@ -80,7 +80,7 @@ struct phrase phrase_state(const struct finding *finding, const struct warp_view
     static const char *const words[][2] = {
         [STATE_UNSEEN] = {"run", "code that was not examined"},
         [STATE_WARP_WAIT] = {"wait", "for other lanes of the same warp"},
-        [STATE_WORKING] = {"run", "code that waits for nothing"},
+        [STATE_WORKING] = {"keep", "computing"},
         [STATE_TIMED] = {"wait", "for the clock"},
         [STATE_ENDLESS] = {"run", "a loop that nothing can end"},
         [STATE_GRID_WAIT] = {"wait", "for the kernel before this one"},

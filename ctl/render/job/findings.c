@@ -74,13 +74,21 @@ static void add_state_rows(json_object *out, const struct job *job, const struct
 static json_object *add_blame(json_object *list, const char *kind, const struct job *job,
                               const struct job_finding *finding)
 {
-    static const char *const advice[RANK_BYSTANDER + 1] = {
-        [RANK_STUCK] = "Fix that rank's own hang: the others only wait for it.",
-        [RANK_UNKNOWN] = "Look at that rank's own report.",
-        [RANK_IDLE] = "Look at that rank's host: it has not launched what the others wait for.",
-        [RANK_PROGRESSING] = "That rank is slow, not stuck: find out why it has more to do.",
-        [RANK_UNREACHABLE] = "Check whether that process is stopped, and its node healthy.",
-        [RANK_MISSING] = "See whether it has exited or lacks the agent; --via reaches other nodes.",
+    static const struct {
+        const char *mixed; /* for ranks in several states */
+        const char *advice;
+    } words[RANK_BYSTANDER + 1] = {
+        [RANK_STUCK] = {"stuck in hangs of their own",
+                        "Fix that rank's own hang: the others only wait for it."},
+        [RANK_UNKNOWN] = {"busy with other work", "Look at that rank's own report."},
+        [RANK_IDLE] = {"idle on the GPU",
+                       "Look at that rank's host: it has not launched what the others wait for."},
+        [RANK_PROGRESSING] = {"making progress",
+                              "That rank is slow, not stuck: find out why it has more to do."},
+        [RANK_UNREACHABLE] = {"unreachable",
+                              "Check whether that process is stopped, and its node healthy."},
+        [RANK_MISSING] =
+            {"missing", "See whether it has exited or lacks the agent; --via reaches other nodes."},
     };
     const struct rank *rank = finding->examples.items[0];
     const struct rank *reference = finding->reference;
@@ -93,9 +101,11 @@ static json_object *add_blame(json_object *list, const char *kind, const struct 
         rank_describe_state(rank, &text);
     else
         buffer_printf(&text, "%s",
-                      rank->activity == RANK_UNREACHABLE ? "unreachable" : "elsewhere");
+                      finding->kind == JOB_MISMATCH
+                          ? "at other points in their sequence of collectives"
+                          : words[rank->activity].mixed);
     json_set_text(out, "running", rank->running);
-    json_set_text(out, "advice", advice[rank->activity]);
+    json_set_text(out, "advice", words[rank->activity].advice);
     if (reference) {
         buffer_printf(&text, ", while ");
         append_subject(&text, peers_of(job, reference));

@@ -64,7 +64,7 @@ static int by_group(const void *left, const void *right)
 }
 
 /* `members` are in the sample's order. */
-static void locate(const struct snapshot_sample *sample, const place_table *places,
+static void locate(const struct snapshot_sample *sample, struct place_table *places,
                    struct member *members)
 {
     vector_each (warp, &sample->warps) {
@@ -127,7 +127,7 @@ static bool count_elsewhere(struct group *group, uint64_t pc)
            vector_append(&group->elsewhere, (struct group_branch){pc, 1});
 }
 
-static bool count_lanes(const struct snapshot_sample *sample, const place_table *places,
+static bool count_lanes(const struct snapshot_sample *sample, struct place_table *places,
                         const struct snapshot_warp *warp, struct group *group)
 {
     if (warp->lane_pcs == SNAPSHOT_NONE) {
@@ -145,7 +145,7 @@ static bool count_lanes(const struct snapshot_sample *sample, const place_table 
     return true;
 }
 
-static bool gather(const struct snapshot_sample *sample, const place_table *places,
+static bool gather(const struct snapshot_sample *sample, struct place_table *places,
                    const struct member *members, struct grouping *grouping)
 {
     struct group *group = NULL;
@@ -217,17 +217,17 @@ bool grouping_build(const struct snapshot *snapshot, struct symbolizer *symboliz
     grouping->group_of_warp = calloc(count + 1, sizeof *grouping->group_of_warp);
     grouping->grid_order = calloc(count + 1, sizeof *grouping->grid_order);
     SCOPED_FREE struct member *members = calloc(count + 1, sizeof *members);
-    if (!grouping->kernels || !grouping->group_of_warp || !grouping->grid_order || !members)
+    SCOPED_FREE struct place_table *places = calloc(1, sizeof *places);
+    if (!places || !grouping->kernels || !grouping->group_of_warp || !grouping->grid_order ||
+        !members)
         return fail_memory(error);
     if (count == 0)
         return true;
-    SCOPED(place_table_deinit) place_table places = {0};
-    if (!place_table_build(snapshot, symbolizer, &places))
-        return fail_memory(error);
-    locate(sample, &places, members);
+    places->symbolizer = symbolizer;
+    locate(sample, places, members);
     number_in_grid(sample, members, grouping);
     share_stacks(members, count);
-    return (gather(sample, &places, members, grouping) && rank_groups(count, grouping)) ||
+    return (gather(sample, places, members, grouping) && rank_groups(count, grouping)) ||
            fail_memory(error);
 }
 

@@ -12,16 +12,19 @@ struct place {
     bool polling;
 };
 
-typedef VECTOR(struct place) place_table;
+enum {
+    PLACE_SLOTS = 4096
+};
 
-/* Fills an empty table from a snapshot that has a sample. False when out of memory. */
-bool place_table_build(const struct snapshot *snapshot, struct symbolizer *symbolizer,
-                       place_table *places);
-void place_table_deinit(place_table *places);
+/* Remembers the places that it has decoded. Zero all but the symbolizer. */
+struct place_table {
+    struct symbolizer *symbolizer;
+    struct place slots[PLACE_SLOTS];
+};
 
-struct place place_table_find(const place_table *places, uint32_t kernel, uint64_t pc);
+struct place place_table_find(struct place_table *places, uint32_t kernel, uint64_t pc);
 
 /* A divergent warp is where its polling lanes are, since they hold up the rest whichever were
  * active at that instant. Otherwise it is where its active lanes are. */
-struct place place_of_warp(const place_table *places, const struct snapshot_sample *sample,
+struct place place_of_warp(struct place_table *places, const struct snapshot_sample *sample,
                            const struct snapshot_warp *warp);

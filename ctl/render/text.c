@@ -1,4 +1,4 @@
-/* Everything that reaches the terminal passes through escape(). */
+/* Everything that reaches the terminal passes through text_escape(). */
 #include "ctl/render/text.h"
 
 #include <stdarg.h>
@@ -27,7 +27,7 @@ static bool is_active(uint32_t code)
     return false;
 }
 
-static void escape(const char *text, bool json, struct buffer *out)
+void text_escape(const char *text, bool json, struct buffer *out)
 {
     const char *plain = text;
     while (*text) {
@@ -54,7 +54,7 @@ __attribute__((format(printf, 2, 0))) static void format_safely(struct buffer *o
     char *text;
     if (vasprintf(&text, format, values) < 0)
         return;
-    escape(text, false, out);
+    text_escape(text, false, out);
     free(text);
 }
 
@@ -87,7 +87,7 @@ void text_print_json(json_object *value, bool indented)
     const char *text =
         json_object_to_json_string_ext(value, style | JSON_C_TO_STRING_NOSLASHESCAPE);
     SCOPED(buffer_deinit) struct buffer safe = {0};
-    escape(text ? text : "null", true, &safe);
+    text_escape(text ? text : "null", true, &safe);
     puts(buffer_text(&safe));
 }
 

@@ -8,6 +8,9 @@
 #include "base/buffer.h"
 #include "base/json.h"
 
+/* Appends `text` in that form; for `json`, every escape is a \u. Any thread. */
+void text_escape(const char *text, bool json, struct buffer *out);
+
 /* To standard output. */
 void text_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -39,6 +42,8 @@ struct phrase text_command(const char *command_line);
 struct phrase text_duration(int64_t nanoseconds);
 /* Local "14:03:59.120" */
 struct phrase text_clock(int64_t wall_time);
+/* "2000-01-01 14:03:59 UTC" */
+struct phrase text_date(int64_t wall_time);
 /* "3.2 MiB" */
 struct phrase text_size(uint64_t bytes);
 /* "1 warp", "3 warps" */

@@ -50,6 +50,15 @@ struct phrase text_clock(int64_t wall_time)
                        wall_time % SECOND / MILLISECOND);
 }
 
+struct phrase text_date(int64_t wall_time)
+{
+    time_t seconds = wall_time / SECOND;
+    struct tm parts = {0};
+    struct phrase date = {""};
+    strftime(date.text, sizeof date.text, "%F %T UTC", gmtime_r(&seconds, &parts));
+    return date;
+}
+
 struct phrase text_size(uint64_t bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};

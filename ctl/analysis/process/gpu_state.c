@@ -206,14 +206,6 @@ uint64_t warp_waiting_pc(const struct warp_view *view)
     return view->state == STATE_BARRIER ? view->barrier.pc : view->pc;
 }
 
-struct warp_range warps_block_of(struct warp_range kernel, const struct warp_view *view)
-{
-    struct warp_range block;
-    while (warps_next_block(&kernel, &block) && block.warps->block != view->block)
-        continue;
-    return block;
-}
-
 uint32_t block_warp_bits(struct warp_range block, unsigned states)
 {
     uint32_t bits = 0;

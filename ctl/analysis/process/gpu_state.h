@@ -52,9 +52,6 @@ const struct warp_view *warps_find(struct warp_range range, unsigned states);
 /* The instruction that it polls with, the barrier that it waits at, or else where it is. */
 uint64_t warp_waiting_pc(const struct warp_view *view);
 
-/* The warps of `kernel` that share a block with `view`, which is one of them. */
-struct warp_range warps_block_of(struct warp_range kernel, const struct warp_view *view);
-
 /* Sets of warps of one block have a bit for each warp number. */
 static inline uint32_t warp_bit(const struct warp_view *view)
 {

@@ -116,7 +116,6 @@ static void add_wait(const struct kernel_view *kernel, const struct wait *wait)
         .warps = wait->warps,
         .blocks = wait->blocks,
         .example = example,
-        .block = warps_block_of(kernel->warps, example),
         .pc = warp_waiting_pc(example),
         .polling = {wait->several_words, .until = awaited_relation(thread_poll(example->thread))},
     };
@@ -126,6 +125,8 @@ static void add_wait(const struct kernel_view *kernel, const struct wait *wait)
         check_residency(kernel, &finding);
     struct warp_range rest = kernel->warps;
     for (struct warp_range block; warps_next_block(&rest, &block);) {
+        if (block.warps->block == example->block)
+            finding.block = block;
         if (!holds_wait(block, wait))
             continue;
         finding_tally(&finding, block, ~STATES_POLLING);

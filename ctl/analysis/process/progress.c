@@ -1,6 +1,7 @@
 /* progressing: what changed between the first sample and the last. */
 #include "ctl/analysis/process/host.h"
 #include "ctl/analysis/process/rules.h"
+#include "snapshot/evidence/pc_groups.h"
 
 enum {
     /* One thread that moves settles the matter; a few make the report convincing. */
@@ -135,14 +136,10 @@ static bool thread_moved(const struct kernel_view *kernel, const struct thread *
 static const struct snapshot_probe *find_again(const struct snapshot_sample *sample,
                                                const struct thread *thread)
 {
-    vector_each (probe, &sample->probes) {
-        const struct snapshot_warp *warp = &sample->warps.items[probe->warp];
-        if (probe->lane == thread->probe->lane && probe->registers.count > 0 &&
-            warp->kernel == thread->warp->kernel &&
-            warp->first_thread == thread->warp->first_thread &&
-            dim3_equal(warp->block, thread->warp->block))
+    uint32_t warp = sample_find_warp(sample, thread->warp);
+    vector_each (probe, &sample->probes)
+        if (probe->warp == warp && probe->lane == thread->probe->lane && probe->registers.count > 0)
             return probe;
-    }
     return NULL;
 }
 

@@ -75,7 +75,7 @@ void markup_frames(struct buffer *page, json_object *frames)
         markup(page, "<li><code title=\"%s\">%s</code> <code class=soft title=\"%s\">%s%s</code>",
                function, text_function(function).text, file, text_source(frame).text,
                json_boolean(frame, "inlined") ? " (inlined)" : "");
-        put_source_line(page, file, markup_count(frame, "line"));
+        put_source_line(page, file, json_hex(frame, "line"));
     }
     markup(page, "</ol>");
 }

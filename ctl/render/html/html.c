@@ -29,11 +29,11 @@ static void put_title(struct buffer *page, json_object *report)
     json_object *ranks = json_get(report, "ranks");
     if (ranks) {
         markup(page, "A job of %s", text_count(json_length(ranks), "rank").text);
-    } else if (markup_count(report, "pid") == 0) {
+    } else if (json_hex(report, "pid") == 0) {
         markup(page, "A GPU core dump");
     } else {
         if (json_get(report, "rank"))
-            markup(page, "Rank %zu: ", markup_count(report, "rank"));
+            markup(page, "Rank %zu: ", json_hex(report, "rank"));
         markup(page, "%s", text_fit(json_text(report, "command", NULL), COMMAND_WIDTH).text);
     }
 }
@@ -41,14 +41,10 @@ static void put_title(struct buffer *page, json_object *report)
 static void put_origin(struct buffer *page, json_object *report)
 {
     markup(page, "<b>warpspy</b>");
-    if (markup_count(report, "pid"))
-        markup(page, " · pid %zu on %s", markup_count(report, "pid"),
-               json_text(report, "host", "?"));
-    time_t time = json_seconds(report, "time") / SECOND;
-    struct tm fields;
-    char date[sizeof "2000-01-01 00:00:00 UTC"];
-    if (time > 0 && gmtime_r(&time, &fields) && strftime(date, sizeof date, "%F %T UTC", &fields))
-        markup(page, " · %s", date);
+    if (json_hex(report, "pid"))
+        markup(page, " · pid %zu on %s", json_hex(report, "pid"), json_text(report, "host", "?"));
+    if (json_seconds(report, "time") >= SECOND)
+        markup(page, " · %s", text_date(json_seconds(report, "time")).text);
     if (json_get(report, "trigger"))
         markup(page, " · trigger: %s", json_text(report, "trigger", ""));
     if (json_seconds(report, "paused") > 0)

@@ -20,13 +20,12 @@ static void put_map(struct buffer *page, json_object *ranks, json_object *states
            json_length(ranks) >= SMALL_CELLS_FROM ? " many" : "");
     for (size_t i = 0; i < json_length(ranks); i++) {
         json_object *rank = json_at(ranks, i);
-        size_t state = markup_count(rank, "state");
+        size_t state = json_hex(rank, "state");
         markup(page, "<i class=c%zu data-group=%zu data-name=\"", state_colour(states, state),
                state);
         if (json_get(rank, "rank"))
-            markup(page, "Rank %zu, ", markup_count(rank, "rank"));
-        markup(page, "pid %zu on %s\"></i>\n", markup_count(rank, "pid"),
-               json_text(rank, "host", "?"));
+            markup(page, "Rank %zu, ", json_hex(rank, "rank"));
+        markup(page, "pid %zu on %s\"></i>\n", json_hex(rank, "pid"), json_text(rank, "host", "?"));
     }
     markup(page, "</div><p class=readout>A cell is a rank. Point at one to see its host; click it, "
                  "or a state, to pick out the state.</div>");
@@ -65,7 +64,7 @@ void markup_job(struct buffer *page, json_object *job)
         if (!report)
             continue;
         markup(page, "<details%s><summary><b>%s</b>: the report of pid %zu on %s</summary>",
-               i == 0 ? " open" : "", json_text(state, "label", ""), markup_count(report, "pid"),
+               i == 0 ? " open" : "", json_text(state, "label", ""), json_hex(report, "pid"),
                json_text(report, "host", "?"));
         markup_process(page, report);
         markup(page, "</details>\n");

@@ -3,31 +3,22 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum {
-    COLOUR_COUNT = 9, /* the last is grey, and serves every further group */
-    DELETE = 0x7f,
-};
+#include "ctl/render/text.h"
 
-/* U+202A to U+202E and U+2066 to U+2069 would reorder the text around them. */
-static bool is_direction_override(const unsigned char *text)
-{
-    return text[0] == 0xe2 && ((text[1] == 0x80 && text[2] >= 0xaa && text[2] <= 0xae) ||
-                               (text[1] == 0x81 && text[2] >= 0xa6 && text[2] <= 0xa9));
-}
+enum {
+    COLOUR_COUNT = 9 /* the last is grey, and serves every further group */
+};
 
 static void append_escaped(struct buffer *page, const char *text)
 {
-    for (const unsigned char *next = (const unsigned char *)text; next && *next; next++) {
-        if (strchr("&<>\"'", *next)) {
+    SCOPED(buffer_deinit) struct buffer safe = {0};
+    text_escape(text ? text : "", false, &safe);
+    page->failed |= safe.failed;
+    for (const char *next = buffer_text(&safe); *next; next++) {
+        if (strchr("&<>\"'", *next))
             buffer_printf(page, "&#%d;", *next);
-        } else if ((*next < ' ' && *next != '\n' && *next != '\t') || *next == DELETE) {
-            buffer_printf(page, "\\x%02x", *next);
-        } else if (is_direction_override(next)) {
-            buffer_printf(page, "\\u%04x", 0x2000 | (next[1] & 0x3f) << 6 | (next[2] & 0x3f));
-            next += 2;
-        } else {
+        else
             buffer_append(page, next, 1);
-        }
     }
 }
 
@@ -51,12 +42,6 @@ void markup(struct buffer *page, const char *template, ...)
         }
     }
     va_end(arguments);
-}
-
-size_t markup_count(json_object *object, const char *key)
-{
-    int64_t count = json_integer(object, key, 0);
-    return count < 0 ? 0 : (size_t)count;
 }
 
 size_t markup_colour(size_t group)

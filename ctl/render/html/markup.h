@@ -8,9 +8,6 @@
  * gives nothing) and each %zu by a size_t. It knows no other conversion. */
 void markup(struct buffer *page, const char *template, ...) __attribute__((format(printf, 2, 3)));
 
-/* An integer member for %zu; 0 when absent or negative. */
-size_t markup_count(json_object *object, const char *key);
-
 /* The number in the class of a group's colour. */
 size_t markup_colour(size_t group);
 

@@ -1,5 +1,5 @@
+#include "ctl/render/describe.h"
 #include "ctl/render/html/markup.h"
-#include "ctl/render/text.h"
 
 enum {
     ROW_LIMIT = 40
@@ -14,12 +14,6 @@ struct listing {
     bool newest_first;
 };
 
-static struct phrase age(json_object *item, const char *key, int64_t now)
-{
-    int64_t then = json_seconds(item, key);
-    return text_duration(then < now ? now - then : 0);
-}
-
 static struct phrase shape(json_object *launch)
 {
     struct dim3 grid = json_dim3(launch, "grid");
@@ -31,16 +25,16 @@ static void put_kernel(struct buffer *page, json_object *kernel, int64_t now)
     (void)now;
     const char *name = json_text(kernel, "name", NULL);
     markup(page, "<td><code title=\"%s\">%s%s</code><td>%zu<td>%zu of %zu<td>%zu<td>%zu<td>%s",
-           name, text_function(name).text, shape(kernel).text, markup_count(kernel, "device"),
-           markup_count(kernel, "resident_blocks"), markup_count(kernel, "total_blocks"),
-           markup_count(kernel, "warps"), markup_count(kernel, "registers"),
-           text_size(markup_count(kernel, "shared_bytes")).text);
+           name, text_function(name).text, shape(kernel).text, json_hex(kernel, "device"),
+           json_hex(kernel, "resident_blocks"), json_hex(kernel, "total_blocks"),
+           json_hex(kernel, "warps"), json_hex(kernel, "registers"),
+           text_size(json_hex(kernel, "shared_bytes")).text);
 }
 
 static void put_launch(struct buffer *page, json_object *launch, int64_t now)
 {
     const char *kernel = json_text(launch, "kernel", NULL);
-    markup(page, "<td>%s ago<td><code>%s%s</code>", age(launch, "time", now).text,
+    markup(page, "<td>%s ago<td><code>%s%s</code>", describe_age(launch, "time", now).text,
            kernel ? text_function(kernel).text : json_text(launch, "call", ""), shape(launch).text);
     json_object *stack = json_get(launch, "stack");
     if (json_length(stack)) {
@@ -49,20 +43,21 @@ static void put_launch(struct buffer *page, json_object *launch, int64_t now)
         markup(page, "</details>");
     }
     markup(page, "<td><code>%s</code><td>%zu<td>%s", json_text(launch, "stream", ""),
-           markup_count(launch, "thread"), json_boolean(launch, "finished") ? "yes" : "not known");
+           json_hex(launch, "thread"), json_boolean(launch, "finished") ? "yes" : "not known");
 }
 
 static void put_call(struct buffer *page, json_object *call, int64_t now)
 {
-    markup(page, "<td>%zu %s<td><code>%s</code>%s<td>%s", markup_count(call, "thread"),
+    markup(page, "<td>%zu %s<td><code>%s</code>%s<td>%s", json_hex(call, "thread"),
            json_text(call, "thread_name", ""), json_text(call, "call", ""),
-           json_boolean(call, "held") ? " (held by pacing)" : "", age(call, "since", now).text);
+           json_boolean(call, "held") ? " (held by pacing)" : "",
+           describe_age(call, "since", now).text);
 }
 
 static void put_stream(struct buffer *page, json_object *stream, int64_t now)
 {
     markup(page, "<td><code>%s</code><td>at most %zu<td>%s ago", json_text(stream, "handle", ""),
-           markup_count(stream, "unfinished"), age(stream, "progress", now).text);
+           json_hex(stream, "unfinished"), describe_age(stream, "progress", now).text);
 }
 
 static void put_wait(struct buffer *page, json_object *wait, int64_t now)
@@ -72,7 +67,7 @@ static void put_wait(struct buffer *page, json_object *wait, int64_t now)
            json_text(wait, "address", ""), json_text(wait, "symbol", ""));
     markup(page, "<td><code>%s</code><td><code>%s</code><td>%s ago", json_text(wait, "wanted", ""),
            json_boolean(wait, "current_known") ? json_text(wait, "current", "") : "",
-           age(wait, "time", now).text);
+           describe_age(wait, "time", now).text);
 }
 
 static void put_collective(struct buffer *page, json_object *collective, int64_t now)
@@ -80,7 +75,7 @@ static void put_collective(struct buffer *page, json_object *collective, int64_t
     (void)now;
     markup(page, "<td><code>%s</code><td>%zu",
            text_function(json_text(collective, "kernel", NULL)).text,
-           markup_count(collective, "launches"));
+           json_hex(collective, "launches"));
 }
 
 static void put_health(struct buffer *page, json_object *health)
@@ -89,8 +84,7 @@ static void put_health(struct buffer *page, json_object *health)
         markup(page, "ECC counts not known");
     else
         markup(page, "%zu uncorrected and %zu corrected ECC errors",
-               markup_count(health, "uncorrected_errors"),
-               markup_count(health, "corrected_errors"));
+               json_hex(health, "uncorrected_errors"), json_hex(health, "corrected_errors"));
     markup(page, "<b>%s%s%s", json_boolean(health, "lost") ? "; fallen off the bus" : "",
            json_boolean(health, "retirement_pending") ? "; memory repair pending" : "",
            json_boolean(health, "remapping_failed") ? "; row remapping failed" : "");
@@ -103,8 +97,8 @@ static void put_health(struct buffer *page, json_object *health)
 static void put_device(struct buffer *page, json_object *device, int64_t now)
 {
     (void)now;
-    markup(page, "<td>%zu<td>%s<td>%zu<td>", markup_count(device, "index"),
-           json_text(device, "name", ""), markup_count(device, "sms"));
+    markup(page, "<td>%zu<td>%s<td>%zu<td>", json_hex(device, "index"),
+           json_text(device, "name", ""), json_hex(device, "sms"));
     if (json_get(device, "health"))
         put_health(page, json_get(device, "health"));
     else

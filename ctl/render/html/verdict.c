@@ -9,7 +9,7 @@ static void put_details(struct buffer *page, json_object *details)
         return;
     markup(page, "<div class=scroll tabindex=0><table>");
     json_each (row, details) {
-        size_t warps = markup_count(row, "warps");
+        size_t warps = json_hex(row, "warps");
         if (warps)
             markup(page, "<tr><td class=number><b>%s</b><td>", text_count(warps, "warp").text);
         else

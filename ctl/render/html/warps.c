@@ -9,7 +9,7 @@ enum {
 static void put_map(struct buffer *page, json_object *placement)
 {
     json_object *sms = json_get(placement, "sms");
-    size_t device = markup_count(placement, "device");
+    size_t device = json_hex(placement, "device");
     markup(page,
            "<h2>GPU %zu: %s</h2><div class=map role=img "
            "aria-label=\"The warps of GPU %zu by SM, coloured as in the list of groups\">",
@@ -38,8 +38,8 @@ static void put_group(struct buffer *page, json_object *group, size_t index)
     markup(page, "<li class=c%zu data-name=\"%s %s\">", markup_colour(index),
            text_function(json_text(top, "function", NULL)).text, text_source(top).text);
     markup(page, "<button aria-pressed=false><b>%s</b> in %s of <code>%s</code>%s%s</button>",
-           text_count(markup_count(group, "warps"), "warp").text,
-           text_count(markup_count(group, "blocks"), "block").text,
+           text_count(json_hex(group, "warps"), "warp").text,
+           text_count(json_hex(group, "blocks"), "block").text,
            text_function(json_text(group, "kernel", NULL)).text,
            json_boolean(group, "polling") ? ", polling" : "",
            json_boolean(group, "at_breakpoint") ? ", at a breakpoint" : "");
@@ -49,12 +49,12 @@ static void put_group(struct buffer *page, json_object *group, size_t index)
     for (size_t i = 0; i < MINIMUM(json_length(elsewhere), BRANCH_LIMIT); i++) {
         json_object *branch = json_at(elsewhere, i);
         markup(page, "<p>%s of these warps elsewhere:</p>",
-               text_count(markup_count(branch, "lanes"), "lane").text);
+               text_count(json_hex(branch, "lanes"), "lane").text);
         markup_frames(page, json_get(branch, "frames"));
     }
     markup(page, "<p class=soft>First: block %s, warp %zu, on SM %zu</li>\n",
-           text_index(json_dim3(example, "block")).text, markup_count(example, "warp"),
-           markup_count(example, "sm"));
+           text_index(json_dim3(example, "block")).text, json_hex(example, "warp"),
+           json_hex(example, "sm"));
 }
 
 void markup_warps(struct buffer *page, json_object *report)

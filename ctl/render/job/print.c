@@ -31,9 +31,9 @@ static void print_finding(json_object *finding, bool first, bool full)
     json_object *details = json_get(finding, "details");
     for (size_t i = 0; i < shown(details, first ? BRIEF_ROWS : 0, full); i++) {
         json_object *row = json_at(details, i);
-        int64_t warps = json_integer(row, "warps", 0);
+        uint64_t warps = json_hex(row, "warps");
         json_object *frames = json_get(row, "frames");
-        text_print("  %s%s%s", warps > 0 ? text_count((uint64_t)warps, "warp").text : "",
+        text_print("  %s%s%s", warps > 0 ? text_count(warps, "warp").text : "",
                    warps > 0 ? " " : "", json_text(row, "text", ""));
         if (json_length(frames))
             text_print("  %s  %s", frames_function(frames).text, frames_chain(frames).text);
@@ -107,8 +107,7 @@ void job_print(json_object *report, bool full)
     int64_t processes = json_integer(report, "processes", 0);
     text_print("%zu process%s", (size_t)processes, processes == 1 ? "" : "es");
     if (json_get(report, "world_size"))
-        text_print(" of a job of %s",
-                   text_count((uint64_t)json_integer(report, "world_size", 0), "rank").text);
+        text_print(" of a job of %s", text_count(json_hex(report, "world_size"), "rank").text);
     text_print(", in %s\n", text_count(json_length(states), "state").text);
     for (size_t i = 0; i < shown(findings, BRIEF_FINDINGS, full); i++)
         print_finding(json_at(findings, i), i == 0, full);

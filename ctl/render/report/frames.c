@@ -2,20 +2,13 @@
 
 #include <fnmatch.h>
 
-#include "cubin/demangle.h"
+#include "ctl/render/members.h"
 #include "cubin/lines.h"
 #include "cubin/sass/instruction.h"
 
 enum {
     CHAIN_LINKS = 3
 };
-
-static json_object *push_frame(json_object *frames, uint64_t pc)
-{
-    json_object *frame = json_push(frames, json_object_new_object());
-    json_set_hex(frame, "pc", pc);
-    return frame;
-}
 
 void frames_append(struct cubin *cubin, uint64_t pc, bool caller, json_object *frames)
 {
@@ -24,11 +17,11 @@ void frames_append(struct cubin *cubin, uint64_t pc, bool caller, json_object *f
     size_t count = cubin ? cubin_frames_at(cubin, address, found, COUNT_OF(found)) : 0;
     const struct cubin_function *function = count ? cubin_function_at(cubin, address) : NULL;
     if (count == 0)
-        push_frame(frames, pc);
+        json_set_hex(add_item(frames), "pc", pc);
     for (size_t i = 0; i < count; i++) {
-        json_object *frame = push_frame(frames, pc);
-        SCOPED_FREE char *name = demangle(found[i].function, DEMANGLE_SHORT);
-        json_set_text(frame, "function", name);
+        json_object *frame = add_item(frames);
+        json_set_hex(frame, "pc", pc);
+        set_demangled(frame, "function", found[i].function);
         json_set_text(frame, "symbol", found[i].function);
         if (function)
             json_set_hex(frame, "offset", pc - function->address);

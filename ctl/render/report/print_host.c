@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "ctl/render/describe.h"
 #include "ctl/render/report/print.h"
 
@@ -108,11 +107,7 @@ static void print_origin(json_object *report)
 {
     json_each (device, json_get(report, "devices"))
         print_health(device);
-    time_t seconds = json_seconds(report, "time") / SECOND;
-    struct tm parts = {0};
-    char date[64] = "";
-    strftime(date, sizeof date, "%F %T UTC", gmtime_r(&seconds, &parts));
-    text_print("Taken at %s", date);
+    text_print("Taken at %s", text_date(json_seconds(report, "time")).text);
     if (json_get(report, "host"))
         text_print(" on %s", describe_word(report, "host").text);
     text_print(" (%s): %s", describe_word(report, "trigger").text,

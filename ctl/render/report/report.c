@@ -130,13 +130,6 @@ static void add_group(const struct builder *builder, const struct group *group, 
     }
 }
 
-static void add_groups(const struct builder *builder)
-{
-    json_object *list = add_list(builder->report, "groups");
-    vector_each (group, &builder->grouping->groups)
-        add_group(builder, group, add_item(list));
-}
-
 static void add_host_side(const struct builder *builder)
 {
     static const char *const parts[] = {"faults", "launches",    "calls", "streams",
@@ -173,13 +166,6 @@ static void add_map(const struct builder *builder, const struct snapshot_device 
     }
 }
 
-static void add_placement(const struct builder *builder)
-{
-    json_object *list = add_list(builder->report, "placement");
-    for (size_t i = 0; i < MINIMUM(builder->snapshot->devices.count, MAP_DEVICE_LIMIT); i++)
-        add_map(builder, &builder->snapshot->devices.items[i], add_item(list));
-}
-
 /* `rank` may be NULL. */
 static json_object *build(const struct snapshot *snapshot, enum report_parts parts,
                           struct rank *rank, struct error *error)
@@ -199,10 +185,13 @@ static json_object *build(const struct snapshot *snapshot, enum report_parts par
     }
     add_devices(&builder);
     add_kernels(&builder);
-    add_groups(&builder);
+    json_object *groups = add_list(report, "groups");
+    vector_each (group, &grouping.groups)
+        add_group(&builder, group, add_item(groups));
     add_host_side(&builder);
-    if (parts & REPORT_PLACEMENT)
-        add_placement(&builder);
+    json_object *maps = parts & REPORT_PLACEMENT ? add_list(report, "placement") : NULL;
+    for (size_t i = 0; maps && i < MINIMUM(snapshot->devices.count, MAP_DEVICE_LIMIT); i++)
+        add_map(&builder, &snapshot->devices.items[i], add_item(maps));
     return TAKE(report);
 }
 

@@ -1,18 +1,5 @@
 /* A snapshot's report: the JSON of `dump --json` (docs/commands.md), from which text and HTML are
- * rendered. Building is pure and may run on any thread; printing is for the main thread.
- *
- *   format, pid, host, command, rank, world_size, trigger, time, paused, samples, agent_version,
- *   api_version, look, unavailable, releasing_thread, python_stacks, notes[]
- *   devices[]   index, name, architecture, sms, warps_per_sm, health{}
- *   kernels[]   name, symbol, device, grid_id, grid, block, cluster, registers, shared_bytes,
- *               resident_blocks, total_blocks, warps
- *   groups[]    largest first: kernel (its name), kernel_index, warps, blocks, lanes, frames[],
- *               polling, at_breakpoint, example{block, warp, sm, slot},
- *               elsewhere[]{lanes, frames[]} for divergent lanes
- *   findings[]  from ctl/analysis, likeliest cause first
- *   faults[], launches[], calls[], streams[], waits[], collectives[]
- *   placement[] on request, for each device: device, sms[SM][slot] = index into groups, or -1
- */
+ * rendered. Building is pure and may run on any thread; printing is for the main thread. */
 #pragma once
 
 #include "base/json.h"

@@ -16,11 +16,11 @@ struct symbolizer *symbolizer_create(const struct snapshot *snapshot)
     return symbolizer;
 }
 
-void symbolizer_destroy(struct symbolizer *symbolizer)
+void symbolizer_release(struct symbolizer **symbolizer)
 {
-    for (size_t i = 0; symbolizer && i < symbolizer->snapshot->images.count; i++)
-        cubin_destroy(symbolizer->cubins[i]);
-    free(symbolizer);
+    for (size_t i = 0; *symbolizer && i < (*symbolizer)->snapshot->images.count; i++)
+        cubin_destroy((*symbolizer)->cubins[i]);
+    free(*symbolizer);
 }
 
 struct cubin *symbolizer_cubin(struct symbolizer *symbolizer, uint32_t kernel, uint64_t pc)

@@ -17,12 +17,7 @@ struct symbolizer {
 
 /* Borrows `snapshot`. NULL when out of memory. */
 struct symbolizer *symbolizer_create(const struct snapshot *snapshot);
-void symbolizer_destroy(struct symbolizer *symbolizer);
-
-static inline void symbolizer_release(struct symbolizer **symbolizer)
-{
-    symbolizer_destroy(*symbolizer);
-}
+void symbolizer_release(struct symbolizer **symbolizer);
 
 /* The image that holds `pc` for a kernel (an index): its own, else another on its device. Borrowed;
  * NULL when there is none. */

@@ -32,29 +32,20 @@ json_object *add_finding(json_object *list, const char *kind, const char *role)
     return finding;
 }
 
-__attribute__((format(printf, 1, 0))) static json_object *new_sentence(const char *format,
-                                                                       va_list values)
+json_object *new_sentence(const char *format, ...)
 {
     SCOPED_FREE char *text = NULL;
+    va_list values;
+    va_start(values, format);
     if (vasprintf(&text, format, values) < 0)
         text = NULL;
+    va_end(values);
     return json_new_text(text);
 }
 
-void add_note(json_object *object, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    json_push(json_get(object, "notes"), new_sentence(format, values));
-    va_end(values);
-}
-
-json_object *add_row(json_object *finding, const char *format, ...)
+json_object *add_row_of(json_object *finding, json_object *text)
 {
     json_object *row = add_item(json_get(finding, "details"));
-    va_list values;
-    va_start(values, format);
-    json_set(row, "text", new_sentence(format, values));
-    va_end(values);
+    json_set(row, "text", text);
     return row;
 }

@@ -96,8 +96,6 @@ static bool blame(struct comparison *comparison, enum job_finding_kind kind,
         state->standing = kind == JOB_UNREACHABLE ? STANDING_SILENT : STANDING_CULPRIT;
         finding = name_state(comparison, finding, kind, state);
     }
-    if (finding)
-        rank_set_sort(&finding->ranks);
     return finding != NULL;
 }
 

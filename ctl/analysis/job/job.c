@@ -5,7 +5,9 @@ void job_deinit(struct job *job)
     vector_each (rank, &job->ranks)
         rank_deinit(rank);
     vector_deinit(&job->ranks);
-    states_deinit(&job->states);
+    vector_each (state, &job->states)
+        vector_deinit(&state->ranks);
+    vector_deinit(&job->states);
     vector_each (finding, &job->findings) {
         vector_deinit(&finding->ranks);
         vector_deinit(&finding->examples);
@@ -94,6 +96,58 @@ static bool add_missing(struct job *job)
     return true;
 }
 
+static int compare_places(const void *left, const void *right)
+{
+    return COMPARE(*(const struct rank *const *)left, *(const struct rank *const *)right);
+}
+
+static int compare_by_state(const void *left, const void *right)
+{
+    int order =
+        rank_compare_states(*(const struct rank *const *)left, *(const struct rank *const *)right);
+    return order ? order : compare_places(left, right);
+}
+
+/* The smallest state comes first, and of equals the one with the lowest rank last. */
+static int compare_states(const void *left, const void *right)
+{
+    const struct rank_state *a = left;
+    const struct rank_state *b = right;
+    if (a->standing != b->standing)
+        return COMPARE(a->standing, b->standing);
+    if (a->ranks.count != b->ranks.count)
+        return COMPARE(a->ranks.count, b->ranks.count);
+    return COMPARE(b->example, a->example);
+}
+
+static void sort_states(state_list *states)
+{
+    qsort(states->items, states->count, sizeof *states->items, compare_states);
+    for (size_t i = 0; i < states->count; i++)
+        vector_each (rank, &states->items[i].ranks)
+            (*rank)->state = i;
+}
+
+static bool group_states(struct job *job)
+{
+    size_t count = job->ranks.count;
+    SCOPED_FREE struct rank **order = calloc(count + 1, sizeof *order);
+    if (!order)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        order[i] = &job->ranks.items[i];
+    qsort(order, count, sizeof *order, compare_by_state);
+    for (size_t i = 0; i < count; i++) {
+        struct rank_state fresh = {.example = order[i], .standing = STANDING_ORDINARY};
+        bool same = i > 0 && rank_compare_states(order[i - 1], order[i]) == 0;
+        if ((!same && !vector_append(&job->states, fresh)) ||
+            !vector_append(&job->states.items[job->states.count - 1].ranks, order[i]))
+            return false;
+    }
+    sort_states(&job->states);
+    return true;
+}
+
 bool job_compare(struct job *job)
 {
     sort_ranks(job);
@@ -107,8 +161,11 @@ bool job_compare(struct job *job)
     if (job->world_size <= JOB_WORLD_LIMIT && !add_missing(job))
         return false;
     sort_ranks(job);
-    if (!states_group(job->ranks.items, job->ranks.count, &job->states) || !job_compare_states(job))
+    if (!group_states(job) || !job_compare_states(job))
         return false;
-    states_sort(&job->states);
+    vector_each (finding, &job->findings)
+        qsort(finding->ranks.items, finding->ranks.count, sizeof *finding->ranks.items,
+              compare_places);
+    sort_states(&job->states);
     return true;
 }

@@ -3,11 +3,30 @@
  * One thread at a time. */
 #pragma once
 
-#include "ctl/analysis/job/states.h"
+#include "ctl/analysis/job/rank.h"
 
 enum {
     JOB_WORLD_LIMIT = 1 << 17, /* beyond it, missing ranks are not listed */
 };
+
+/* Borrowed ranks, in rank order. */
+typedef VECTOR(struct rank *) rank_set;
+
+/* In the order of the report. */
+enum standing {
+    STANDING_CULPRIT,
+    STANDING_SILENT,
+    STANDING_ORDINARY,
+    STANDING_REFERENCE, /* what the others are compared with */
+};
+
+struct rank_state {
+    rank_set ranks;
+    const struct rank *example; /* the first of them */
+    enum standing standing;
+};
+
+typedef VECTOR(struct rank_state) state_list;
 
 enum job_finding_kind {
     JOB_OWN, /* the finding of one state's first rank speaks for them all */
@@ -42,5 +61,5 @@ struct job {
 bool job_compare(struct job *job);
 void job_deinit(struct job *job);
 
-/* Its last step: adds the findings, and gives each state its standing. */
+/* Its last step: adds the findings, with their ranks in any order, and sets each standing. */
 bool job_compare_states(struct job *job);

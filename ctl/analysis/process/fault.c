@@ -9,7 +9,7 @@ enum {
 static const struct warp_view *find_view(const struct gpu_state *gpu, uint32_t warp)
 {
     vector_each (view, &gpu->warps)
-        if (view->warp == &gpu->replay.sample->warps.items[warp])
+        if (view->warp - gpu->replay.sample->warps.items == warp)
             return view;
     return NULL;
 }
@@ -37,8 +37,7 @@ static void add_fault(struct diagnosis *diagnosis, const struct snapshot_fault *
 {
     const struct gpu_state *gpu = &diagnosis->gpu;
     struct finding finding = {FINDING_FAULT, PRIORITY_FAULT, .fault.record = fault};
-    const struct warp_view *view =
-        fault->warp == SNAPSHOT_NONE ? NULL : find_view(gpu, fault->warp);
+    const struct warp_view *view = find_view(gpu, fault->warp);
     if (view) {
         finding.example = view;
         finding.kernel = &gpu->snapshot->kernels.items[view->warp->kernel];

@@ -142,7 +142,7 @@ void gpu_state_deinit(struct gpu_state *gpu)
     vector_deinit(&gpu->warps);
 }
 
-static bool take_run(struct warp_range *rest, bool one_block, struct warp_range *run)
+bool warps_take(struct warp_range *rest, bool one_block, struct warp_range *run)
 {
     const struct warp_view *first = rest->warps;
     *run = (struct warp_range){first, 0};
@@ -154,16 +154,6 @@ static bool take_run(struct warp_range *rest, bool one_block, struct warp_range 
     rest->warps += run->count;
     rest->count -= run->count;
     return true;
-}
-
-bool warps_next_kernel(struct warp_range *rest, struct warp_range *kernel)
-{
-    return take_run(rest, false, kernel);
-}
-
-bool warps_next_block(struct warp_range *rest, struct warp_range *block)
-{
-    return take_run(rest, true, block);
 }
 
 unsigned warps_states(struct warp_range range)

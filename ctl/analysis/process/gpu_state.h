@@ -38,8 +38,9 @@ bool gpu_state_init(struct gpu_state *gpu, struct symbolizer *symbolizer);
 void gpu_state_deinit(struct gpu_state *gpu);
 
 /* Takes the next kernel's or block's warps off the front of `rest`; false when none are left. */
-bool warps_next_kernel(struct warp_range *rest, struct warp_range *kernel);
-bool warps_next_block(struct warp_range *rest, struct warp_range *block);
+bool warps_take(struct warp_range *rest, bool one_block, struct warp_range *run);
+#define warps_next_kernel(rest, kernel) warps_take(rest, false, kernel)
+#define warps_next_block(rest, block) warps_take(rest, true, block)
 
 /* The set of its warps' states. */
 unsigned warps_states(struct warp_range range);

@@ -20,7 +20,7 @@ struct mbarrier mbarrier_of(const struct thread *thread)
 {
     struct sass_value word = thread_poll(thread)->value;
     if (!word.known)
-        return (struct mbarrier){MBARRIER_UNTOUCHED};
+        return (struct mbarrier){.condition = MBARRIER_UNTOUCHED};
     int32_t bytes = (int32_t)negated_field(word.bits, BYTES_SHIFT, BYTE_BITS);
     struct mbarrier barrier = {
         .phase = (uint32_t)(word.bits >> PHASE_SHIFT),

@@ -100,11 +100,8 @@ void word_progress(json_object *out, const struct finding *finding)
 
 void word_unknown(json_object *out, const struct finding *finding)
 {
-    static const struct {
-        const char *missing;
-        const char *summary;
-        const char *advice;
-    } gaps[] = {
+    /* What is missing, the summary, and any advice. */
+    static const char *const gaps[][3] = {
         [GAP_BREAKPOINT] = {"second-sample",
                             "the GPU is stopped at a breakpoint, so its warps are held, not stuck"},
         [GAP_CODE] = {"code",
@@ -130,9 +127,9 @@ void word_unknown(json_object *out, const struct finding *finding)
                           "the GPU: dump again."},
         [GAP_UNREAD] = {"gpu"},
     };
-    json_set_text(out, "missing", gaps[finding->gap].missing);
-    json_set_text(out, "summary", gaps[finding->gap].summary);
-    json_set_text(out, "advice", gaps[finding->gap].advice);
+    json_set_text(out, "missing", gaps[finding->gap][0]);
+    json_set_text(out, "summary", gaps[finding->gap][1]);
+    json_set_text(out, "advice", gaps[finding->gap][2]);
     add_tally_rows(out, finding, UNKNOWN_ROW_LIMIT);
     if (!finding->kernel)
         word_queues(out, finding);

@@ -1,6 +1,5 @@
 #include "ctl/render/html/html.h"
 
-#include "base/clock.h"
 #include "ctl/render/html/markup.h"
 #include "ctl/render/output.h"
 #include "ctl/render/text.h"
@@ -43,7 +42,7 @@ static void put_origin(struct buffer *page, json_object *report)
     markup(page, "<b>warpspy</b>");
     if (json_hex(report, "pid"))
         markup(page, " · pid %zu on %s", json_hex(report, "pid"), json_text(report, "host", "?"));
-    if (json_seconds(report, "time") >= SECOND)
+    if (json_seconds(report, "time") > 0)
         markup(page, " · %s", text_date(json_seconds(report, "time")).text);
     if (json_get(report, "trigger"))
         markup(page, " · trigger: %s", json_text(report, "trigger", ""));

@@ -28,18 +28,13 @@ static json_object *own_finding(const struct rank *rank)
     return json_object_get(json_at(json_get(report, "findings"), rank->finding));
 }
 
-static bool has_room(json_object *out)
-{
-    return json_length(json_get(out, "details")) < ROW_LIMIT;
-}
-
 /* A row for each operation that `rank` has launched more often than `other`. */
 static void add_count_rows(json_object *out, const struct job *job, const struct rank *rank,
                            const struct rank *other)
 {
     vector_each (launches, &rank->launches) {
         int64_t fewer = rank_launch_count(other, launches->operation);
-        if (fewer >= launches->count || !has_room(out))
+        if (fewer >= launches->count || json_length(json_get(out, "details")) >= ROW_LIMIT)
             continue;
         SCOPED(buffer_deinit) struct buffer text = {0};
         rank_set_label(peers_of(job, rank), &text);
@@ -53,7 +48,7 @@ static void add_count_rows(json_object *out, const struct job *job, const struct
 static void add_state_rows(json_object *out, const struct job *job, const struct rank *rank,
                            const struct rank *reference)
 {
-    if (!has_room(out) || rank->activity == RANK_MISSING)
+    if (json_length(json_get(out, "details")) >= ROW_LIMIT || rank->activity == RANK_MISSING)
         return;
     SCOPED(buffer_deinit) struct buffer text = {0};
     SCOPED_JSON json_object *own = rank->activity < RANK_COLLECTIVE ? own_finding(rank) : NULL;

@@ -110,9 +110,12 @@ void rank_describe_state(const struct rank *rank, struct buffer *text)
 
 json_object *rank_report(const struct rank *rank)
 {
-    return rank->report ? json_parse(rank->report, strlen(rank->report), REPORT_DEPTH_LIMIT,
-                                     REPORT_MEMORY_LIMIT, NULL)
-                        : NULL;
+    /* It may come from another node. */
+    SCOPED_JSON json_object *report =
+        rank->report ? json_parse(rank->report, strlen(rank->report), REPORT_DEPTH_LIMIT,
+                                  REPORT_MEMORY_LIMIT, NULL)
+                     : NULL;
+    return json_object_is_type(report, json_type_object) ? TAKE(report) : NULL;
 }
 
 // clang-format off

@@ -1,7 +1,7 @@
 /* Ranks in words and as JSON. The caller owns what these give. Any thread. */
 #pragma once
 
-#include "ctl/analysis/job/states.h"
+#include "ctl/analysis/job/job.h"
 #include "ctl/render/text.h"
 
 /* By enum rank_activity, and then NULL. */

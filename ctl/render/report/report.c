@@ -99,15 +99,6 @@ static void add_kernels(const struct builder *builder)
     }
 }
 
-static void add_example(const struct snapshot_warp *warp, json_object *group)
-{
-    json_object *example = json_set(group, "example", json_object_new_object());
-    json_set_dim3(example, "block", warp->block);
-    json_set_integer(example, "warp", warp->first_thread / WARP_LANES);
-    json_set_integer(example, "sm", warp->sm);
-    json_set_integer(example, "slot", warp->slot);
-}
-
 static void add_group(const struct builder *builder, const struct group *group, json_object *entry)
 {
     json_object *kernel = json_at(json_get(builder->report, "kernels"), group->kernel);
@@ -120,7 +111,13 @@ static void add_group(const struct builder *builder, const struct group *group, 
     json_set_boolean(entry, "at_breakpoint", group->at_breakpoint);
     frames_append_stack(builder->symbolizer, group->kernel, group->pc, group->probe,
                         add_list(entry, "frames"));
-    add_example(&builder->snapshot->samples.items[0].warps.items[group->example], entry);
+    const struct snapshot_warp *warp =
+        &builder->snapshot->samples.items[0].warps.items[group->example];
+    json_object *example = json_set(entry, "example", json_object_new_object());
+    json_set_dim3(example, "block", warp->block);
+    json_set_integer(example, "warp", warp->first_thread / WARP_LANES);
+    json_set_integer(example, "sm", warp->sm);
+    json_set_integer(example, "slot", warp->slot);
     json_object *elsewhere = add_list(entry, "elsewhere");
     vector_each (branch, &group->elsewhere) {
         json_object *lanes = add_item(elsewhere);

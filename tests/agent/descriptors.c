@@ -29,7 +29,7 @@ static void make_it_log(void)
     size_t before = job_files(job, REPORTS, NULL);
     struct peer *listener = peer_connect(job);
     peer_call(listener, "subscribe", "{}");
-    kill(job->pid, SIGUSR2);
+    ask_for_report();
     peer_event(listener, "report");
     cr_assert_eq(job_files(job, REPORTS, NULL), before + 1);
 }

@@ -33,7 +33,7 @@ Test(files, a_log_past_the_size_limit_raises_no_signal)
         run("start");
         peer = peer_connect(job);
         call("subscribe", "{}");
-        kill(job->pid, SIGUSR2);
+        ask_for_report();
         while (!strstr(text_at(peer_event(peer, "log"), "message"), "cannot save"))
             continue;
         assert_no_signal_pending();
@@ -62,7 +62,7 @@ Test(files, relative_paths_are_from_where_the_program_started)
     run("start");
     cr_assert_eq(job_files(job, "a/b/c", NULL) + job_files(job, "agent.log", NULL), 2);
     cr_assert_eq(rename(job_path(job, "a"), job_path(job, "gone")), 0);
-    kill(job->pid, SIGUSR2);
+    ask_for_report();
     job_await(job, job_files(job, "a/b/c/" REPORTS, NULL) == 1);
     cr_assert_eq(job_files(elsewhere, "*", NULL), 1);
     end();
@@ -73,7 +73,7 @@ static void check_verdict_is_logged(void)
 {
     run("wait-value stream=1");
     json_object *report = job_cli(job, "dump", "--json").json;
-    kill(job->pid, SIGUSR2);
+    ask_for_report();
     job_await_log(job, "cannot save");
     job_await_log(job, text_at(report, "findings.0.address"));
     assert_at(report, "findings.0.kind", "stream-wait");
@@ -91,6 +91,7 @@ Test(files, an_unusable_report_directory_is_named_at_the_start_and_the_verdict_i
 
 Test(files, the_verdict_is_logged_under_a_size_limit_that_allows_no_file)
 {
+    skip_if_sanitized();
     const char *through_a_pipe = "exec 2> >(exec cat >&2); exec \"$0\"";
     job = job_start_program(WORDS("bash", "-c", through_a_pipe, TARGET_PATH), WORDS(SIGNAL));
     run("start");

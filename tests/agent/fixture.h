@@ -57,6 +57,9 @@ void assert_held_back(const char *command, int64_t request);
 /* Releases what hangs; the job must then finish its work and exit with status 0. */
 void end(void);
 
+/* Sends USR2. ThreadSanitizer holds a signal back until the job next calls the C library. */
+#define ask_for_report() (kill(job->pid, SIGUSR2), run("count queued"))
+
 /* Waits for a report in the job's directory and loads it. */
 const struct snapshot *await_report(void);
 #define REPORTS "warpspy-*.warpspy"

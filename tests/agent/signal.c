@@ -28,7 +28,7 @@ Test(signal, is_harmless_before_initialization_and_reports_afterwards)
     run("count queued");
     check_survives();
     run("start");
-    kill(job->pid, SIGUSR2);
+    ask_for_report();
     await_report();
     end();
     cr_assert_eq(job_files(job, REPORTS, NULL), 1);

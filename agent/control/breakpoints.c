@@ -75,13 +75,13 @@ static bool is_armed(const struct breakpoint *breakpoint)
     return breakpoint->enabled && !all_lifted;
 }
 
-static void arm(const struct breakpoint *breakpoint, bool armed)
+static void arm(struct session *session, const struct breakpoint *breakpoint, bool armed)
 {
     vector_each (site, &breakpoint->sites) {
         if (armed)
-            trap_set(site->device, site->address, NULL);
+            trap_set(&session->traps, site->device, site->address, NULL);
         else
-            trap_unset(site->device, site->address);
+            trap_unset(&session->traps, site->device, site->address);
     }
 }
 
@@ -94,8 +94,8 @@ bool breakpoint_is_at(const struct breakpoint *breakpoint, uint32_t device, uint
     return false;
 }
 
-static bool add_site(struct breakpoint *breakpoint, const struct module *module,
-                     const struct location_site *found)
+static bool add_site(struct session *session, struct breakpoint *breakpoint,
+                     const struct module *module, const struct location_site *found)
 {
     if (breakpoint->sites.count == BREAKPOINT_SITE_LIMIT ||
         breakpoint_is_at(breakpoint, module->device, found->address))
@@ -104,7 +104,8 @@ static bool add_site(struct breakpoint *breakpoint, const struct module *module,
     struct site *site = vector_push(&breakpoint->sites);
     if (!site)
         return false;
-    if (is_armed(breakpoint) && !trap_set(module->device, found->address, &error)) {
+    if (is_armed(breakpoint) &&
+        !trap_set(&session->traps, module->device, found->address, &error)) {
         log_message("cannot set breakpoint %u in %s: %s", breakpoint->number, found->name,
                     error.message);
         breakpoint->sites.count--;
@@ -120,7 +121,7 @@ static bool add_site(struct breakpoint *breakpoint, const struct module *module,
 }
 
 /* Returns whether it gained a site. */
-static bool resolve(struct breakpoint *breakpoint, struct module *module)
+static bool resolve(struct session *session, struct breakpoint *breakpoint, struct module *module)
 {
     struct cubin *cubin = module->system ? NULL : module_cubin(module, NULL);
     if (!cubin)
@@ -134,45 +135,46 @@ static bool resolve(struct breakpoint *breakpoint, struct module *module)
     module->awaited |= found.unloaded.count != 0;
     bool gained = false;
     vector_each (site, &found.loaded)
-        gained |= add_site(breakpoint, module, site);
+        gained |= add_site(session, breakpoint, module, site);
     return gained;
 }
 
-void breakpoints_enter_module(struct module *module)
+void breakpoints_enter_module(struct session *session, struct module *module)
 {
     module->awaited = false;
     vector_each (breakpoint, &breakpoints) {
-        if (resolve(*breakpoint, module))
+        if (resolve(session, *breakpoint, module))
             publish(*breakpoint, "resolved");
     }
     module_forget_cubin(module);
 }
 
-static void remove_site(struct breakpoint *breakpoint, struct site *site)
+static void remove_site(struct session *session, struct breakpoint *breakpoint, struct site *site)
 {
     if (is_armed(breakpoint))
-        trap_unset(site->device, site->address);
+        trap_unset(&session->traps, site->device, site->address);
     free(site->function);
     free(site->file);
     vector_remove(&breakpoint->sites, site);
 }
 
-void breakpoints_leave_module(const struct module *module)
+void breakpoints_leave_module(struct session *session, const struct module *module)
 {
     vector_each (item, &breakpoints) {
         struct breakpoint *breakpoint = *item;
         size_t before = breakpoint->sites.count;
         for (size_t i = before; i-- > 0;) {
             if (breakpoint->sites.items[i].module == module->id)
-                remove_site(breakpoint, &breakpoint->sites.items[i]);
+                remove_site(session, breakpoint, &breakpoint->sites.items[i]);
         }
         if (breakpoint->sites.count != before)
             publish(breakpoint, "changed");
     }
 }
 
-struct breakpoint *breakpoint_create(struct location *location, struct breakpoint_options options,
-                                     owner_id owner, struct error *error)
+struct breakpoint *breakpoint_create(struct session *session, struct location *location,
+                                     struct breakpoint_options options, owner_id owner,
+                                     struct error *error)
 {
     bool has_room = breakpoints.count < BREAKPOINT_LIMIT;
     struct breakpoint *breakpoint = has_room ? malloc(sizeof *breakpoint) : NULL;
@@ -189,8 +191,8 @@ struct breakpoint *breakpoint_create(struct location *location, struct breakpoin
                                       .options = options,
                                       .enabled = true,
                                       .dumped_grid = UINT64_MAX};
-    vector_each (module, &modules) {
-        resolve(breakpoint, *module);
+    vector_each (module, &session->modules) {
+        resolve(session, breakpoint, *module);
         module_forget_cubin(*module);
     }
     published_count = breakpoints.count;
@@ -198,7 +200,7 @@ struct breakpoint *breakpoint_create(struct location *location, struct breakpoin
     return breakpoint;
 }
 
-void breakpoint_destroy(struct breakpoint *breakpoint)
+void breakpoint_destroy(struct session *session, struct breakpoint *breakpoint)
 {
     publish(breakpoint, "deleted");
     for (size_t i = breakpoints.count; i-- > 0;) {
@@ -207,27 +209,27 @@ void breakpoint_destroy(struct breakpoint *breakpoint)
     }
     published_count = breakpoints.count;
     while (breakpoint->sites.count)
-        remove_site(breakpoint, &breakpoint->sites.items[breakpoint->sites.count - 1]);
+        remove_site(session, breakpoint, &breakpoint->sites.items[breakpoint->sites.count - 1]);
     vector_deinit(&breakpoint->sites);
     location_suggestions_deinit(&breakpoint->suggestions);
     location_destroy(breakpoint->location);
     free(breakpoint);
 }
 
-void breakpoint_enable(struct breakpoint *breakpoint, bool enabled)
+void breakpoint_enable(struct session *session, struct breakpoint *breakpoint, bool enabled)
 {
     if (breakpoint->enabled == enabled)
         return;
     breakpoint->enabled = enabled;
-    arm(breakpoint, enabled);
+    arm(session, breakpoint, enabled);
     publish(breakpoint, "changed");
 }
 
-void breakpoints_lift(bool lifted)
+void breakpoints_lift(struct session *session, bool lifted)
 {
     all_lifted = lifted;
     vector_each (breakpoint, &breakpoints) {
         if ((*breakpoint)->enabled)
-            arm(*breakpoint, !lifted);
+            arm(session, *breakpoint, !lifted);
     }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/control/owners.h"
-#include "agent/gpu/modules.h"
+#include "agent/gpu/session.h"
 #include "base/json.h"
 #include "cubin/location.h"
 
@@ -48,21 +48,22 @@ typedef VECTOR(struct breakpoint *) breakpoint_list;
 extern breakpoint_list breakpoints;
 
 /* Takes ownership of `location`, and resolves it in the modules that are known. */
-struct breakpoint *breakpoint_create(struct location *location, struct breakpoint_options options,
-                                     owner_id owner, struct error *error);
-void breakpoint_destroy(struct breakpoint *breakpoint);
-void breakpoint_enable(struct breakpoint *breakpoint, bool enabled);
+struct breakpoint *breakpoint_create(struct session *session, struct location *location,
+                                     struct breakpoint_options options, owner_id owner,
+                                     struct error *error);
+void breakpoint_destroy(struct session *session, struct breakpoint *breakpoint);
+void breakpoint_enable(struct session *session, struct breakpoint *breakpoint, bool enabled);
 bool breakpoint_is_at(const struct breakpoint *breakpoint, uint32_t device, uint64_t address);
 
 /* As in docs/protocol.md; the caller owns it. */
 json_object *breakpoint_json(const struct breakpoint *breakpoint);
 
 /* When a module or more of its functions have loaded, and before it goes. */
-void breakpoints_enter_module(struct module *module);
-void breakpoints_leave_module(const struct module *module);
+void breakpoints_enter_module(struct session *session, struct module *module);
+void breakpoints_leave_module(struct session *session, const struct module *module);
 
 /* Takes all of them out of the code for a moment, or puts them back. */
-void breakpoints_lift(bool lifted);
+void breakpoints_lift(struct session *session, bool lifted);
 
 /* Any thread. */
 size_t breakpoints_count(void);

@@ -91,21 +91,21 @@ static int64_t lease_end(void)
     return lease_started && owner_has_anything(OWNER_LEASE) ? lease_deadline() : NEVER;
 }
 
-static void release_owners(void)
+static void release_owners(struct session *session)
 {
     for (owner_id owner; (owner = take_released()) != OWNER_NONE;)
-        owner_release(owner, "its owner disconnected");
+        owner_release(session, owner, "its owner disconnected");
     if (clock_now() >= lease_end()) {
         log_message("the lease has run out: dropping its stop and breakpoints");
-        owner_release(OWNER_LEASE, "the lease ran out");
+        owner_release(session, OWNER_LEASE, "the lease ran out");
     }
     if (gate_is_exiting())
-        owner_release(OWNER_NONE, "the program is exiting");
-    else if (session.broken)
-        owner_release(OWNER_NONE, "the debugger API failed");
+        owner_release(session, OWNER_NONE, "the program is exiting");
+    else if (session->broken)
+        owner_release(session, OWNER_NONE, "the debugger API failed");
 }
 
-static void attach_unasked(struct gate_demands demands)
+static void attach_unasked(struct session *session, struct gate_demands demands)
 {
     bool for_owners = owners_need_attach();
     if (!api_has_context() && !demands.destruction && !demands.launch)
@@ -115,7 +115,7 @@ static void attach_unasked(struct gate_demands demands)
     struct error error;
     gate_exclude_contexts(true);
     /* An exit that began before the exclusion has not waited for it. */
-    bool is_settled = gate_is_exiting() || session_attach(demands.destruction, &error);
+    bool is_settled = gate_is_exiting() || session_attach(session, demands.destruction, &error);
     gate_admit_contexts();
     if (is_settled || error.code == ERROR_STATE)
         return;
@@ -123,124 +123,125 @@ static void attach_unasked(struct gate_demands demands)
     if (for_owners) {
         log_message("dropping all breakpoints and holds, since attaching failed: %s",
                     error.message);
-        owner_release(OWNER_NONE, "attaching failed");
+        owner_release(session, OWNER_NONE, "attaching failed");
     }
 }
 
-static void hold_first_launch(void)
+static void hold_first_launch(struct session *session)
 {
     owner_id owner = keeper_owner(KEEP_AT_START);
-    if (owner == OWNER_NONE || session.stopped || !session_suspend(NULL))
+    if (owner == OWNER_NONE || session->stopped || !session_suspend(session, NULL))
         return;
     log_message("holding the first kernel until `warpspy continue`");
-    stop_begin("start", owner, NULL, NULL);
+    stop_begin(session, "start", owner, NULL, NULL);
 }
 
 /* On a GPU that other processes use too, the event for a breakpoint or a fault can go missing. Any
  * suspension finds such a stop, so a client that samples anyway pays for no patrol. */
-static void patrol(void)
+static void patrol(struct session *session)
 {
     int64_t began = clock_now();
-    if (!owners_need_attach() || session.state != SESSION_RUNNING || began < next_patrol ||
-        began - MAXIMUM(history_totals().last, session.running_since) < PATROL_INTERVAL)
+    if (!owners_need_attach() || session->state != SESSION_RUNNING || began < next_patrol ||
+        began - MAXIMUM(history_totals().last, session->running_since) < PATROL_INTERVAL)
         return;
-    session_suspend(NULL);
+    session_suspend(session, NULL);
     next_patrol = clock_now() + PATROL_SHARE * (clock_now() - began);
-    examine_suspension();
-    if (session.stopped || faults_pending())
+    examine_suspension(session);
+    if (session->stopped || faults_pending(session))
         log_message("found this stop before any word of it from the driver");
 }
 
-static bool poll_shows_fault(void)
+static bool poll_shows_fault(struct session *session)
 {
-    if (session.state != SESSION_RUNNING || clock_now() < next_fault_poll)
+    if (session->state != SESSION_RUNNING || clock_now() < next_fault_poll)
         return false;
     next_fault_poll = clock_now() + FAULT_POLL_INTERVAL;
-    return faults_suspected();
+    return faults_suspected(session);
 }
 
 /* `calm` says that no context is being created or destroyed. */
-static void look(struct gate_demands demands, bool calm)
+static void look(struct session *session, struct gate_demands demands, bool calm)
 {
     if (demands.launch)
-        hold_first_launch();
-    if (clock_now() >= examine_check_due())
-        examine_check();
-    if (session.halted || (calm && poll_shows_fault()))
-        session_suspend(NULL);
+        hold_first_launch(session);
+    if (clock_now() >= examine_check_due(session))
+        examine_check(session);
+    if (session->halted || (calm && poll_shows_fault(session)))
+        session_suspend(session, NULL);
     if (calm)
-        patrol();
-    examine_suspension();
+        patrol(session);
+    examine_suspension(session);
 }
 
-static bool is_attach_wanted(void)
+static bool is_attach_wanted(struct session *session)
 {
     struct gate_demands demands = gate_demands();
-    return !demands.exit && !session.broken &&
-           (traps_retry_removal() || demands.attach || owners_need_attach());
+    return !demands.exit && !session->broken &&
+           (traps_retry_removal(&session->traps) || demands.attach || owners_need_attach());
 }
 
 /* A context that ends during a detach would crash the driver, so that waits for `calm`. */
-static void carry_on(bool calm)
+static void carry_on(struct session *session, bool calm)
 {
     /* Asked once, so that no detach comes without its look for faults. */
-    bool leaves = calm && !is_attach_wanted();
-    if (!session.stopped && (leaves || (calm && faults_pending()))) {
-        session_await_quiet();
-        session_suspend(NULL);
-        examine_suspension();
+    bool leaves = calm && !is_attach_wanted(session);
+    if (!session->stopped && (leaves || (calm && faults_pending(session)))) {
+        session_await_quiet(session);
+        session_suspend(session, NULL);
+        examine_suspension(session);
     }
-    if (session.stopped)
+    if (session->stopped)
         return;
-    if (session.broken)
+    if (session->broken)
         next_attempt = clock_now() + RETRY_INTERVAL;
-    if (faults_pending()) {
-        owner_release(OWNER_NONE, "the program has failed");
+    if (faults_pending(session)) {
+        owner_release(session, OWNER_NONE, "the program has failed");
         /* While a context is only being created, the fault waits for that to end. */
         if (gate_is_exiting() || (!calm && gate_demands().destruction))
-            faults_discard();
+            faults_discard(session);
         else if (calm)
-            faults_deliver();
+            faults_deliver(session);
     }
-    if (leaves && !is_attach_wanted())
-        session_detach();
+    if (leaves && !is_attach_wanted(session))
+        session_detach(session);
     else
-        session_resume();
+        session_resume(session);
 }
 
-static void settle(void)
+static void settle(struct session *session)
 {
-    release_owners();
+    release_owners(session);
     struct gate_demands demands = gate_demands();
-    if (!session_is_attached() && !demands.exit)
-        attach_unasked(demands);
-    if (session_is_attached()) {
+    if (!session_is_attached(session) && !demands.exit)
+        attach_unasked(session, demands);
+    if (session_is_attached(session)) {
         bool calm = gate_exclude_contexts(false);
-        look(demands, calm);
-        release_owners();
-        carry_on(calm);
+        look(session, demands, calm);
+        release_owners(session);
+        carry_on(session, calm);
         quiet_end();
         gate_admit_contexts();
     }
     lease_set_in_use(owner_has_anything(OWNER_LEASE));
     gate_hold_launches(keeper_owner(KEEP_AT_START) != OWNER_NONE ||
-                       (owners_need_attach() && !session_is_attached()));
+                       (owners_need_attach() && !session_is_attached(session)));
 }
 
 static bool prepare(const struct request *request, struct error *error)
 {
+    struct session *session = request->session;
     enum method_needs needs = request->method->needs;
     if (needs == NEEDS_STOP)
-        return session.stopped ||
+        return session->stopped ||
                fail(error, ERROR_STATE,
                     "the GPU is running: `pause` it, or `wait` for a breakpoint");
-    if (needs == NEEDS_NOTHING)
+    if (needs == NEEDS_NOTHING || needs == NEEDS_SNAPSHOT)
         return true;
-    if (!session_attach(false, error))
+    if (!session_attach(session, false, error))
         return error->code == ERROR_STATE;
-    if (needs == NEEDS_SUSPENSION && !request->abandoned && !session_suspend(error))
+    if (needs == NEEDS_SUSPENSION && !request->abandoned && !session_suspend(session, error))
         return false;
-    examine_suspension();
+    examine_suspension(session);
     return true;
 }
 
@@ -251,95 +252,102 @@ static bool is_wanted(const struct request *request, struct error *error)
     return !request->abandoned || fail(error, ERROR_TIMEOUT, "nobody waits for the answer");
 }
 
-static void answer(void)
+static void answer(struct session *session)
 {
     struct request *request = TAKE(serving.request);
     if (!request)
         return;
     request->snapshot.paused =
-        serving.was_stopped ? 0 : session_time_suspended() - serving.time_suspended;
+        serving.was_stopped ? 0 : session_time_suspended(session) - serving.time_suspended;
     int done_wakeup = request->wakeup;
     request->done = true;
     wakeup_send(done_wakeup);
 }
 
 /* The driver's tidying up after a detach is a tenth of what a large job's dump takes. */
-static void answer_dump(void)
+static void answer_dump(struct session *session)
 {
-    if (serving.request && serving.request->method->run == method_dump)
-        answer();
+    if (serving.request && serving.request->method->needs == NEEDS_SNAPSHOT)
+        answer(session);
 }
 
 /* The answer follows the resume or detach, so that a client which has it finds the job running. */
 static void serve(struct request *request)
 {
-    struct service service = {request, session_time_suspended(), session.stopped};
+    struct session *session = request->session;
+    struct service service = {request, session_time_suspended(session), session->stopped};
     struct error *error = &request->error;
     /* While attached, a context's birth or death waits for this thread, and not the reverse. */
-    bool attaches = request->method->needs != NEEDS_NOTHING || request->method->run == method_dump;
-    gate_exclude_contexts(attaches && !session_is_attached() && !request->abandoned);
+    bool attaches = request->method->needs != NEEDS_NOTHING;
+    gate_exclude_contexts(attaches && !session_is_attached(session) && !request->abandoned);
     request->succeeded = is_wanted(request, error) && prepare(request, error) &&
                          is_wanted(request, error) && request->method->run(request, error);
     gate_admit_contexts();
     serving = service;
-    settle();
-    answer();
+    settle(session);
+    answer(session);
 }
 
-static int64_t next_deadline(void)
+static int64_t next_deadline(struct session *session)
 {
     int64_t deadline = lease_end();
     struct gate_demands demands = gate_demands();
-    if (session.halted || (session.state == SESSION_SUSPENDED && !session.stopped))
+    if (session->halted || (session->state == SESSION_SUSPENDED && !session->stopped))
         return 0;
-    if (session_is_attached())
-        deadline = MINIMUM(deadline, MINIMUM(examine_check_due(), clock_now() + WAKE_INTERVAL));
+    if (session_is_attached(session))
+        deadline =
+            MINIMUM(deadline, MINIMUM(examine_check_due(session), clock_now() + WAKE_INTERVAL));
     else if (demands.attach)
         deadline = MINIMUM(deadline, MAXIMUM(next_attempt, clock_now() + WAKE_INTERVAL));
     return deadline;
 }
 
-static void run(void *unused)
+static void run(void *argument)
 {
-    (void)unused;
+    struct session *session = argument;
     for (;;) {
-        uint64_t attaches = session_attaches();
+        uint64_t attaches = gate_attaches();
         enum gate_state state = gate_state();
-        session_handle_events();
-        settle();
+        session_handle_events(session);
+        settle(session);
         struct request *request = take_request();
-        if (request)
+        if (request) {
+            request->session = session;
             serve(request);
+        }
         /* An attach or a detach waits on the wakeup too, and may have swallowed one. */
-        else if (attaches == session_attaches() && state == gate_state())
-            wakeup_wait(wakeup, next_deadline());
+        else if (attaches == gate_attaches() && state == gate_state())
+            wakeup_wait(wakeup, next_deadline(session));
     }
 }
 
-static void adopt_settings(void)
+static void adopt_settings(struct session *session)
 {
     vector_each (location, &settings.breakpoints)
-        breakpoint_create(*location, (struct breakpoint_options){0}, OWNER_LEASE, NULL);
+        breakpoint_create(session, *location, (struct breakpoint_options){0}, OWNER_LEASE, NULL);
     vector_each (location, &settings.dump_breakpoints)
-        breakpoint_create(*location, (struct breakpoint_options){.dump = true}, OWNER_PROCESS,
-                          NULL);
+        breakpoint_create(session, *location, (struct breakpoint_options){.dump = true},
+                          OWNER_PROCESS, NULL);
     if (settings.catch_faults)
-        keeper_add(OWNER_PROCESS, KEEP_ATTACHED, NULL);
+        keeper_add(session, OWNER_PROCESS, KEEP_ATTACHED, NULL);
     if (settings.wait)
-        keeper_add(OWNER_LEASE, KEEP_AT_START, NULL);
+        keeper_add(session, OWNER_LEASE, KEEP_AT_START, NULL);
     if (readiness_obstacle() && owner_has_anything(OWNER_NONE)) {
         log_message("dropping all breakpoints and holds, since the GPU cannot be read");
-        owner_release(OWNER_NONE, "the GPU cannot be read");
+        owner_release(session, OWNER_NONE, "the GPU cannot be read");
     }
     gate_hold_launches(owners_need_attach());
 }
 
-bool debugger_start(struct error *error)
+bool debugger_start(snapshot_saver *save, struct error *error)
 {
+    static struct session session = {
+        .listener = {breakpoints_enter_module, breakpoints_leave_module, answer_dump}};
     if (!wakeup_create(&wakeup, error))
         return false;
+    session.wakeup = wakeup;
     gate_init(wakeup);
-    session_init(wakeup, answer_dump);
-    adopt_settings();
-    return worker_start("warpspy-gpu", run, NULL, error);
+    examine_init(save);
+    adopt_settings(&session);
+    return worker_start("warpspy-gpu", run, &session, error);
 }

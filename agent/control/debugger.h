@@ -1,10 +1,11 @@
 /* The thread that owns the debugger API. Any thread may call these. */
 #pragma once
 
+#include "agent/control/examine.h"
 #include "agent/control/request.h"
 
 /* Also sets up the breakpoints and holds that the variables ask for. */
-bool debugger_start(struct error *error);
+bool debugger_start(snapshot_saver *save, struct error *error);
 
 /* Requests run in order. */
 void debugger_submit(struct request *request);

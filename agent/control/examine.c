@@ -1,32 +1,22 @@
 #include "agent/control/examine.h"
 
-#include "agent/control/focus.h"
 #include "agent/control/keepers.h"
 #include "agent/control/stop.h"
-#include "agent/dump/host.h"
-#include "agent/dump/report.h"
 #include "agent/gate/gate.h"
-#include "agent/gpu/capture.h"
 #include "agent/gpu/faults.h"
+#include "agent/gpu/focus.h"
 #include "agent/gpu/session.h"
 #include "agent/runtime/log.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "cubin/demangle.h"
 
+static snapshot_saver *save_snapshot;
 static int64_t next_check;
 
-/* The path, from malloc; or NULL. */
-static char *save_snapshot(const char *trigger)
+void examine_init(snapshot_saver *save)
 {
-    SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    host_describe(&snapshot, trigger);
-    struct capture capture = {.snapshot = &snapshot, .evidence = true};
-    struct error error;
-    if (!capture_sample(&capture, true, &error))
-        capture_fail(&capture, &error);
-    capture_finish(&capture);
-    return report_save(&snapshot);
+    save_snapshot = save;
 }
 
 static void log_fault(json_object *fault, bool stops)
@@ -41,18 +31,19 @@ static void log_fault(json_object *fault, bool stops)
                 stops ? "; stopped until `warpspy continue`" : "");
 }
 
-bool examine_faults(void)
+bool examine_faults(struct session *session)
 {
-    if (!faults_find())
+    if (!faults_find(session))
         return false;
     owner_id owner = gate_is_exiting() ? OWNER_NONE : owner_for_faults();
-    SCOPED_JSON json_object *details = faults_json();
+    SCOPED_JSON json_object *details = faults_json(session);
     log_fault(details, owner != OWNER_NONE);
-    SCOPED_FREE char *path = save_snapshot("fault");
+    SCOPED_FREE char *path = save_snapshot(session, "fault");
     json_set_text(details, "snapshot", path);
     struct gpu_thread thread;
     if (owner != OWNER_NONE)
-        stop_begin("fault", owner, faults_thread(&thread) ? &thread : NULL, TAKE(details));
+        stop_begin(session, "fault", owner, faults_thread(session, &thread) ? &thread : NULL,
+                   TAKE(details));
     return true;
 }
 
@@ -70,17 +61,19 @@ static bool meets_conditions(const struct breakpoint *breakpoint, const struct g
 }
 
 /* One snapshot for each launch, however many of its warps come by. */
-static void dump_at(struct breakpoint *breakpoint, const struct gpu_warp *warp)
+static void dump_at(struct session *session, struct breakpoint *breakpoint,
+                    const struct gpu_warp *warp)
 {
     if (breakpoint->dumped_grid == warp->grid_id)
         return;
     breakpoint->dumped_grid = warp->grid_id;
-    free(save_snapshot("breakpoint"));
+    free(save_snapshot(session, "breakpoint"));
     if (breakpoint->options.temporary)
-        breakpoint_destroy(breakpoint);
+        breakpoint_destroy(session, breakpoint);
 }
 
-struct breakpoint *examine_hit(const struct gpu_warp *warp, struct gpu_thread *thread)
+struct breakpoint *examine_hit(struct session *session, const struct gpu_warp *warp,
+                               struct gpu_thread *thread)
 {
     struct breakpoint *stopper = NULL;
     for (size_t i = breakpoints.count; i-- > 0;) {
@@ -90,7 +83,7 @@ struct breakpoint *examine_hit(const struct gpu_warp *warp, struct gpu_thread *t
             ++breakpoint->hits <= breakpoint->options.after)
             continue;
         if (breakpoint->options.dump) {
-            dump_at(breakpoint, warp);
+            dump_at(session, breakpoint, warp);
             continue;
         }
         stopper = breakpoint;
@@ -100,24 +93,26 @@ struct breakpoint *examine_hit(const struct gpu_warp *warp, struct gpu_thread *t
     return stopper;
 }
 
-void examine_stop_at(struct breakpoint *breakpoint, struct gpu_thread thread)
+void examine_stop_at(struct session *session, struct breakpoint *breakpoint,
+                     struct gpu_thread thread)
 {
     json_object *details = json_object_new_object();
     json_set_integer(details, "breakpoint", breakpoint->number);
     owner_id owner = breakpoint->owner;
     if (breakpoint->options.temporary)
-        breakpoint_destroy(breakpoint);
-    stop_begin("breakpoint", owner, &thread, details);
+        breakpoint_destroy(session, breakpoint);
+    stop_begin(session, "breakpoint", owner, &thread, details);
 }
 
-static void examine_breakpoints(const gpu_warps *warps)
+static void examine_breakpoints(struct session *session, const gpu_warps *warps)
 {
     struct breakpoint *stopper = NULL;
     const struct gpu_warp *first = NULL;
     struct gpu_thread focus = {0};
     vector_each (warp, warps) {
         struct gpu_thread thread;
-        struct breakpoint *breakpoint = warp->at_breakpoint ? examine_hit(warp, &thread) : NULL;
+        struct breakpoint *breakpoint =
+            warp->at_breakpoint ? examine_hit(session, warp, &thread) : NULL;
         if (breakpoint && (!first || focus_precedes(warp, first))) {
             stopper = breakpoint;
             first = warp;
@@ -125,50 +120,50 @@ static void examine_breakpoints(const gpu_warps *warps)
         }
     }
     if (stopper)
-        examine_stop_at(stopper, focus);
+        examine_stop_at(session, stopper, focus);
 }
 
-static void examine_module(uint64_t module)
+static void examine_module(struct session *session, uint64_t module)
 {
     owner_id owner = keeper_owner(KEEP_AT_MODULES);
-    if (!module || owner == OWNER_NONE || session.stopped)
+    if (!module || owner == OWNER_NONE || session->stopped)
         return;
     json_object *details = json_object_new_object();
     json_set_hex(details, "module", module);
-    stop_begin("module", owner, NULL, details);
+    stop_begin(session, "module", owner, NULL, details);
 }
 
-void examine_suspension(void)
+void examine_suspension(struct session *session)
 {
-    if (session.state != SESSION_SUSPENDED || session.examined)
+    if (session->state != SESSION_SUSPENDED || session->examined)
         return;
-    session.examined = true;
-    uint64_t module = session.loaded_module;
-    session.loaded_module = 0;
-    if (examine_faults())
+    session->examined = true;
+    uint64_t module = session->loaded_module;
+    session->loaded_module = 0;
+    if (examine_faults(session))
         return;
-    const gpu_warps *warps = session_warps(NULL);
+    const gpu_warps *warps = session_warps(session, NULL);
     if (warps)
-        examine_breakpoints(warps);
-    examine_module(module);
+        examine_breakpoints(session, warps);
+    examine_module(session, module);
 }
 
-int64_t examine_check_due(void)
+int64_t examine_check_due(struct session *session)
 {
     if (!gate_demands().check)
         return NEVER;
-    return session.state == SESSION_SUSPENDED ? 0 : next_check;
+    return session->state == SESSION_SUSPENDED ? 0 : next_check;
 }
 
 /* An illegal store that ends a kernel raises no event, and shows for certain only once suspended.
  */
-void examine_check(void)
+void examine_check(struct session *session)
 {
     int64_t began = clock_now();
     uint64_t check = gate_begin_check();
-    session_suspend(NULL);
-    examine_suspension();
-    const gpu_warps *warps = session_warps(NULL);
+    session_suspend(session, NULL);
+    examine_suspension(session);
+    const gpu_warps *warps = session_warps(session, NULL);
     bool warps_remain = warps && warps->count;
     gate_end_check(check, warps_remain);
     /* Suspending a busy GPU is slow, so it gets twice as long to run before the next look. */

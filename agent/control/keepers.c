@@ -17,21 +17,22 @@ static bool is_meant(owner_id candidate, owner_id owner)
     return candidate != OWNER_NONE && (owner == OWNER_NONE || candidate == owner);
 }
 
-bool keeper_add(owner_id owner, enum keeper_reason reason, struct error *error)
+bool keeper_add(struct session *session, owner_id owner, enum keeper_reason reason,
+                struct error *error)
 {
-    keeper_remove(owner, reason);
-    session.halt_at_modules |= reason == KEEP_AT_MODULES;
+    keeper_remove(session, owner, reason);
+    session->halt_at_modules |= reason == KEEP_AT_MODULES;
     return vector_append(&keepers, (struct keeper){owner, reason}) || fail_memory(error);
 }
 
-bool keeper_remove(owner_id owner, enum keeper_reason reason)
+bool keeper_remove(struct session *session, owner_id owner, enum keeper_reason reason)
 {
     size_t before = keepers.count;
     for (size_t i = before; i-- > 0;) {
         if (is_meant(keepers.items[i].owner, owner) && keepers.items[i].reason == reason)
             vector_remove(&keepers, &keepers.items[i]);
     }
-    session.halt_at_modules = keeper_owner(KEEP_AT_MODULES) != OWNER_NONE;
+    session->halt_at_modules = keeper_owner(KEEP_AT_MODULES) != OWNER_NONE;
     return keepers.count != before;
 }
 
@@ -57,18 +58,18 @@ bool owner_has_anything(owner_id owner)
     return is_meant(stop_owner(), owner);
 }
 
-void owner_release(owner_id owner, const char *why)
+void owner_release(struct session *session, owner_id owner, const char *why)
 {
     for (enum keeper_reason reason = KEEP_ATTACHED; reason <= KEEP_AT_START; reason++)
-        keeper_remove(owner, reason);
+        keeper_remove(session, owner, reason);
     for (size_t i = breakpoints.count; i-- > 0;) {
         if (!is_meant(breakpoints.items[i]->owner, owner))
             continue;
-        session_suspend(NULL);
-        breakpoint_destroy(breakpoints.items[i]);
+        session_suspend(session, NULL);
+        breakpoint_destroy(session, breakpoints.items[i]);
     }
     if (is_meant(stop_owner(), owner))
-        stop_end(why);
+        stop_end(session, why);
 }
 
 bool owners_need_attach(void)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/control/owners.h"
-#include "base/error.h"
+#include "agent/gpu/session.h"
 
 enum keeper_reason {
     KEEP_ATTACHED,
@@ -11,10 +11,11 @@ enum keeper_reason {
     KEEP_AT_START,
 };
 
-bool keeper_add(owner_id owner, enum keeper_reason reason, struct error *error);
+bool keeper_add(struct session *session, owner_id owner, enum keeper_reason reason,
+                struct error *error);
 
 /* OWNER_NONE stands for anyone. Returns whether there was one. */
-bool keeper_remove(owner_id owner, enum keeper_reason reason);
+bool keeper_remove(struct session *session, owner_id owner, enum keeper_reason reason);
 
 /* The first with this reason, or OWNER_NONE. */
 owner_id keeper_owner(enum keeper_reason reason);
@@ -23,7 +24,7 @@ owner_id keeper_owner(enum keeper_reason reason);
 bool owner_has_anything(owner_id owner);
 
 /* Gives up all that. */
-void owner_release(owner_id owner, const char *why);
+void owner_release(struct session *session, owner_id owner, const char *why);
 
 /* Whether anything needs the attach; and who would want to see a fault, or OWNER_NONE. */
 bool owners_need_attach(void);

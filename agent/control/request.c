@@ -1,26 +1,10 @@
 #include "agent/control/request.h"
 
-#include <string.h>
-
 #include "agent/control/stop.h"
 #include "agent/gate/gate.h"
-#include "agent/gpu/session.h"
 #include "base/clock.h"
 
 #define ANSWER_MARGIN (1500 * MILLISECOND)
-
-static const struct method methods[] = {
-#define METHOD_ROW(name, allow, needs) {#name, allow, needs, method_##name},
-    METHODS(METHOD_ROW)};
-
-const struct method *method_named(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(methods); i++) {
-        if (strcmp(methods[i].name, name) == 0)
-            return &methods[i];
-    }
-    return NULL;
-}
 
 struct request *request_create(const struct method *method, json_object *params, int wakeup)
 {
@@ -57,9 +41,10 @@ bool request_is_late(const struct request *request)
     return request->abandoned || gate_is_exiting() || clock_now() > request->deadline - margin;
 }
 
-bool request_require_attach(struct error *error)
+bool request_require_attach(struct session *session, struct error *error)
 {
-    return session_is_attached() || fail(error, ERROR_STATE, "the program has no CUDA context");
+    return session_is_attached(session) ||
+           fail(error, ERROR_STATE, "the program has no CUDA context");
 }
 
 bool request_answer_with_stop(struct request *request)

@@ -1,5 +1,7 @@
 #include "agent/dump/host.h"
 
+#include "agent/dump/report.h"
+#include "agent/gpu/capture.h"
 #include "agent/queue/poller.h"
 #include "agent/record/callbacks.h"
 #include "agent/record/history.h"
@@ -48,4 +50,16 @@ void host_recheck(struct snapshot *snapshot)
     vector_deinit(&snapshot->streams);
     streams_describe(snapshot, began);
     history_describe_progress(snapshot);
+}
+
+char *host_save(struct session *session, const char *trigger)
+{
+    SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
+    host_describe(&snapshot, trigger);
+    struct capture capture = {.session = session, .snapshot = &snapshot, .evidence = true};
+    struct error error;
+    if (!capture_sample(&capture, true, &error))
+        capture_fail(&capture, &error);
+    capture_finish(&capture);
+    return report_save(&snapshot);
 }

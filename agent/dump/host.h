@@ -12,3 +12,6 @@ void host_examine(struct snapshot *snapshot, const char *trigger, bool may_use_l
 
 /* Asks again which streams are busy, and whether a later launch has run. */
 void host_recheck(struct snapshot *snapshot);
+
+struct session;
+char *host_save(struct session *session, const char *trigger);

@@ -10,10 +10,10 @@
 #include "agent/dump/signal.h"
 #include "agent/gate/gate.h"
 #include "agent/gpu/readiness.h"
-#include "agent/gpu/session.h"
 #include "agent/queue/poller.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/wakeup.h"
+#include "agent/server/methods.h"
 #include "agent/stacks/python.h"
 #include "health/health.h"
 
@@ -74,7 +74,7 @@ static const char *reason_to_stay_away(void)
             return "a persistent kernel is running, and work queued after an attach would wait for "
                    "it";
     }
-    return session_attaches() ? NULL : readiness_warning();
+    return gate_attaches() ? NULL : readiness_warning();
 }
 
 /* Gives the host's side alone when the GPU cannot be read in time. */

@@ -8,6 +8,7 @@
 #include "agent/gpu/readiness.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/era.h"
+#include "agent/runtime/process.h"
 #include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
@@ -17,6 +18,10 @@
 #define EXIT_PATIENCE (15 * SECOND)
 #define CREATION_PATIENCE (15 * SECOND)
 #define DESTRUCTION_PATIENCE (3 * SECOND)
+
+enum {
+    EXIT_HANDLER_LIMIT = 1024
+};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* Counts announcements. With a condition variable, a waiter whose signal handler calls exit()
@@ -34,6 +39,7 @@ static struct {
     atomic_int fault_result;
     atomic_bool fault_enforced;
     atomic_bool exiting;
+    _Atomic uint64_t attaches;
     bool finished;
     bool touched;
     bool excluded;
@@ -113,8 +119,28 @@ bool gate_is_exiting(void)
     return gate.exiting;
 }
 
+uint64_t gate_attaches(void)
+{
+    return gate.attaches;
+}
+
+void gate_count_attach(void)
+{
+    gate.attaches++;
+}
+
+void gate_watch_exit(void)
+{
+    static atomic_uint handlers;
+    if (handlers++ < EXIT_HANDLER_LIMIT)
+        (void)atexit(gate_close);
+}
+
 void gate_close(void)
 {
+    /* A vfork or raw clone runs no fork handler, so the pid is asked. */
+    if ((uint32_t)getpid() != process.pid)
+        return;
     LOCKED(&lock);
     if (atomic_exchange(&gate.exiting, true))
         return;

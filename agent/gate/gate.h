@@ -24,8 +24,15 @@ bool gate_is_exiting(void);
 /* The debugger thread's wakeup. Before any other call. */
 void gate_init(int wakeup);
 
-/* The program is exiting: waits until the debugger thread has detached for good. */
+/* How many attaches there have been. */
+uint64_t gate_attaches(void);
+
+/* The program is exiting: waits until the debugger thread has detached for good. Does nothing in a
+ * child process. */
 void gate_close(void);
+
+/* Arranges for that before every exit handler that exists by now. */
+void gate_watch_exit(void);
 
 /* ---- The program's threads ---- */
 
@@ -75,6 +82,7 @@ struct gate_demands gate_demands(void);
 
 /* `touched`: some live context has been seen by an attach. */
 void gate_set_state(enum gate_state state, bool touched);
+void gate_count_attach(void);
 void gate_attach_failed(const struct error *error);
 void gate_hold_launches(bool hold);
 

@@ -16,10 +16,10 @@ enum {
     CONSTANTS_LIMIT = 64 << 10
 };
 
-static bool add_devices(struct snapshot *snapshot, struct error *error)
+static bool add_devices(struct session *session, struct snapshot *snapshot, struct error *error)
 {
     for (uint32_t index = 0; index < GPU_DEVICE_LIMIT; index++) {
-        if (!(session_devices() >> index & 1) || snapshot_device(snapshot, index))
+        if (!(session_devices(session) >> index & 1) || snapshot_device(snapshot, index))
             continue;
         struct snapshot_device device;
         if (!api_describe_device(index, &device, error))
@@ -92,7 +92,7 @@ static void describe_kernel(struct capture *capture, const struct gpu_warp *warp
     api_read_resources(warp->place, &kernel->registers, &kernel->shared_bytes, NULL);
     read_constants(capture->snapshot, warp, kernel);
 
-    const struct module *module = module_find(grid.module);
+    const struct module *module = module_find(&capture->session->modules, grid.module);
     kernel->image = module ? add_image(capture, module) : SNAPSHOT_NONE;
     struct cubin *cubin =
         kernel->image == SNAPSHOT_NONE ? NULL : capture->cubins.items[kernel->image];
@@ -160,9 +160,10 @@ static void read_awaited_words(struct snapshot *snapshot)
 
 bool capture_sample(struct capture *capture, bool frozen, struct error *error)
 {
+    struct session *session = capture->session;
     struct snapshot *snapshot = capture->snapshot;
-    const gpu_warps *warps = session_warps(error);
-    if (!warps || !add_devices(snapshot, error))
+    const gpu_warps *warps = session_warps(session, error);
+    if (!warps || !add_devices(session, snapshot, error))
         return false;
     struct snapshot_sample *sample = vector_push(&snapshot->samples);
     if (!sample)
@@ -180,7 +181,7 @@ bool capture_sample(struct capture *capture, bool frozen, struct error *error)
         .may_step = !frozen,
     });
     /* Last, since it may add an image; with a fault there is no further sample. */
-    faults_describe(snapshot);
+    faults_describe(session, snapshot);
     for (size_t i = 0; snapshot->samples.count > 1 && i < snapshot->faults.count; i++)
         snapshot->faults.items[i].warp = SNAPSHOT_NONE;
     return true;

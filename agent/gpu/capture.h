@@ -1,10 +1,11 @@
 /* The GPU's side of a snapshot, one sample at a time. The debugger thread only. */
 #pragma once
 
-#include "snapshot/snapshot.h"
+#include "agent/gpu/session.h"
 
-/* Set the first two and zero the rest. */
+/* Set the first three and zero the rest. */
 struct capture {
+    struct session *session;
     struct snapshot *snapshot;
     bool evidence;                 /* false reads stacks only */
     VECTOR(struct cubin *) cubins; /* these two run parallel to the snapshot's images */

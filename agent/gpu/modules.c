@@ -2,14 +2,12 @@
 
 #include <stdlib.h>
 
-module_list modules;
-
 static uint64_t editions;
 
-struct module *module_add(const struct api_event *event)
+struct module *module_add(module_list *modules, const struct api_event *event)
 {
     struct module *module = malloc(sizeof *module);
-    if (!module || !vector_append(&modules, module)) {
+    if (!module || !vector_append(modules, module)) {
         free(module);
         return NULL;
     }
@@ -25,9 +23,9 @@ struct module *module_add(const struct api_event *event)
     return module;
 }
 
-struct module *module_find(uint64_t id)
+struct module *module_find(module_list *modules, uint64_t id)
 {
-    vector_each (module, &modules) {
+    vector_each (module, modules) {
         if ((*module)->id == id)
             return *module;
     }
@@ -42,11 +40,11 @@ void module_forget_cubin(struct module *module)
     module->bytes = NULL;
 }
 
-void module_remove(struct module *module)
+void module_remove(module_list *modules, struct module *module)
 {
-    for (size_t i = modules.count; i-- > 0;) {
-        if (modules.items[i] == module) {
-            vector_remove(&modules, &modules.items[i]);
+    for (size_t i = modules->count; i-- > 0;) {
+        if (modules->items[i] == module) {
+            vector_remove(modules, modules->items[i]);
             break;
         }
     }
@@ -93,15 +91,16 @@ static bool holds(struct module *module, uint32_t device, uint64_t address)
     return false;
 }
 
-struct module *module_holding(uint32_t device, uint64_t address, uint64_t likely)
+struct module *module_holding(module_list *modules, uint32_t device, uint64_t address,
+                              uint64_t likely)
 {
-    struct module *first = module_find(likely);
+    struct module *first = module_find(modules, likely);
     if (first && holds(first, device, address))
         return first;
     /* Code outside a kernel's own image is nearly always the driver's, and those images are small.
      */
     for (int system = 1; system >= 0; system--) {
-        vector_each (module, &modules) {
+        vector_each (module, modules) {
             if ((*module)->system == system && holds(*module, device, address))
                 return *module;
         }

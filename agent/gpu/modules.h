@@ -19,11 +19,10 @@ struct module {
 };
 
 typedef VECTOR(struct module *) module_list;
-extern module_list modules;
 
-struct module *module_add(const struct api_event *event);
-struct module *module_find(uint64_t id);
-void module_remove(struct module *module);
+struct module *module_add(module_list *modules, const struct api_event *event);
+struct module *module_find(module_list *modules, uint64_t id);
+void module_remove(module_list *modules, struct module *module);
 void module_changed(struct module *module);
 
 /* A copy of the relocated image, `size` bytes from malloc. */
@@ -34,4 +33,5 @@ struct cubin *module_cubin(struct module *module, struct error *error);
 void module_forget_cubin(struct module *module);
 
 /* The module whose loaded code holds `address`, or NULL. `likely` is tried first and may be 0. */
-struct module *module_holding(uint32_t device, uint64_t address, uint64_t likely);
+struct module *module_holding(module_list *modules, uint32_t device, uint64_t address,
+                              uint64_t likely);

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "agent/gate/gate.h"
 #include "agent/gpu/api.h"
-#include "agent/gpu/session.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/settings.h"
@@ -129,11 +129,11 @@ bool readiness_confirm(bool urgent, struct error *error)
 {
     if (obstacle)
         return fail(error, ERROR_UNAVAILABLE, "%s", obstacle);
-    if (!urgent && session_attaches() >= settings.attach_limit)
+    if (!urgent && gate_attaches() >= settings.attach_limit)
         return fail(error, ERROR_LIMIT,
                     "the agent has attached %u times, which is WARPSPY_ATTACH_LIMIT: the driver "
                     "keeps some memory each time",
-                    (unsigned)session_attaches());
+                    (unsigned)gate_attaches());
     uint64_t left = free_descriptors();
     if (left < (urgent ? NEEDED_DESCRIPTORS : SPARE_DESCRIPTORS))
         return fail(error, ERROR_LIMIT,

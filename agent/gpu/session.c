@@ -1,16 +1,9 @@
 #include "agent/gpu/session.h"
 
-#include <stdatomic.h>
-
-#include "agent/control/breakpoints.h"
 #include "agent/gate/gate.h"
 #include "agent/gate/quiet.h"
-#include "agent/gpu/faults.h"
-#include "agent/gpu/modules.h"
 #include "agent/gpu/readiness.h"
-#include "agent/gpu/traps.h"
 #include "agent/gpu/turn.h"
-#include "agent/hooks/agent.h"
 #include "agent/runtime/events.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/wakeup.h"
@@ -26,31 +19,13 @@ enum {
     RESUME_ATTEMPTS = 5
 };
 
-struct session session;
-
-static int wakeup = -1;
-static void (*on_detached)(void);
-static uint32_t device_count;
-static bool completed; /* the attach or detach that is under way */
-static _Atomic uint64_t attaches;
-static int64_t suspended_since;
-static int64_t time_suspended;
-static gpu_warps warps;
-static bool warps_read;
-
-void session_init(int debugger_wakeup, void (*detached)(void))
-{
-    on_detached = detached;
-    wakeup = debugger_wakeup;
-}
-
-static void publish_state(void)
+static void publish_state(struct session *session)
 {
     static const enum gate_state names[] = {GATE_STANDBY, GATE_ATTACHING, GATE_ATTACHED,
                                             GATE_ATTACHED, GATE_DETACHING};
-    enum gate_state state = session.stopped ? GATE_STOPPED : names[session.state];
+    enum gate_state state = session->stopped ? GATE_STOPPED : names[session->state];
     bool changed = state != gate_state();
-    gate_set_state(state, session.contexts.count != 0);
+    gate_set_state(state, session->contexts.count != 0);
     if (!changed)
         return;
     json_object *event = json_object_new_object();
@@ -58,113 +33,124 @@ static void publish_state(void)
     events_publish("state", event);
 }
 
-static void enter(enum session_state state)
+static void enter(struct session *session, enum session_state state)
 {
-    session.state = state;
+    session->state = state;
     if (state == SESSION_RUNNING)
-        session.running_since = clock_now();
-    publish_state();
+        session->running_since = clock_now();
+    publish_state(session);
 }
 
-void session_set_stopped(bool stopped)
+void session_set_stopped(struct session *session, bool stopped)
 {
-    session.stopped = stopped;
-    publish_state();
+    session->stopped = stopped;
+    publish_state(session);
 }
 
-static void break_down(const char *reason)
+static void break_down(struct session *session, const char *reason)
 {
-    if (!session.broken)
+    if (!session->broken)
         log_message("detaching, because the debugger API failed: %s", reason);
-    session.broken = true;
+    session->broken = true;
 }
 
-uint64_t session_devices(void)
+uint64_t session_devices(const struct session *session)
 {
     uint64_t devices = 0;
-    vector_each (context, &session.contexts)
+    vector_each (context, &session->contexts)
         devices |= UINT64_C(1) << context->device % GPU_DEVICE_LIMIT;
     return devices;
 }
 
-static void unload(struct module *module)
+static void unload(struct session *session, struct module *module)
 {
     if (!module)
         return;
-    breakpoints_leave_module(module);
-    module_remove(module);
+    session->listener.module_unloading(session, module);
+    module_remove(&session->modules, module);
 }
 
-static void load(const struct api_event *event)
+static void load(struct session *session, const struct api_event *event)
 {
-    unload(module_find(event->module));
-    struct module *module = module_add(event);
-    if (!module || session.state == SESSION_DETACHING)
+    unload(session, module_find(&session->modules, event->module));
+    struct module *module = module_add(&session->modules, event);
+    if (!module || session->state == SESSION_DETACHING)
         return;
-    breakpoints_enter_module(module);
+    session->listener.module_loaded(session, module);
     /* Before the acknowledgement lets the program go on to launch it. */
-    if (session.halt_at_modules && session.state == SESSION_RUNNING && !module->system) {
-        session.loaded_module = module->id;
-        session_suspend(NULL);
+    if (session->halt_at_modules && session->state == SESSION_RUNNING && !module->system) {
+        session->loaded_module = module->id;
+        session_suspend(session, NULL);
     }
 }
 
-static void load_functions(struct module *module)
+static void load_functions(struct session *session, struct module *module)
 {
     if (!module)
         return;
     module_changed(module);
-    if (module->awaited && session.state != SESSION_DETACHING)
-        breakpoints_enter_module(module);
+    if (module->awaited && session->state != SESSION_DETACHING)
+        session->listener.module_loaded(session, module);
 }
 
-static void destroy_context(uint64_t id)
+static void destroy_context(struct session *session, uint64_t id)
 {
-    for (size_t i = modules.count; i-- > 0;) {
-        if (modules.items[i]->context == id)
-            unload(modules.items[i]);
+    for (size_t i = session->modules.count; i-- > 0;) {
+        if (session->modules.items[i]->context == id)
+            unload(session, session->modules.items[i]);
     }
-    for (size_t i = session.contexts.count; i-- > 0;) {
-        if (session.contexts.items[i].id == id)
-            vector_remove(&session.contexts, &session.contexts.items[i]);
+    for (size_t i = session->contexts.count; i-- > 0;) {
+        if (session->contexts.items[i].id == id)
+            vector_remove(&session->contexts, &session->contexts.items[i]);
     }
-    session_warps_moved();
+    session_warps_moved(session);
 }
 
-static void handle(const struct api_event *event)
+/* The next context may have the same handle. */
+static void forget_failure(struct session *session, uint64_t id)
+{
+    for (size_t i = session->faults.failed.count; i-- > 0;) {
+        if (session->faults.failed.items[i].id == id)
+            vector_remove(&session->faults.failed, &session->faults.failed.items[i]);
+    }
+    if (!session->faults.failed.count)
+        gate_set_fault_result(0, false);
+}
+
+static void handle(struct session *session, const struct api_event *event)
 {
     switch (event->kind) {
     case API_EVENT_CONTEXT_CREATED:
-        (void)vector_append(&session.contexts,
+        (void)vector_append(&session->contexts,
                             (struct session_context){event->context, event->device});
-        publish_state();
+        publish_state(session);
         break;
     case API_EVENT_CONTEXT_DESTROYED:
-        destroy_context(event->context);
-        faults_forget_context(event->context);
-        publish_state();
+        destroy_context(session, event->context);
+        forget_failure(session, event->context);
+        publish_state(session);
         break;
     case API_EVENT_IMAGE_LOADED:
-        load(event);
+        load(session, event);
         break;
     case API_EVENT_IMAGE_UNLOADED:
-        unload(module_find(event->module));
+        unload(session, module_find(&session->modules, event->module));
         break;
     case API_EVENT_FUNCTIONS_LOADED:
-        load_functions(module_find(event->module));
+        load_functions(session, module_find(&session->modules, event->module));
         break;
     case API_EVENT_SUSPENDED:
-        session.halted = session.state != SESSION_SUSPENDED;
+        session->halted = session->state != SESSION_SUSPENDED;
         break;
     case API_EVENT_ATTACHED:
     case API_EVENT_DETACHED:
-        completed = true;
+        session->completed = true;
         break;
     case API_EVENT_INTERNAL_ERROR:
-        break_down(event->error);
+        break_down(session, event->error);
         break;
     case API_EVENT_TIMEOUT:
-        break_down("it timed out");
+        break_down(session, "it timed out");
         break;
     default:
         break;
@@ -172,47 +158,48 @@ static void handle(const struct api_event *event)
 }
 
 /* Returns whether there were any. */
-static bool drain(bool synchronous)
+static bool drain(struct session *session, bool synchronous)
 {
     struct error error;
     struct api_event event;
     bool any = false;
     for (bool found = true; found;) {
         if (!api_next_event(synchronous, &event, &found, &error))
-            break_down(error.message);
+            break_down(session, error.message);
         if (found)
-            handle(&event);
+            handle(session, &event);
         any |= found;
     }
     return any;
 }
 
-void session_handle_events(void)
+void session_handle_events(struct session *session)
 {
     struct error error;
-    if (session.state == SESSION_STANDBY)
+    if (session->state == SESSION_STANDBY)
         return;
-    if (drain(true) && !api_acknowledge(&error))
-        break_down(error.message);
-    drain(false);
+    if (drain(session, true) && !api_acknowledge(&error))
+        break_down(session, error.message);
+    drain(session, false);
 }
 
-/* The wakeup serves the whole thread, whose loop looks at everything again before it next waits. */
-void session_await_events(int64_t deadline)
+/* The session->wakeup serves the whole thread, whose loop looks at everything again before it next
+ * waits. */
+void session_await_events(struct session *session, int64_t deadline)
 {
-    wakeup_wait(wakeup, MINIMUM(deadline, clock_now() + EVENT_INTERVAL));
-    session_handle_events();
+    wakeup_wait(session->wakeup, MINIMUM(deadline, clock_now() + EVENT_INTERVAL));
+    session_handle_events(session);
 }
 
 /* A call under way may itself wait for an acknowledgement, or for the GPU to run. */
-void session_await_quiet(void)
+void session_await_quiet(struct session *session)
 {
     quiet_begin();
-    if (!quiet_is_reached() && !faults_pending())
-        session_resume();
+    if (!quiet_is_reached() && !session->faults.pending.count)
+        session_resume(session);
     while (!quiet_is_reached()) {
         clock_sleep(MILLISECOND);
-        session_handle_events();
+        session_handle_events(session);
     }
 }
 
@@ -225,44 +212,44 @@ static void load_libraries(void)
     free(demangle("_Z1fv", DEMANGLE_FULL));
 }
 
-static bool attach(bool urgent, struct error *error)
+static bool attach(struct session *session, bool urgent, struct error *error)
 {
     if (!readiness_confirm(urgent, error))
         return false;
     if (!api_has_context())
         return fail(error, ERROR_STATE, "the program has no CUDA context");
     load_libraries();
-    session_await_quiet();
-    enter(SESSION_ATTACHING);
+    session_await_quiet(session);
+    enter(session, SESSION_ATTACHING);
     bool replays = false;
-    if (!api_attach(wakeup, &replays, error)) {
-        enter(SESSION_STANDBY);
+    if (!api_attach(session->wakeup, &replays, error)) {
+        enter(session, SESSION_STANDBY);
         return false;
     }
     /* Only a handler registered from now on runs before the debugger library's destructors. */
-    agent_watch_exit();
-    attaches++;
-    session.contexts.count = 0;
-    session.unresponsive = false;
-    session.broken = false;
+    gate_watch_exit();
+    gate_count_attach();
+    session->contexts.count = 0;
+    session->unresponsive = false;
+    session->broken = false;
     /* An attach cannot be withdrawn. One that is stuck ends with the kernel, and is undone then. */
-    for (completed = !replays; !completed && !session.broken;)
-        session_await_events(NEVER);
-    if (!api_device_count(&device_count, error))
-        break_down(error->message);
-    enter(SESSION_RUNNING);
-    if (!session.broken)
+    for (session->completed = !replays; !session->completed && !session->broken;)
+        session_await_events(session, NEVER);
+    if (!api_device_count(&session->device_count, error))
+        break_down(session, error->message);
+    enter(session, SESSION_RUNNING);
+    if (!session->broken)
         return true;
-    session_detach();
+    session_detach(session);
     return fail(error, ERROR_DRIVER, "the debugger API failed while attaching; see the job's log");
 }
 
-bool session_attach(bool urgent, struct error *error)
+bool session_attach(struct session *session, bool urgent, struct error *error)
 {
-    if (session_is_attached())
+    if (session_is_attached(session))
         return true;
     struct error failure;
-    bool attached = attach(urgent, &failure);
+    bool attached = attach(session, urgent, &failure);
     quiet_end();
     if (attached)
         return true;
@@ -270,130 +257,128 @@ bool session_attach(bool urgent, struct error *error)
     return fail(error, failure.code, "%s", failure.message);
 }
 
-static bool has_context(uint32_t device)
+static bool has_context(struct session *session, uint32_t device)
 {
-    return session_devices() >> device & 1;
+    return session_devices(session) >> device & 1;
 }
 
 /* Breakpoints that stayed would be passed in silence, or cost the job 5 s at each launch. */
-static void check_move(void)
+static void check_turn(struct session *session)
 {
-    session.unresponsive |= turn_timed_out();
-    if (traps_exist() && turn_timed_out())
+    session->unresponsive |= turn_timed_out();
+    if (traps_exist(&session->traps) && turn_timed_out())
         break_down(
+            session,
             "it timed out, as it can when another debugger uses the same GPU. The breakpoints "
             "are dropped, since they would no longer hold");
 }
 
-bool session_suspend(struct error *error)
+bool session_suspend(struct session *session, struct error *error)
 {
-    if (session.state != SESSION_RUNNING)
-        return session.state == SESSION_SUSPENDED || fail(error, ERROR_STATE, "not attached");
-    suspended_since = clock_now();
-    session.halted = false;
-    session.examined = false;
-    enter(SESSION_SUSPENDED);
+    if (session->state != SESSION_RUNNING)
+        return session->state == SESSION_SUSPENDED || fail(error, ERROR_STATE, "not attached");
+    session->suspended_since = clock_now();
+    session->halted = false;
+    session->examined = false;
+    enter(session, SESSION_SUSPENDED);
     struct error failure;
-    for (uint32_t device = 0; device < device_count; device++) {
-        if (!api_suspend(device, has_context(device), &failure) && has_context(device)) {
-            break_down(failure.message);
+    for (uint32_t device = 0; device < session->device_count; device++) {
+        if (!api_suspend(device, has_context(session, device), &failure) &&
+            has_context(session, device)) {
+            break_down(session, failure.message);
             return fail(error, failure.code, "%s", failure.message);
         }
-        check_move();
+        check_turn(session);
     }
     return true;
 }
 
 /* A device left suspended would hang the job, so one refusal is not the end. */
-static bool resume_device(uint32_t device, struct error *error)
+static bool resume_device(struct session *session, uint32_t device, struct error *error)
 {
     for (int attempt = 0; attempt < RESUME_ATTEMPTS; attempt++) {
-        if (api_resume(device, has_context(device), error) || !has_context(device))
+        if (api_resume(device, has_context(session, device), error) ||
+            !has_context(session, device))
             return true;
         clock_sleep(RESUME_INTERVAL);
     }
     return false;
 }
 
-static void resume_devices(void)
+static void resume_devices(struct session *session)
 {
     struct error error;
-    for (uint32_t device = 0; device < device_count; device++) {
-        if (!resume_device(device, &error))
-            break_down(error.message);
-        check_move();
+    for (uint32_t device = 0; device < session->device_count; device++) {
+        if (!resume_device(session, device, &error))
+            break_down(session, error.message);
+        check_turn(session);
     }
-    time_suspended += clock_now() - suspended_since;
-    session_warps_moved();
+    session->time_suspended += clock_now() - session->suspended_since;
+    session_warps_moved(session);
 }
 
-void session_resume(void)
+void session_resume(struct session *session)
 {
-    if (session.state != SESSION_SUSPENDED)
+    if (session->state != SESSION_SUSPENDED)
         return;
-    enter(SESSION_RUNNING);
-    resume_devices();
-    traps_forget_unset(false);
+    enter(session, SESSION_RUNNING);
+    resume_devices(session);
+    traps_forget_unset(&session->traps, false);
 }
 
 /* The list of contexts stays, since each of them must still end while attached. */
-void session_detach(void)
+void session_detach(struct session *session)
 {
-    if (!session_is_attached())
+    if (!session_is_attached(session))
         return;
-    session_suspend(NULL);
-    while (modules.count)
-        unload(modules.items[modules.count - 1]);
-    session.stopped = false;
+    session_suspend(session, NULL);
+    while (session->modules.count)
+        unload(session, session->modules.items[session->modules.count - 1]);
+    session->stopped = false;
     /* Afresh, since on a busy GPU the suspension may have outlasted it. */
     quiet_begin();
-    enter(SESSION_DETACHING);
+    enter(session, SESSION_DETACHING);
     struct error error;
     bool begun = api_begin_detach(&error);
     if (!begun)
-        break_down(error.message);
-    resume_devices();
+        break_down(session, error.message);
+    resume_devices(session);
     /* Without a context there is nobody to say that it is over. */
     int64_t deadline =
-        clock_now() + (begun && session.contexts.count ? DETACH_PATIENCE : EVENT_INTERVAL);
-    for (completed = false; !completed && clock_now() < deadline;)
-        session_await_events(deadline);
-    on_detached();
+        clock_now() + (begun && session->contexts.count ? DETACH_PATIENCE : EVENT_INTERVAL);
+    for (session->completed = false; !session->completed && clock_now() < deadline;)
+        session_await_events(session, deadline);
+    session->listener.detached(session);
     api_end_detach();
-    traps_forget_unset(true);
-    while (modules.count)
-        module_remove(modules.items[0]);
-    session.halted = false;
-    session.broken = false;
-    session.loaded_module = 0;
-    enter(SESSION_STANDBY);
+    traps_forget_unset(&session->traps, true);
+    while (session->modules.count)
+        module_remove(&session->modules, session->modules.items[0]);
+    session->halted = false;
+    session->broken = false;
+    session->loaded_module = 0;
+    enter(session, SESSION_STANDBY);
 }
 
-const gpu_warps *session_warps(struct error *error)
+const gpu_warps *session_warps(struct session *session, struct error *error)
 {
-    for (uint32_t device = 0; !warps_read && device < device_count; device++) {
-        if (has_context(device) && !api_read_warps(device, &warps, error)) {
-            session_warps_moved();
+    for (uint32_t device = 0; !session->warps_read && device < session->device_count; device++) {
+        if (has_context(session, device) && !api_read_warps(device, &session->warps, error)) {
+            session_warps_moved(session);
             return NULL;
         }
     }
-    warps_read = true;
-    return &warps;
+    session->warps_read = true;
+    return &session->warps;
 }
 
-void session_warps_moved(void)
+void session_warps_moved(struct session *session)
 {
-    vector_deinit(&warps);
-    warps_read = false;
+    vector_deinit(&session->warps);
+    session->warps_read = false;
 }
 
-int64_t session_time_suspended(void)
+int64_t session_time_suspended(const struct session *session)
 {
-    return time_suspended +
-           (session.state == SESSION_SUSPENDED ? clock_now() - suspended_since : 0);
-}
-
-uint64_t session_attaches(void)
-{
-    return attaches;
+    return session->time_suspended +
+           (session->state == SESSION_SUSPENDED ? clock_now() - session->suspended_since : 0);
 }

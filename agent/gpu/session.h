@@ -1,11 +1,13 @@
-/* The attach life cycle (docs/architecture.md):
+/* The attach life cycle (docs/architecture.md), and all that is known through the debugger API:
  *
  *     standby -> attaching -> running <-> suspended -> detaching -> standby
  *
- * It knows how to make each move; debugger.c decides when. The debugger thread only. */
+ * It knows how to take each step; agent/control/debugger.c decides when. The debugger thread
+ * only. */
 #pragma once
 
-#include "agent/gpu/api.h"
+#include "agent/gpu/modules.h"
+#include "agent/gpu/traps.h"
 
 enum session_state {
     SESSION_STANDBY,
@@ -20,54 +22,90 @@ struct session_context {
     uint32_t device;
 };
 
+struct fault {
+    struct gpu_thread place; /* only the device and SM, without a warp */
+    bool has_warp;
+    uint32_t code;
+    uint64_t pc;
+};
+
+/* See faults.h. */
+struct session_faults {
+    VECTOR(struct fault) pending;
+    /* Contexts that have failed. Their device goes on showing the exception, even to a later
+     * attach. */
+    VECTOR(struct session_context) failed;
+    /* What such a device showed last, which it may go on showing once the context has gone. */
+    api_exceptions leftovers[GPU_DEVICE_LIMIT];
+};
+
+struct session;
+
+struct session_listener {
+    /* A module, or more of its functions, has loaded; and before it goes. */
+    void (*module_loaded)(struct session *session, struct module *module);
+    void (*module_unloading)(struct session *session, const struct module *module);
+    /* A detach has let the GPU go, and the driver is about to tidy up. */
+    void (*detached)(struct session *session);
+};
+
+/* Set the first two, and zero the rest. */
 struct session {
-    enum session_state state;
-    VECTOR(struct session_context) contexts;
-    int64_t running_since;  /* the attach, or the last resume */
-    bool halted;            /* the GPU has stopped by itself, and wants a look */
-    bool unresponsive;      /* a call has timed out since the attach: see turn.h */
+    int wakeup; /* sent by the driver's events */
+    struct session_listener listener;
+
+    /* Others may change these, `stopped` through session_set_stopped. */
     bool examined;          /* this suspension has had its look for faults and breakpoint hits */
     bool broken;            /* the driver has failed: detach */
     bool stopped;           /* a user owns this suspension */
     uint64_t loaded_module; /* the last one loaded since this was cleared */
     bool halt_at_modules;
+    trap_list traps;
+    struct session_faults faults;
+
+    enum session_state state;
+    VECTOR(struct session_context) contexts;
+    module_list modules;
+    int64_t running_since; /* the attach, or the last resume */
+    bool halted;           /* the GPU has stopped by itself, and wants a look */
+    bool unresponsive;     /* a call has timed out since the attach: see turn.h */
+
+    uint32_t device_count;
+    bool completed; /* the attach or detach that is under way */
+    int64_t suspended_since;
+    int64_t time_suspended;
+    gpu_warps warps;
+    bool warps_read;
 };
 
-/* Others may change the fields from `examined` on, `stopped` through session_set_stopped. */
-extern struct session session;
-
-/* `detached` is called when a detach has let the GPU go, before the driver tidies up. */
-void session_init(int wakeup, void (*detached)(void));
-
-static inline bool session_is_attached(void)
+static inline bool session_is_attached(const struct session *session)
 {
-    return session.state == SESSION_RUNNING || session.state == SESSION_SUSPENDED;
+    return session->state == SESSION_RUNNING || session->state == SESSION_SUSPENDED;
 }
 
 /* Each succeeds at once when there is nothing to do. An attach blocks for as long as the driver
  * does, and is ERROR_STATE without a context. */
-bool session_attach(bool urgent, struct error *error);
-bool session_suspend(struct error *error);
-void session_resume(void);
-void session_detach(void);
+bool session_attach(struct session *session, bool urgent, struct error *error);
+bool session_suspend(struct session *session, struct error *error);
+void session_resume(struct session *session);
+void session_detach(struct session *session);
 
 /* Begins the quiet (agent/gate/quiet.h) that a detach needs and the caller ends. May resume. */
-void session_await_quiet(void);
+void session_await_quiet(struct session *session);
 
-void session_set_stopped(bool stopped);
+void session_set_stopped(struct session *session, bool stopped);
 
 /* Handles and acknowledges the events that have come; the second also waits for one. */
-void session_handle_events(void);
-void session_await_events(int64_t deadline);
+void session_handle_events(struct session *session);
+void session_await_events(struct session *session, int64_t deadline);
 
 /* The resident warps of every device, while suspended. Valid until session_warps_moved or the
  * resume. */
-const gpu_warps *session_warps(struct error *error);
-void session_warps_moved(void);
+const gpu_warps *session_warps(struct session *session, struct error *error);
+void session_warps_moved(struct session *session);
 
 /* Bit n is set when device n has a context. */
-uint64_t session_devices(void);
+uint64_t session_devices(const struct session *session);
 
-/* How long the GPU has been suspended in all, and how many attaches there were. */
-int64_t session_time_suspended(void);
-uint64_t session_attaches(void); /* any thread */
+/* How long the GPU has been suspended in all. */
+int64_t session_time_suspended(const struct session *session);

@@ -5,30 +5,21 @@
 
 #define REMOVAL_PATIENCE (10 * SECOND)
 
-struct trap {
-    uint32_t device;
-    uint64_t address;
-    unsigned users;      /* 0: given up, but warps may still stand at it */
-    int64_t retry_until; /* non-zero while the driver refuses to remove it */
-};
-
-static VECTOR(struct trap) traps;
-
-static struct trap *find(uint32_t device, uint64_t address)
+static struct trap *find(trap_list *traps, uint32_t device, uint64_t address)
 {
-    vector_each (trap, &traps) {
+    vector_each (trap, traps) {
         if (trap->device == device && trap->address == address)
             return trap;
     }
     return NULL;
 }
 
-bool trap_set(uint32_t device, uint64_t address, struct error *error)
+bool trap_set(trap_list *traps, uint32_t device, uint64_t address, struct error *error)
 {
-    struct trap *trap = find(device, address);
-    if (!trap && !vector_append(&traps, (struct trap){.device = device, .address = address}))
+    struct trap *trap = find(traps, device, address);
+    if (!trap && !vector_append(traps, (struct trap){.device = device, .address = address}))
         return fail_memory(error);
-    trap = trap ? trap : &traps.items[traps.count - 1];
+    trap = trap ? trap : &traps->items[traps->count - 1];
     /* After a refused removal it may be there still, or have gone with its module. */
     if (!trap->users && !api_set_breakpoint(device, address, error) && !trap->retry_until)
         return false;
@@ -37,33 +28,33 @@ bool trap_set(uint32_t device, uint64_t address, struct error *error)
     return true;
 }
 
-void trap_unset(uint32_t device, uint64_t address)
+void trap_unset(trap_list *traps, uint32_t device, uint64_t address)
 {
-    struct trap *trap = find(device, address);
+    struct trap *trap = find(traps, device, address);
     if (trap && trap->users && !--trap->users && !api_unset_breakpoint(device, address, NULL))
         trap->retry_until = clock_now() + REMOVAL_PATIENCE;
 }
 
-bool trap_is_set(uint32_t device, uint64_t address)
+bool trap_is_set(trap_list *traps, uint32_t device, uint64_t address)
 {
-    const struct trap *trap = find(device, address);
+    const struct trap *trap = find(traps, device, address);
     return trap && trap->users;
 }
 
-bool trap_was_set(uint32_t device, uint64_t address)
+bool trap_was_set(trap_list *traps, uint32_t device, uint64_t address)
 {
-    return find(device, address);
+    return find(traps, device, address);
 }
 
-bool traps_exist(void)
+bool traps_exist(trap_list *traps)
 {
-    return traps.count;
+    return traps->count;
 }
 
-bool traps_retry_removal(void)
+bool traps_retry_removal(trap_list *traps)
 {
     bool any_left = false;
-    vector_each (trap, &traps) {
+    vector_each (trap, traps) {
         if (trap->retry_until && (api_unset_breakpoint(trap->device, trap->address, NULL) ||
                                   clock_now() > trap->retry_until))
             trap->retry_until = 0;
@@ -72,12 +63,12 @@ bool traps_retry_removal(void)
     return any_left;
 }
 
-void traps_forget_unset(bool detached)
+void traps_forget_unset(trap_list *traps, bool detached)
 {
     size_t kept = 0;
-    vector_each (trap, &traps) {
+    vector_each (trap, traps) {
         if (!detached && (trap->users || trap->retry_until))
-            traps.items[kept++] = *trap;
+            traps->items[kept++] = *trap;
     }
-    traps.count = kept;
+    traps->count = kept;
 }

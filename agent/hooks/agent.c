@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "agent/control/debugger.h"
+#include "agent/dump/host.h"
 #include "agent/dump/report.h"
 #include "agent/dump/signal.h"
 #include "agent/dump/watchdog.h"
@@ -26,10 +27,6 @@
 
 #define START_PATIENCE (10 * SECOND)
 
-enum {
-    EXIT_HANDLER_LIMIT = 1024
-};
-
 int register_thread_destructor(void (*destructor)(void *), void *argument,
                                void *object) __asm__("__cxa_thread_atexit_impl");
 
@@ -47,13 +44,6 @@ static void leave_driver(void)
         return;
     gate_close();
     markers_stop();
-}
-
-void agent_watch_exit(void)
-{
-    static atomic_uint handlers;
-    if (handlers++ < EXIT_HANDLER_LIMIT)
-        (void)atexit(leave_driver);
 }
 
 /* The debugger library registers destructors as it goes, and the API crashes once they have run.
@@ -132,10 +122,10 @@ static bool start(struct error *error)
         stamp_prepare();
     report_prepare();
     readiness_establish();
-    if (!debugger_start(error))
+    if (!debugger_start(host_save, error))
         return false;
     pthread_atfork(NULL, NULL, forget_parent);
-    agent_watch_exit();
+    (void)atexit(leave_driver);
     agent_active = true;
     if (!server_start(error))
         log_message("no client can connect: %s", error->message);

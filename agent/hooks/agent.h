@@ -13,6 +13,3 @@ static inline bool agent_is_active(void)
 
 /* After each successful cuInit. The first call does the work, and the others wait for it. */
 void agent_start(void);
-
-/* Arranges to detach before every exit handler that exists by now. */
-void agent_watch_exit(void);

@@ -4,6 +4,7 @@
 
 #include "agent/record/history.h"
 #include "agent/server/feed.h"
+#include "agent/server/methods.h"
 #include "agent/server/pending.h"
 #include "agent/server/status.h"
 

@@ -1,20 +1,19 @@
 /* The methods that attach, stop, resume and manage breakpoints. */
 #include "agent/control/breakpoints.h"
 #include "agent/control/keepers.h"
-#include "agent/control/request.h"
 #include "agent/control/stop.h"
-#include "agent/gpu/session.h"
+#include "agent/server/methods.h"
 
 bool method_attach(struct request *request, struct error *error)
 {
-    return keeper_add(request->owner, KEEP_ATTACHED, error);
+    return keeper_add(request->session, request->owner, KEEP_ATTACHED, error);
 }
 
 bool method_detach(struct request *request, struct error *error)
 {
     (void)error;
-    keeper_remove(request->owner, KEEP_ATTACHED);
-    keeper_remove(request->owner, KEEP_AT_MODULES);
+    keeper_remove(request->session, request->owner, KEEP_ATTACHED);
+    keeper_remove(request->session, request->owner, KEEP_AT_MODULES);
     return true;
 }
 
@@ -23,29 +22,31 @@ bool method_hold(struct request *request, struct error *error)
     bool at_modules = true;
     if (!json_read_boolean(request->params, "modules", &at_modules, error))
         return false;
-    keeper_remove(request->owner, KEEP_AT_MODULES);
-    return !at_modules || keeper_add(request->owner, KEEP_AT_MODULES, error);
+    keeper_remove(request->session, request->owner, KEEP_AT_MODULES);
+    return !at_modules || keeper_add(request->session, request->owner, KEEP_AT_MODULES, error);
 }
 
 bool method_pause(struct request *request, struct error *error)
 {
+    struct session *session = request->session;
     bool brief = false;
     if (!json_read_boolean(request->params, "brief", &brief, error) ||
-        !request_require_attach(error))
+        !request_require_attach(session, error))
         return false;
     /* A brief stop is about to end, so whoever wants a lasting one needs their own. */
     SCOPED_JSON json_object *current = stop_json();
-    if (!session.stopped || (!brief && json_boolean(current, "brief"))) {
+    if (!session->stopped || (!brief && json_boolean(current, "brief"))) {
         json_object *details = json_object_new_object();
         if (brief)
             json_set_boolean(details, "brief", true);
-        stop_begin("pause", request->owner, NULL, details);
+        stop_begin(session, "pause", request->owner, NULL, details);
     }
     return request_answer_with_stop(request);
 }
 
 bool method_continue(struct request *request, struct error *error)
 {
+    struct session *session = request->session;
     uint32_t wanted = 0;
     if (!json_read_u32(request->params, "stop", UINT32_MAX, &wanted, error))
         return false;
@@ -54,11 +55,11 @@ bool method_continue(struct request *request, struct error *error)
     if (named && json_integer(current, "id", -1) != wanted)
         return fail(error, ERROR_STATE, "stop %u is not the current one", wanted);
     /* Ending a brief stop by name does not say that the client is ready. */
-    bool readied =
-        !(named && json_boolean(current, "brief")) && keeper_remove(OWNER_NONE, KEEP_AT_START);
-    if (!readied && !session.stopped)
+    bool readied = !(named && json_boolean(current, "brief")) &&
+                   keeper_remove(session, OWNER_NONE, KEEP_AT_START);
+    if (!readied && !session->stopped)
         return fail(error, ERROR_STATE, "the GPU is not stopped");
-    stop_end("continue");
+    stop_end(session, "continue");
     return true;
 }
 
@@ -83,7 +84,8 @@ bool method_break(struct request *request, struct error *error)
         return fail(error, probe.code, "breakpoints need symbols: %s", probe.message);
     struct location *location = location_create(text, error);
     const struct breakpoint *breakpoint =
-        location ? breakpoint_create(location, options, request->owner, error) : NULL;
+        location ? breakpoint_create(request->session, location, options, request->owner, error)
+                 : NULL;
     if (!breakpoint)
         return false;
     json_object_put(request->result);
@@ -101,7 +103,8 @@ bool method_breakpoints(struct request *request, struct error *error)
 }
 
 static bool change_chosen(struct request *request, const char *key,
-                          void (*change)(struct breakpoint *), struct error *error)
+                          void (*change)(struct session *, struct breakpoint *),
+                          struct error *error)
 {
     bool all = false;
     uint32_t number = 0;
@@ -115,8 +118,8 @@ static bool change_chosen(struct request *request, const char *key,
         struct breakpoint *breakpoint = breakpoints.items[i];
         if (all || breakpoint->number == number) {
             json_push(changed, json_object_new_int64(breakpoint->number));
-            session_suspend(NULL);
-            change(breakpoint);
+            session_suspend(request->session, NULL);
+            change(request->session, breakpoint);
         }
         i += breakpoints.count == before;
     }
@@ -124,14 +127,14 @@ static bool change_chosen(struct request *request, const char *key,
            fail(error, ERROR_NOT_FOUND, "there is no breakpoint %u", number);
 }
 
-static void enable(struct breakpoint *breakpoint)
+static void enable(struct session *session, struct breakpoint *breakpoint)
 {
-    breakpoint_enable(breakpoint, true);
+    breakpoint_enable(session, breakpoint, true);
 }
 
-static void disable(struct breakpoint *breakpoint)
+static void disable(struct session *session, struct breakpoint *breakpoint)
 {
-    breakpoint_enable(breakpoint, false);
+    breakpoint_enable(session, breakpoint, false);
 }
 
 bool method_delete(struct request *request, struct error *error)

@@ -2,10 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "agent/control/focus.h"
-#include "agent/control/request.h"
 #include "agent/control/stop.h"
-#include "agent/gpu/session.h"
+#include "agent/gpu/focus.h"
+#include "agent/server/methods.h"
 #include "base/parse.h"
 
 enum {
@@ -24,30 +23,33 @@ static const char *const space_names[] = {
 static bool select_thread(const struct request *request, struct gpu_thread *thread,
                           struct error *error)
 {
-    return request_require_attach(error) &&
-           focus_select(json_get(request->params, "at"), stop_focus(), thread, error);
+    return request_require_attach(request->session, error) &&
+           focus_select(request->session, json_get(request->params, "at"), stop_focus(), thread,
+                        error);
 }
 
 bool method_focus(struct request *request, struct error *error)
 {
+    struct session *session = request->session;
     struct gpu_thread thread;
     if (!select_thread(request, &thread, error))
         return false;
-    if (session.stopped)
-        stop_move_focus(thread);
+    if (session->stopped)
+        stop_move_focus(session, thread);
     json_object_put(request->result);
-    request->result = focus_json(thread);
+    request->result = focus_json(session, thread);
     return true;
 }
 
 bool method_contexts(struct request *request, struct error *error)
 {
+    struct session *session = request->session;
     (void)error;
     json_object *list = json_set(request->result, "contexts", json_object_new_array());
-    for (size_t i = 0; session_is_attached() && i < session.contexts.count; i++) {
-        const struct session_context *context = &session.contexts.items[i];
+    for (size_t i = 0; session_is_attached(session) && i < session->contexts.count; i++) {
+        const struct session_context *context = &session->contexts.items[i];
         int64_t count = 0;
-        vector_each (module, &modules)
+        vector_each (module, &session->modules)
             count += (*module)->context == context->id;
         json_object *entry = json_push(list, json_object_new_object());
         json_set_hex(entry, "context", context->id);
@@ -61,7 +63,7 @@ bool method_modules(struct request *request, struct error *error)
 {
     (void)error;
     json_object *list = json_set(request->result, "modules", json_object_new_array());
-    vector_each (module, &modules) {
+    vector_each (module, &request->session->modules) {
         json_object *entry = json_push(list, json_object_new_object());
         json_set_hex(entry, "module", (*module)->id);
         json_set_hex(entry, "context", (*module)->context);
@@ -78,7 +80,7 @@ bool method_image(struct request *request, struct error *error)
     if (!json_require(request->params, "module", error) ||
         !json_read_u64(request->params, "module", &id, error))
         return false;
-    const struct module *module = module_find(id);
+    const struct module *module = module_find(&request->session->modules, id);
     if (!module)
         return fail(error, ERROR_NOT_FOUND, "there is no module 0x%" PRIx64, id);
     void *bytes = buffer_extend(&request->bytes, module->size);
@@ -89,16 +91,18 @@ bool method_image(struct request *request, struct error *error)
 
 bool method_backtrace(struct request *request, struct error *error)
 {
+    struct session *session = request->session;
     struct gpu_thread thread;
     struct gpu_stack stack;
-    if (!select_thread(request, &thread, error) || !focus_read_stack(thread, &stack, error))
+    if (!select_thread(request, &thread, error) ||
+        !focus_read_stack(session, thread, &stack, error))
         return false;
-    json_object *described = json_set(request->result, "thread", focus_json(thread));
+    json_object *described = json_set(request->result, "thread", focus_json(session, thread));
     json_object *frames = json_set(request->result, "frames", json_object_new_array());
-    const struct gpu_warp *warp = focus_warp(thread);
+    const struct gpu_warp *warp = focus_warp(session, thread);
     for (uint32_t level = 0; level <= stack.depth; level++) {
         uint64_t pc = level ? stack.callers[level - 1] : warp->pcs[thread.lane];
-        const struct module *module = focus_module(warp, pc);
+        const struct module *module = focus_module(session, warp, pc);
         json_object *frame = json_push(frames, json_object_new_object());
         json_set_hex(frame, "pc", pc);
         json_set_hex(frame, "module", module ? module->id : json_hex(described, "module"));
@@ -120,7 +124,7 @@ bool method_registers(struct request *request, struct error *error)
     if (!select_thread(request, &thread, error) || !gpu_read_registers(thread, &registers, error))
         return false;
     json_object *result = request->result;
-    json_set(result, "thread", focus_json(thread));
+    json_set(result, "thread", focus_json(request->session, thread));
     set_words(result, "registers", registers.values, registers.count);
     set_words(result, "uniform_registers", registers.uniform_values, registers.uniform_count);
     json_set_hex(result, "predicates", registers.predicates);
@@ -137,7 +141,8 @@ struct access {
 static bool read_access(const struct request *request, struct access *access, struct error *error)
 {
     const char *name = space_names[GPU_SPACE_GLOBAL];
-    if (!request_require_attach(error) || !json_read_text(request->params, "space", &name, error) ||
+    if (!request_require_attach(request->session, error) ||
+        !json_read_text(request->params, "space", &name, error) ||
         !json_require(request->params, "address", error) ||
         !json_read_u64(request->params, "address", &access->address, error))
         return false;

@@ -6,6 +6,7 @@
 #include "agent/control/stop.h"
 #include "agent/dump/host.h"
 #include "agent/gate/gate.h"
+#include "agent/server/methods.h"
 #include "base/clock.h"
 #include "snapshot/file.h"
 

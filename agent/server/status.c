@@ -5,7 +5,6 @@
 #include "agent/dump/report.h"
 #include "agent/gate/gate.h"
 #include "agent/gpu/readiness.h"
-#include "agent/gpu/session.h"
 #include "agent/queue/pacing.h"
 #include "agent/record/history.h"
 #include "agent/runtime/process.h"
@@ -37,7 +36,7 @@ static void add_debugger(json_object *status)
     json_set_text(debugger, "reason", obstacle);
     json_set_text(debugger, "warning", readiness_warning());
     json_set_text(debugger, "api_version", api_version());
-    json_set_integer(debugger, "attaches", (int64_t)session_attaches());
+    json_set_integer(debugger, "attaches", (int64_t)gate_attaches());
 
     json_set_integer(status, "breakpoints", (int64_t)breakpoints_count());
     json_set(status, "stop", stop_json());

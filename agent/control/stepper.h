@@ -6,7 +6,8 @@
 #include "agent/control/breakpoints.h"
 #include "agent/control/request.h"
 
-struct walk {
+struct stepper {
+    struct session *session;
     const struct request *request;
     struct gpu_thread thread; /* whose progress counts */
     struct gpu_warp warp;     /* as it is now */
@@ -23,24 +24,24 @@ struct walk {
 };
 
 /* `settled` says that the warp is known not to be waiting inside a barrier. */
-void walk_begin(struct walk *walk, const struct request *request, struct gpu_thread thread,
-                bool settled);
+void stepper_begin(struct stepper *stepper, const struct request *request, struct gpu_thread thread,
+                   bool settled);
 
-/* The pc of the lanes that run next, which need not include the walk's thread. */
-static inline uint64_t walk_pc(const struct walk *walk)
+/* The pc of the lanes that run next, which need not include the stepper's thread. */
+static inline uint64_t stepper_pc(const struct stepper *stepper)
 {
-    return gpu_warp_pc(&walk->warp);
+    return gpu_warp_pc(&stepper->warp);
 }
 
-static inline bool walk_thread_is_active(const struct walk *walk)
+static inline bool stepper_thread_is_active(const struct stepper *stepper)
 {
-    return walk->warp.active_lanes >> walk->thread.lane & 1;
+    return stepper->warp.active_lanes >> stepper->thread.lane & 1;
 }
 
 /* Runs one instruction, or a stretch without jumps that ends at `limit` at the latest. With
  * `over_calls`, a call that is sure to return counts as one instruction. */
-void walk_advance(struct walk *walk, uint64_t limit, bool over_calls);
+void stepper_advance(struct stepper *stepper, uint64_t limit, bool over_calls);
 
 /* Runs to `pc` in one move, if the warp is sure to get there, or to exit, by itself. `returns` says
  * that `pc` is where the current function returns to. False when it made no move. */
-bool walk_leap(struct walk *walk, uint64_t pc, bool returns);
+bool stepper_leap(struct stepper *stepper, uint64_t pc, bool returns);

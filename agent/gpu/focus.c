@@ -1,4 +1,4 @@
-#include "agent/control/focus.h"
+#include "agent/gpu/focus.h"
 
 #include "agent/gpu/session.h"
 #include "cubin/lines.h"
@@ -12,9 +12,9 @@ struct selector {
     struct dim3 thread;
 };
 
-const struct gpu_warp *focus_warp(struct gpu_thread thread)
+const struct gpu_warp *focus_warp(struct session *session, struct gpu_thread thread)
 {
-    const gpu_warps *warps = session_warps(NULL);
+    const gpu_warps *warps = session_warps(session, NULL);
     for (size_t i = 0; warps && i < warps->count; i++) {
         if (gpu_same_warp(warps->items[i].place, thread))
             return &warps->items[i];
@@ -39,9 +39,9 @@ bool focus_precedes(const struct gpu_warp *a, const struct gpu_warp *b)
     return (order ? order : compare_indices(a->first_thread, b->first_thread)) < 0;
 }
 
-bool focus_default(struct gpu_thread *thread)
+bool focus_default(struct session *session, struct gpu_thread *thread)
 {
-    const gpu_warps *warps = session_warps(NULL);
+    const gpu_warps *warps = session_warps(session, NULL);
     if (!warps || !warps->count)
         return false;
     const struct gpu_warp *first = warps->items;
@@ -76,15 +76,15 @@ bool focus_lane_of(const struct gpu_warp *warp, struct dim3 index, uint32_t *lan
     return true;
 }
 
-static bool select_by_place(json_object *at, struct gpu_thread current, struct gpu_thread *thread,
-                            struct error *error)
+static bool select_by_place(struct session *session, json_object *at, struct gpu_thread current,
+                            struct gpu_thread *thread, struct error *error)
 {
     struct gpu_thread wanted = current;
     if (!json_read_u32(at, "device", GPU_DEVICE_LIMIT - 1, &wanted.device, error) ||
         !json_read_u32(at, "sm", UINT16_MAX, &wanted.sm, error) ||
         !json_read_u32(at, "slot", UINT8_MAX, &wanted.slot, error))
         return false;
-    const struct gpu_warp *warp = focus_warp(wanted);
+    const struct gpu_warp *warp = focus_warp(session, wanted);
     if (!warp)
         return fail(error, ERROR_NOT_FOUND, "no warp is in slot %u of SM %u on GPU %u", wanted.slot,
                     wanted.sm, wanted.device);
@@ -97,10 +97,10 @@ static bool select_by_place(json_object *at, struct gpu_thread current, struct g
     return true;
 }
 
-static bool find_thread(const struct selector *selector, bool in_that_grid,
+static bool find_thread(struct session *session, const struct selector *selector, bool in_that_grid,
                         struct gpu_thread *thread)
 {
-    vector_each (warp, session_warps(NULL)) {
+    vector_each (warp, session_warps(session, NULL)) {
         if (((in_that_grid || selector->has_device) && warp->place.device != selector->device) ||
             ((in_that_grid || selector->has_grid) && warp->grid_id != selector->grid_id) ||
             !dim3_equal(warp->block, selector->block))
@@ -112,10 +112,10 @@ static bool find_thread(const struct selector *selector, bool in_that_grid,
     return false;
 }
 
-static bool select_by_index(json_object *at, struct gpu_thread current, struct gpu_thread *thread,
-                            struct error *error)
+static bool select_by_index(struct session *session, json_object *at, struct gpu_thread current,
+                            struct gpu_thread *thread, struct error *error)
 {
-    const struct gpu_warp *warp = focus_warp(current);
+    const struct gpu_warp *warp = focus_warp(session, current);
     struct selector selector = {
         .device = current.device,
         .grid_id = warp->grid_id,
@@ -130,7 +130,8 @@ static bool select_by_index(json_object *at, struct gpu_thread current, struct g
         !json_read_dim3(at, "thread", &selector.thread, error))
         return false;
     struct gpu_thread found;
-    if (!find_thread(&selector, true, &found) && !find_thread(&selector, false, &found))
+    if (!find_thread(session, &selector, true, &found) &&
+        !find_thread(session, &selector, false, &found))
         return fail(error, ERROR_NOT_FOUND,
                     "thread (%u,%u,%u) of block (%u,%u,%u) is not on the GPU: it has not started, "
                     "has exited or does not exist",
@@ -140,35 +141,36 @@ static bool select_by_index(json_object *at, struct gpu_thread current, struct g
     return true;
 }
 
-bool focus_select(json_object *at, const struct gpu_thread *current, struct gpu_thread *thread,
-                  struct error *error)
+bool focus_select(struct session *session, json_object *at, const struct gpu_thread *current,
+                  struct gpu_thread *thread, struct error *error)
 {
     if (at && !json_object_is_type(at, json_type_object))
         return fail(error, ERROR_USAGE, "a thread is selected by an object");
-    if (!session_warps(error))
+    if (!session_warps(session, error))
         return false;
     struct gpu_thread base;
-    if (current && focus_warp(*current))
+    if (current && focus_warp(session, *current))
         base = *current;
-    else if (!focus_default(&base))
+    else if (!focus_default(session, &base))
         return fail(error, ERROR_NOT_FOUND, "no warp is on the GPU");
     if (json_get(at, "sm") || json_get(at, "slot") || json_get(at, "lane"))
-        return select_by_place(at, base, thread, error);
-    return select_by_index(at, base, thread, error);
+        return select_by_place(session, at, base, thread, error);
+    return select_by_index(session, at, base, thread, error);
 }
 
-struct module *focus_module(const struct gpu_warp *warp, uint64_t pc)
+struct module *focus_module(struct session *session, const struct gpu_warp *warp, uint64_t pc)
 {
-    return module_holding(warp->place.device, pc, grid_of(warp).module);
+    return module_holding(&session->modules, warp->place.device, pc, grid_of(warp).module);
 }
 
-bool focus_read_stack(struct gpu_thread thread, struct gpu_stack *stack, struct error *error)
+bool focus_read_stack(struct session *session, struct gpu_thread thread, struct gpu_stack *stack,
+                      struct error *error)
 {
     struct gpu_warp warp;
     stack->depth = 0;
     if (!gpu_read_warp(thread, &warp, error))
         return false;
-    struct module *module = module_find(grid_of(&warp).module);
+    struct module *module = module_find(&session->modules, grid_of(&warp).module);
     return cubin_is_in_kernel(module ? module_cubin(module, NULL) : NULL, warp.pcs[thread.lane]) ||
            gpu_read_stack(thread, stack, error);
 }
@@ -189,9 +191,9 @@ void focus_describe_code(json_object *object, struct module *module, uint64_t pc
         json_set_integer(object, "line", frames[0].line);
 }
 
-json_object *focus_json(struct gpu_thread thread)
+json_object *focus_json(struct session *session, struct gpu_thread thread)
 {
-    const struct gpu_warp *warp = focus_warp(thread);
+    const struct gpu_warp *warp = focus_warp(session, thread);
     if (!warp)
         return NULL;
     struct api_grid grid = grid_of(warp);
@@ -209,12 +211,12 @@ json_object *focus_json(struct gpu_thread thread)
     json_set_hex(object, "active", warp->active_lanes);
     json_set_hex(object, "entry", grid.entry);
 
-    struct module *module = module_find(grid.module);
+    struct module *module = module_find(&session->modules, grid.module);
     struct cubin *cubin = module ? module_cubin(module, NULL) : NULL;
     const struct cubin_function *kernel = cubin ? cubin_function_at(cubin, grid.entry) : NULL;
     json_set_text(object, "kernel", kernel ? kernel->name : NULL);
     uint64_t pc = warp->pcs[thread.lane];
     /* Without libelf the client can still read the kernel's own image. */
-    focus_describe_code(object, cubin ? focus_module(warp, pc) : module, pc);
+    focus_describe_code(object, cubin ? focus_module(session, warp, pc) : module, pc);
     return object;
 }

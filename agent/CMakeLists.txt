@@ -8,10 +8,9 @@ target_link_libraries(warpspy_agent PRIVATE warpspy_ipc warpspy_health warpspy_s
 target_link_options(warpspy_agent PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-Bsymbolic)
-# A launch passes through a dozen files, which hooks/routine.c inlines. Vector loads of arguments
-# that were just stored would stall. The assembly in lookup.c is not for the optimizer's eyes.
+# A launch passes through a dozen files. The assembly in lookup.c is not for the optimizer's eyes.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT WARPSPY_SANITIZE)
-  target_compile_options(warpspy_agent PRIVATE -flto -fno-plt -fno-tree-vectorize)
+  target_compile_options(warpspy_agent PRIVATE -flto -fno-plt)
   target_link_options(warpspy_agent PRIVATE -flto -flto-partition=one)
   set_source_files_properties(hooks/lookup.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 endif()

@@ -232,3 +232,9 @@ void schema_free(const struct schema *schema, void *record)
     for (const struct field *field = schema->fields; field->key; field++)
         free_field(field, (char *)record + field->offset);
 }
+
+void snapshot_deinit(struct snapshot *snapshot)
+{
+    schema_free(&snapshot_schema, snapshot);
+    *snapshot = (struct snapshot){0};
+}

@@ -2,15 +2,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "snapshot/schema.h"
-
-void snapshot_deinit(struct snapshot *snapshot)
-{
-    schema_free(&snapshot_schema, snapshot);
-    *snapshot = (struct snapshot){0};
-}
 
 static bool has_note(const struct snapshot *snapshot, const char *text)
 {

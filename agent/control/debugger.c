@@ -6,7 +6,7 @@
 #include "agent/control/keepers.h"
 #include "agent/control/stop.h"
 #include "agent/gate/gate.h"
-#include "agent/gate/quiet.h"
+#include "agent/gate/hold.h"
 #include "agent/gpu/faults.h"
 #include "agent/gpu/readiness.h"
 #include "agent/gpu/session.h"
@@ -19,7 +19,7 @@
 
 #define WAKE_INTERVAL (100 * MILLISECOND)
 #define FAULT_POLL_INTERVAL SECOND /* each poll holds launches up */
-#define RETRY_INTERVAL (10 * SECOND)
+#define ATTACH_PATIENCE (10 * SECOND)
 #define PATROL_INTERVAL SECOND
 
 enum {
@@ -31,7 +31,6 @@ static struct request *queue;
 static VECTOR(owner_id) released;
 static int wakeup = -1;
 
-static int64_t next_attempt; /* at attaching for an overrun, after a failure */
 static int64_t next_patrol;
 static int64_t next_fault_poll;
 static bool lease_started;
@@ -110,17 +109,22 @@ static void attach_unasked(struct session *session, struct gate_demands demands)
     bool for_owners = owners_need_attach();
     if (!api_has_context() && !demands.destruction && !demands.launch)
         return;
-    if (!for_owners && !(demands.attach && (demands.destruction || clock_now() >= next_attempt)))
+    if (!for_owners && !demands.attach)
         return;
+    struct attach_terms terms = {.holds_back = true,
+                                 .urgent = demands.destruction,
+                                 .deadline = clock_now() + ATTACH_PATIENCE};
     struct error error;
-    gate_exclude_contexts(true);
-    /* An exit that began before the exclusion has not waited for it. */
-    bool is_settled = gate_is_exiting() || session_attach(session, demands.destruction, &error);
+    bool attached = session_attach(session, &terms, &error);
     gate_admit_contexts();
-    if (is_settled || error.code == ERROR_STATE)
+    if (attached)
         return;
-    next_attempt = clock_now() + RETRY_INTERVAL;
-    if (for_owners) {
+    gate_attach_failed(&error);
+    if (demands.attach && error.code == ERROR_UNSAFE)
+        log_message("leaving a context in place, since it can end only while the debugger is "
+                    "attached, and %s",
+                    error.message);
+    if (for_owners && error.code != ERROR_STATE) {
         log_message("dropping all breakpoints and holds, since attaching failed: %s",
                     error.message);
         owner_release(session, OWNER_NONE, "attaching failed");
@@ -186,14 +190,12 @@ static void carry_on(struct session *session, bool calm)
     /* Asked once, so that no detach comes without its look for faults. */
     bool leaves = calm && !is_attach_wanted(session);
     if (!session->stopped && (leaves || (calm && faults_pending(session)))) {
-        session_await_quiet(session);
+        session_clear_driver(session);
         session_suspend(session, NULL);
         examine_suspension(session);
     }
     if (session->stopped)
         return;
-    if (session->broken)
-        next_attempt = clock_now() + RETRY_INTERVAL;
     if (faults_pending(session)) {
         owner_release(session, OWNER_NONE, "the program has failed");
         /* While a context is only being created, the fault waits for that to end. */
@@ -219,7 +221,7 @@ static void settle(struct session *session)
         look(session, demands, calm);
         release_owners(session);
         carry_on(session, calm);
-        quiet_end();
+        hold_end();
         gate_admit_contexts();
     }
     lease_set_in_use(owner_has_anything(OWNER_LEASE));
@@ -237,7 +239,8 @@ static bool prepare(const struct request *request, struct error *error)
                     "the GPU is running: `pause` it, or `wait` for a breakpoint");
     if (needs == NEEDS_NOTHING || needs == NEEDS_SNAPSHOT)
         return true;
-    if (!session_attach(session, false, error))
+    struct attach_terms terms = request_terms(request);
+    if (!session_attach(session, &terms, error))
         return error->code == ERROR_STATE;
     if (needs == NEEDS_SUSPENSION && !request->abandoned && !session_suspend(session, error))
         return false;
@@ -278,8 +281,8 @@ static void serve(struct request *request)
     struct service service = {request, session_time_suspended(session), session->stopped};
     struct error *error = &request->error;
     /* While attached, a context's birth or death waits for this thread, and not the reverse. */
-    bool attaches = request->method->needs != NEEDS_NOTHING;
-    gate_exclude_contexts(attaches && !session_is_attached(session) && !request->abandoned);
+    if (session_is_attached(session))
+        gate_exclude_contexts(false);
     request->succeeded = is_wanted(request, error) && prepare(request, error) &&
                          is_wanted(request, error) && request->method->run(request, error);
     gate_admit_contexts();
@@ -298,7 +301,7 @@ static int64_t next_deadline(struct session *session)
         deadline =
             MINIMUM(deadline, MINIMUM(examine_check_due(session), clock_now() + WAKE_INTERVAL));
     else if (demands.attach)
-        deadline = MINIMUM(deadline, MAXIMUM(next_attempt, clock_now() + WAKE_INTERVAL));
+        deadline = MINIMUM(deadline, clock_now() + WAKE_INTERVAL);
     return deadline;
 }
 

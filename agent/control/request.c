@@ -4,6 +4,7 @@
 #include "agent/gate/gate.h"
 #include "base/clock.h"
 
+#define RULE_PATIENCE (15 * SECOND)
 #define ANSWER_MARGIN (1500 * MILLISECOND)
 
 struct request *request_create(const struct method *method, json_object *params, int wakeup)
@@ -12,7 +13,6 @@ struct request *request_create(const struct method *method, json_object *params,
     if (!request)
         return NULL;
     request->method = method;
-    request->trigger = "request";
     request->made = clock_now();
     request->deadline = NEVER;
     request->wakeup = wakeup;
@@ -35,10 +35,23 @@ void request_destroy(struct request *request)
     free(request);
 }
 
+static int64_t last_moment(const struct request *request)
+{
+    return request->deadline - MINIMUM(ANSWER_MARGIN, (request->deadline - request->made) / 4);
+}
+
 bool request_is_late(const struct request *request)
 {
-    int64_t margin = MINIMUM(ANSWER_MARGIN, (request->deadline - request->made) / 4);
-    return request->abandoned || gate_is_exiting() || clock_now() > request->deadline - margin;
+    return request->abandoned || gate_is_exiting() || clock_now() > last_moment(request);
+}
+
+struct attach_terms request_terms(const struct request *request)
+{
+    return (struct attach_terms){.forced = request->forced,
+                                 .holds_back = true,
+                                 .deadline =
+                                     MINIMUM(last_moment(request), clock_now() + RULE_PATIENCE),
+                                 .abandoned = &request->abandoned};
 }
 
 bool request_require_attach(struct session *session, struct error *error)

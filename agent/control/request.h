@@ -34,7 +34,7 @@ struct request {
     struct request *next;
     const struct method *method;
     json_object *params; /* owned; may be NULL */
-    const char *trigger; /* for a dump */
+    bool forced;
     owner_id owner;
     int64_t made;
     int64_t deadline;
@@ -56,6 +56,9 @@ void request_destroy(struct request *request);
 
 /* Whether long work should end now, so that its answer is still wanted when it comes. */
 bool request_is_late(const struct request *request);
+
+/* For an attach on its behalf. */
+struct attach_terms request_terms(const struct request *request);
 
 /* For a method that has nothing to do without a context. */
 bool request_require_attach(struct session *session, struct error *error);

@@ -12,11 +12,11 @@ static struct residency residency_of(const struct snapshot *snapshot,
                                      const struct snapshot_sample *sample, size_t index)
 {
     const struct snapshot_kernel *kernel = &snapshot->kernels.items[index];
-    struct residency residency = {.hash = handle_hash(kernel->entry) ^ kernel->grid_id << 24 ^
+    struct residency residency = {.hash = hash_word(kernel->entry) ^ kernel->grid_id << 24 ^
                                           kernel->device};
     vector_each (warp, &sample->warps) {
         if (warp->kernel == index) {
-            residency.hash += handle_hash(dim3_flatten(warp->block, kernel->grid) + 1);
+            residency.hash += hash_word(dim3_flatten(warp->block, kernel->grid) + 1);
             residency.warps++;
         }
     }

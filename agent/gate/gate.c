@@ -5,9 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "agent/gpu/readiness.h"
 #include "agent/runtime/driver.h"
-#include "agent/runtime/era.h"
 #include "agent/runtime/process.h"
 #include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
@@ -46,12 +44,11 @@ static struct {
     unsigned context_calls;    /* inside the driver */
     unsigned destructions;     /* those, and the waiting ones */
     int64_t context_calls_due; /* one that lasts longer is taken to be stuck behind the GPU */
-    unsigned overruns;
     unsigned launches_waiting;
     uint64_t checks_wanted;
     uint64_t checks_done;
     unsigned failures;
-    struct error failure;
+    bool was_unsafe; /* the last of those */
 } gate = {.wakeup = -1};
 
 /* Lets go of the lock until an announcement, or earlier. False once `deadline` has passed. */
@@ -164,17 +161,12 @@ RARE static void hold_launch(void)
     gate.launches_waiting--;
 }
 
-bool gate_is_idle(void)
+bool gate_before_launch(void)
 {
-    enum gate_state state = gate.state;
-    return (state == GATE_STANDBY || (state == GATE_ATTACHED && gate.unchecked)) &&
-           !gate.holds_launches && !gate.fault_pending && !gate.fault_result;
-}
-
-void gate_before_launch(void)
-{
-    if (SELDOM(gate.holds_launches) || SELDOM(gate.fault_pending))
-        hold_launch();
+    if (!SELDOM(gate.holds_launches || gate.fault_pending))
+        return false;
+    hold_launch();
+    return true;
 }
 
 void gate_after_launch(void)
@@ -248,7 +240,7 @@ void gate_end_creation(bool created)
         continue;
 }
 
-bool gate_begin_destruction(void)
+enum gate_destruction gate_begin_destruction(void)
 {
     LOCKED(&lock);
     gate.destructions++;
@@ -259,15 +251,14 @@ bool gate_begin_destruction(void)
             (gate.touched && !is_attached() && gate.failures == failures)) &&
            keep_waiting(&deadline))
         continue;
-    if (gate.touched && gate.exiting) {
+    bool lacks_attach = gate.touched && !is_attached();
+    if ((gate.touched && gate.exiting) ||
+        (lacks_attach && gate.failures != failures && gate.was_unsafe)) {
         gate.destructions--;
-        return false;
+        return GATE_LEAVE_CONTEXT;
     }
-    if (gate.touched && !is_attached())
-        readiness_give_up("a context ended while the agent could not attach, after which "
-                          "attaching would crash the driver");
     begin_context_call(DESTRUCTION_PATIENCE);
-    return true;
+    return lacks_attach ? GATE_DESTROY_DETACHED : GATE_DESTROY;
 }
 
 void gate_end_destruction(void)
@@ -280,44 +271,11 @@ void gate_end_destruction(void)
     wake_debugger();
 }
 
-bool gate_may_hold(void)
-{
-    return !gate.exiting && !readiness_obstacle();
-}
-
-bool gate_begin_overrun(struct error *error)
-{
-    LOCKED(&lock);
-    gate.overruns++;
-    if (readiness_warning() && !gate.touched)
-        return fail(error, ERROR_UNAVAILABLE, "%s", readiness_warning());
-    wake_debugger();
-    unsigned failures = gate.failures;
-    int64_t deadline = 0;
-    while ((!is_attached() || gate.excluded) && gate.failures == failures &&
-           keep_waiting(&deadline))
-        continue;
-    if (is_attached())
-        return true;
-    return fail(error, ERROR_UNAVAILABLE, "%s",
-                gate.failures != failures ? gate.failure.message
-                                          : "the driver did not attach in time");
-}
-
-void gate_end_overrun(void)
-{
-    LOCKED(&lock);
-    gate.overruns--;
-    wake_debugger();
-}
-
 struct gate_demands gate_demands(void)
 {
     LOCKED(&lock);
-    bool for_overrun = gate.overruns && (gate.touched || !readiness_warning());
-    bool for_destruction = gate.destructions && (gate.touched || gate.state != GATE_STANDBY);
     return (struct gate_demands){
-        .attach = for_overrun || for_destruction,
+        .attach = gate.destructions && (gate.touched || gate.state != GATE_STANDBY),
         .destruction = gate.destructions != 0,
         .launch = gate.launches_waiting != 0,
         .exit = gate.exiting,
@@ -332,7 +290,6 @@ void gate_set_state(enum gate_state state, bool touched)
         gate.unchecked = true;
     gate.state = state;
     gate.touched = touched;
-    era_end();
     announce();
 }
 
@@ -340,7 +297,7 @@ void gate_attach_failed(const struct error *error)
 {
     LOCKED(&lock);
     gate.failures++;
-    gate.failure = *error;
+    gate.was_unsafe = error->code == ERROR_UNSAFE;
     announce();
 }
 
@@ -348,8 +305,6 @@ void gate_hold_launches(bool hold)
 {
     LOCKED(&lock);
     gate.holds_launches = hold;
-    if (hold)
-        era_end();
     announce();
 }
 
@@ -375,7 +330,6 @@ uint64_t gate_begin_check(void)
     LOCKED(&lock);
     /* Whoever finds nothing unchecked from here on still waits for this look. */
     gate.unchecked = false;
-    era_end();
     return ++gate.checks_wanted;
 }
 
@@ -392,7 +346,6 @@ void gate_fault_found(void)
 {
     LOCKED(&lock);
     gate.fault_pending = true;
-    era_end();
 }
 
 void gate_set_fault_result(int result, bool enforced)

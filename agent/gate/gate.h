@@ -36,12 +36,9 @@ void gate_watch_exit(void);
 
 /* ---- The program's threads ---- */
 
-/* Whether a launch and its result need nothing from the gate until the era ends. While attached,
- * that takes an earlier launch that has already made the next synchronization look for faults. */
-bool gate_is_idle(void);
-
-/* Waits while breakpoints still need an attach, or the first kernel is held. */
-void gate_before_launch(void);
+/* Waits while breakpoints still need an attach, or the first kernel is held. Returns whether it had
+ * to. */
+bool gate_before_launch(void);
 void gate_after_launch(void);
 
 /* A fault is hidden from the program while attached. After a call that reported success, this waits
@@ -56,22 +53,20 @@ int gate_correct_result(int result);
 void gate_begin_creation(void);
 void gate_end_creation(bool created);
 
-/* The same for its death, for which the agent is attached if it ever was. False means that the
- * context must be left alone, because the program is exiting and attaching is no longer safe. */
-bool gate_begin_destruction(void);
+enum gate_destruction {
+    GATE_DESTROY,
+    GATE_DESTROY_DETACHED, /* attaching has failed, and after this it would crash the driver */
+    GATE_LEAVE_CONTEXT,    /* the program is exiting, or the attach rule says no; it has no end */
+};
+
+/* The same for its death, for which the agent is attached if it ever was. */
+enum gate_destruction gate_begin_destruction(void);
 void gate_end_destruction(void);
-
-/* False when holding a thread could not help, because no attach will ever come. */
-bool gate_may_hold(void);
-
-/* Attaches until the matching end, which any thread may call, also after a failure. */
-bool gate_begin_overrun(struct error *error);
-void gate_end_overrun(void);
 
 /* ---- The debugger thread ---- */
 
 struct gate_demands {
-    bool attach;      /* for an overrun or a destruction */
+    bool attach;      /* for a destruction */
     bool destruction; /* one is waiting or under way */
     bool launch;      /* a thread waits in gate_before_launch */
     bool exit;
@@ -83,6 +78,7 @@ struct gate_demands gate_demands(void);
 /* `touched`: some live context has been seen by an attach. */
 void gate_set_state(enum gate_state state, bool touched);
 void gate_count_attach(void);
+/* For one that the program's threads are waiting for. */
 void gate_attach_failed(const struct error *error);
 void gate_hold_launches(bool hold);
 
@@ -98,7 +94,6 @@ void gate_end_check(uint64_t check, bool warps_remain);
 
 void gate_fault_found(void);
 
-/* From now on the errors that delivery causes read `result`; with `enforced`, every result does.
- * Other than to clear it, only while a fault is pending, when no call is routine. */
+/* From now on the errors that delivery causes read `result`; with `enforced`, every result does. */
 void gate_set_fault_result(int result, bool enforced);
 void gate_fault_delivered(void);

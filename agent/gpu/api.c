@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/gpu/residue.h"
 #include "agent/gpu/turn.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/wakeup.h"
@@ -184,9 +183,7 @@ static bool initialize(struct error *error)
 bool api_check(struct error *error)
 {
     introduce();
-    bool works = initialize(error) && succeeded(api->finalize(), "finalize", error);
-    residue_drop(DEBUGGER_LIBRARY);
-    return works;
+    return initialize(error) && succeeded(api->finalize(), "finalize", error);
 }
 
 static bool request_through_descriptor(struct error *error)

@@ -8,7 +8,6 @@
 #include "agent/gpu/readiness.h"
 #include "agent/gpu/session.h"
 #include "agent/gpu/trimming.h"
-#include "agent/record/allocations.h"
 #include "base/clock.h"
 #include "base/scope.h"
 
@@ -200,7 +199,6 @@ void capture_finish(struct capture *capture)
 {
     const char *version = api_version();
     capture->snapshot->api_version = version ? strdup(version) : NULL;
-    allocations_describe(capture->snapshot);
     vector_each (cubin, &capture->cubins)
         cubin_destroy(*cubin);
     vector_deinit(&capture->cubins);

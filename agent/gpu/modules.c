@@ -44,7 +44,7 @@ void module_remove(module_list *modules, struct module *module)
 {
     for (size_t i = modules->count; i-- > 0;) {
         if (modules->items[i] == module) {
-            vector_remove(modules, modules->items[i]);
+            vector_remove(modules, &modules->items[i]);
             break;
         }
     }

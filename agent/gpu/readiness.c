@@ -7,6 +7,7 @@
 
 #include "agent/gate/gate.h"
 #include "agent/gpu/api.h"
+#include "agent/runtime/descriptor.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/settings.h"
@@ -19,19 +20,50 @@ enum {
     NEEDED_DESCRIPTORS = 32,
 };
 
+enum {
+    NAME_SIZE = 256
+};
+
 static const char *_Atomic obstacle;
-static const char *warning;
+static atomic_bool has_core_dumps;
+static atomic_bool has_profiler;
 static struct snapshot_device devices[GPU_DEVICE_LIMIT];
 static size_t device_count;
 
 const char *readiness_obstacle(void)
 {
+    if (has_profiler)
+        return "a profiler has used CUPTI in this process, after which the driver admits no "
+               "debugger";
     return obstacle;
 }
 
 const char *readiness_warning(void)
 {
-    return warning;
+    return has_core_dumps
+               ? "attaching turns the driver's own core dumps off for the rest of this process"
+               : NULL;
+}
+
+void readiness_note_core_dumps(void)
+{
+    has_core_dumps = true;
+}
+
+void readiness_note_profiler(void)
+{
+    static atomic_bool logged;
+    if (!gate_attaches())
+        has_profiler = true;
+    else if (!atomic_exchange(&logged, true))
+        log_message("the profiler will record nothing: the driver admits no user of CUPTI once a "
+                    "debugger has attached");
+}
+
+void readiness_note_attach(void)
+{
+    if (has_core_dumps && !gate_attaches())
+        log_message("%s", readiness_warning());
 }
 
 void readiness_give_up(const char *reason)
@@ -58,7 +90,15 @@ static bool survey_devices(void)
     bool shared = false;
     driver.device_count(&count);
     for (int i = 0; i < count && i < GPU_DEVICE_LIMIT; i++) {
+        char name[NAME_SIZE] = "";
+        driver.device_name(name, sizeof name - 1, i);
         devices[device_count++] = (struct snapshot_device){
+            .index = (uint32_t)i,
+            .name = strdup(name),
+            .architecture =
+                10 * attribute(DRIVER_DEVICE_MAJOR, i) + attribute(DRIVER_DEVICE_MINOR, i),
+            .sm_count = attribute(DRIVER_DEVICE_SM_COUNT, i),
+            .warps_per_sm = attribute(DRIVER_DEVICE_THREADS_PER_SM, i) / WARP_LANES,
             .pci_bus = attribute(DRIVER_DEVICE_PCI_BUS, i),
             .pci_device = attribute(DRIVER_DEVICE_PCI_DEVICE, i),
             .registers_per_sm = attribute(DRIVER_DEVICE_REGISTERS_PER_SM, i),
@@ -81,6 +121,16 @@ void readiness_complete_device(struct snapshot_device *device)
     }
 }
 
+void readiness_describe_device(uint32_t ordinal, struct snapshot *snapshot)
+{
+    struct snapshot_device *device =
+        ordinal < device_count ? vector_push(&snapshot->devices) : NULL;
+    if (!device)
+        return;
+    *device = devices[ordinal];
+    device->name = device->name ? strdup(device->name) : NULL;
+}
+
 static bool is_set(const char *variable)
 {
     const char *value = getenv(variable);
@@ -94,13 +144,12 @@ static bool establish(struct error *error)
                     "the GPU is shared through MPS, where stopping it would stop other jobs too");
     if (!api_load(error))
         return false;
-    /* Any call into the debugger API would cost the user these dumps. */
     if (is_set("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") ||
-        is_set("CUDA_ENABLE_USER_TRIGGERED_COREDUMP")) {
-        warning = "attaching turns the driver's own core dumps off for the rest of this process";
-        return true;
-    }
-    return api_probe(error) && api_check(error);
+        is_set("CUDA_ENABLE_USER_TRIGGERED_COREDUMP"))
+        has_core_dumps = true;
+    /* Any call into the debugger API would cost the user these dumps, or make the driver complain.
+     */
+    return has_core_dumps || has_profiler || (api_probe(error) && api_check(error));
 }
 
 void readiness_establish(void)
@@ -115,6 +164,7 @@ static uint64_t free_descriptors(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return UINT64_MAX;
+    SPARING_STANDARD_DESCRIPTORS;
     DIR *folder = opendir("/proc/self/fd");
     if (!folder)
         return access("/proc/self/fd", F_OK) == 0 ? 0 : UINT64_MAX;
@@ -125,24 +175,21 @@ static uint64_t free_descriptors(void)
     return limit.rlim_cur > used ? limit.rlim_cur - used : 0;
 }
 
-bool readiness_confirm(bool urgent, struct error *error)
+bool readiness_confirm(const struct attach_terms *terms, struct error *error)
 {
-    if (obstacle)
-        return fail(error, ERROR_UNAVAILABLE, "%s", obstacle);
-    if (!urgent && gate_attaches() >= settings.attach_limit)
+    const char *reason = readiness_obstacle();
+    if (reason || (terms->unattended && !gate_attaches() && (reason = readiness_warning())))
+        return fail(error, ERROR_UNAVAILABLE, "%s", reason);
+    if (!terms->urgent && gate_attaches() >= settings.attach_limit)
         return fail(error, ERROR_LIMIT,
                     "the agent has attached %u times, which is WARPSPY_ATTACH_LIMIT: the driver "
                     "keeps some memory each time",
                     (unsigned)gate_attaches());
     uint64_t left = free_descriptors();
-    if (left < (urgent ? NEEDED_DESCRIPTORS : SPARE_DESCRIPTORS))
+    if (left < (terms->urgent ? NEEDED_DESCRIPTORS : SPARE_DESCRIPTORS))
         return fail(error, ERROR_LIMIT,
                     "the process has only %u file descriptors left, and the driver keeps some at "
                     "each attach; it takes %d (raise the limit with prlimit --nofile)",
                     (unsigned)left, SPARE_DESCRIPTORS);
-    static bool warned;
-    if (warning && !warned)
-        log_message("%s", warning);
-    warned = true;
     return api_probe(error);
 }

@@ -1,9 +1,11 @@
 #include "agent/gpu/session.h"
 
 #include "agent/gate/gate.h"
-#include "agent/gate/quiet.h"
+#include "agent/gate/hold.h"
 #include "agent/gpu/readiness.h"
 #include "agent/gpu/turn.h"
+#include "agent/queue/poller.h"
+#include "agent/runtime/descriptor.h"
 #include "agent/runtime/events.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/wakeup.h"
@@ -11,6 +13,7 @@
 #include "base/clock.h"
 #include "cubin/demangle.h"
 
+#define LONGEST_CALL (500 * MILLISECOND)
 #define EVENT_INTERVAL (100 * MILLISECOND)
 #define DETACH_PATIENCE (10 * SECOND)
 #define RESUME_INTERVAL (10 * MILLISECOND)
@@ -191,13 +194,25 @@ void session_await_events(struct session *session, int64_t deadline)
     session_handle_events(session);
 }
 
-/* A call under way may itself wait for an acknowledgement, or for the GPU to run. */
-void session_await_quiet(struct session *session)
+/* Whether the calls from before the hold have returned, but for those that seem stuck behind the
+ * GPU. */
+static bool is_driver_clear(void)
 {
-    quiet_begin();
-    if (!quiet_is_reached() && !session->faults.pending.count)
+    int64_t oldest = clock_now() - LONGEST_CALL;
+    for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
+        if (thread->in_driver && (thread->record->since > oldest || thread->admitted > oldest))
+            return false;
+    }
+    return !poller_is_asking(NULL);
+}
+
+/* A call under way may itself wait for an acknowledgement, or for the GPU to run. */
+void session_clear_driver(struct session *session)
+{
+    hold_calls();
+    if (!is_driver_clear() && !session->faults.pending.count)
         session_resume(session);
-    while (!quiet_is_reached()) {
+    while (!is_driver_clear()) {
         clock_sleep(MILLISECOND);
         session_handle_events(session);
     }
@@ -212,14 +227,21 @@ static void load_libraries(void)
     free(demangle("_Z1fv", DEMANGLE_FULL));
 }
 
-static bool attach(struct session *session, bool urgent, struct error *error)
+static bool attach(struct session *session, struct attach_terms *terms, struct error *error)
 {
-    if (!readiness_confirm(urgent, error))
+    if (!readiness_confirm(terms, error))
         return false;
     if (!api_has_context())
         return fail(error, ERROR_STATE, "the program has no CUDA context");
     load_libraries();
-    session_await_quiet(session);
+    if (!rule_allows_attach(terms, error))
+        return false;
+    gate_exclude_contexts(true);
+    /* An exit that began before the exclusion has not waited for it. */
+    if (gate_is_exiting() || !api_has_context())
+        return fail(error, ERROR_STATE, "the program is exiting");
+    readiness_note_attach();
+    session_clear_driver(session);
     enter(session, SESSION_ATTACHING);
     bool replays = false;
     if (!api_attach(session->wakeup, &replays, error)) {
@@ -235,6 +257,7 @@ static bool attach(struct session *session, bool urgent, struct error *error)
     /* An attach cannot be withdrawn. One that is stuck ends with the kernel, and is undone then. */
     for (session->completed = !replays; !session->completed && !session->broken;)
         session_await_events(session, NEVER);
+    poller_watch_barrier();
     if (!api_device_count(&session->device_count, error))
         break_down(session, error->message);
     enter(session, SESSION_RUNNING);
@@ -244,17 +267,14 @@ static bool attach(struct session *session, bool urgent, struct error *error)
     return fail(error, ERROR_DRIVER, "the debugger API failed while attaching; see the job's log");
 }
 
-bool session_attach(struct session *session, bool urgent, struct error *error)
+bool session_attach(struct session *session, struct attach_terms *terms, struct error *error)
 {
     if (session_is_attached(session))
         return true;
-    struct error failure;
-    bool attached = attach(session, urgent, &failure);
-    quiet_end();
-    if (attached)
-        return true;
-    gate_attach_failed(&failure);
-    return fail(error, failure.code, "%s", failure.message);
+    SPARING_STANDARD_DESCRIPTORS;
+    bool attached = attach(session, terms, error);
+    hold_end();
+    return attached;
 }
 
 static bool has_context(struct session *session, uint32_t device)
@@ -336,7 +356,7 @@ void session_detach(struct session *session)
         unload(session, session->modules.items[session->modules.count - 1]);
     session->stopped = false;
     /* Afresh, since on a busy GPU the suspension may have outlasted it. */
-    quiet_begin();
+    hold_calls();
     enter(session, SESSION_DETACHING);
     struct error error;
     bool begun = api_begin_detach(&error);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "agent/gpu/modules.h"
+#include "agent/gpu/rule.h"
 #include "agent/gpu/traps.h"
 
 enum session_state {
@@ -83,15 +84,16 @@ static inline bool session_is_attached(const struct session *session)
     return session->state == SESSION_RUNNING || session->state == SESSION_SUSPENDED;
 }
 
-/* Each succeeds at once when there is nothing to do. An attach blocks for as long as the driver
- * does, and is ERROR_STATE without a context. */
-bool session_attach(struct session *session, bool urgent, struct error *error);
+/* Each succeeds at once when there is nothing to do. An attach asks the attach rule, blocks for as
+ * long as the driver does, and is ERROR_STATE without a context. It excludes the birth and death of
+ * contexts, which the caller admits again. */
+bool session_attach(struct session *session, struct attach_terms *terms, struct error *error);
 bool session_suspend(struct session *session, struct error *error);
 void session_resume(struct session *session);
 void session_detach(struct session *session);
 
-/* Begins the quiet (agent/gate/quiet.h) that a detach needs and the caller ends. May resume. */
-void session_await_quiet(struct session *session);
+/* Holds the program's calls back, as a detach needs, until the caller's hold_end(). May resume. */
+void session_clear_driver(struct session *session);
 
 void session_set_stopped(struct session *session, bool stopped);
 

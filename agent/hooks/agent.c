@@ -1,10 +1,11 @@
 #include "agent/hooks/agent.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "agent/control/debugger.h"
-#include "agent/dump/host.h"
+#include "agent/dump/assemble.h"
 #include "agent/dump/report.h"
 #include "agent/dump/signal.h"
 #include "agent/dump/watchdog.h"
@@ -12,25 +13,23 @@
 #include "agent/gpu/readiness.h"
 #include "agent/gpu/turn.h"
 #include "agent/hooks/libc.h"
-#include "agent/queue/markers.h"
-#include "agent/record/stamp.h"
+#include "agent/queue/poller.h"
 #include "agent/runtime/descriptor.h"
 #include "agent/runtime/driver.h"
-#include "agent/runtime/era.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/process.h"
 #include "agent/runtime/settings.h"
 #include "agent/runtime/wakeup.h"
 #include "agent/server/server.h"
 #include "base/clock.h"
-#include <errno.h>
 
 #define START_PATIENCE (10 * SECOND)
 
 int register_thread_destructor(void (*destructor)(void *), void *argument,
                                void *object) __asm__("__cxa_thread_atexit_impl");
 
-LAUNCH_DATA atomic_bool agent_active;
+atomic_bool agent_active;
+static atomic_bool is_wanted;
 
 /* A vfork or raw clone runs no fork handler, so the pid is asked as well. */
 static bool is_ours(void)
@@ -43,7 +42,7 @@ static void leave_driver(void)
     if (!is_ours())
         return;
     gate_close();
-    markers_stop();
+    poller_await_question(NULL);
 }
 
 /* The debugger library registers destructors as it goes, and the API crashes once they have run.
@@ -86,7 +85,6 @@ __attribute__((destructor)) static void stop_serving(void)
 static void forget_parent(void)
 {
     agent_active = false;
-    era_end();
     server_disown();
     turn_disown();
     wakeup_disown();
@@ -112,17 +110,12 @@ static const char *rival_tool(void)
 
 static bool start(struct error *error)
 {
-    const char *rival = rival_tool();
-    if (rival)
-        return fail(error, ERROR_UNAVAILABLE, "the program runs under %s", rival);
-    if (!driver_load(error))
+    if (!driver_load(error) || !store_open(error))
         return false;
     process_identify();
-    if (!settings.exact_times)
-        stamp_prepare();
     report_prepare();
     readiness_establish();
-    if (!debugger_start(host_save, error))
+    if (!debugger_start(snapshot_save_suspended, error))
         return false;
     pthread_atfork(NULL, NULL, forget_parent);
     (void)atexit(leave_driver);
@@ -134,26 +127,51 @@ static bool start(struct error *error)
     return true;
 }
 
-static void start_once(void)
+/* The first caller does the work. The others wait for it, but not for ever: one that is inside
+ * dlopen holds the loader's lock, which the work needs. */
+struct once {
+    _Atomic int64_t deadline;
+    atomic_bool finished;
+};
+
+static void do_once(struct once *once, void (*work)(void))
 {
-    SPARING_STANDARD_DESCRIPTORS;
-    struct error error;
+    int64_t unset = 0;
+    if (atomic_compare_exchange_strong(&once->deadline, &unset, clock_now() + START_PATIENCE)) {
+        SPARING_STANDARD_DESCRIPTORS;
+        work();
+        once->finished = true;
+    }
+    while (!once->finished && clock_now() < once->deadline)
+        clock_sleep(MILLISECOND);
+}
+
+static void configure(void)
+{
     prepare();
     settings_read();
-    if (!settings.disabled && !start(&error))
+    const char *rival = settings.disabled ? NULL : rival_tool();
+    if (rival)
+        log_message("stepping aside: the program runs under %s", rival);
+    is_wanted = !settings.disabled && !rival;
+}
+
+bool agent_is_wanted(void)
+{
+    static struct once once;
+    do_once(&once, configure);
+    return is_wanted;
+}
+
+static void start_or_step_aside(void)
+{
+    struct error error;
+    if (!start(&error))
         log_message("stepping aside: %s", error.message);
 }
 
 void agent_start(void)
 {
-    static _Atomic int64_t deadline;
-    static atomic_bool finished;
-    int64_t unset = 0;
-    if (atomic_compare_exchange_strong(&deadline, &unset, clock_now() + START_PATIENCE)) {
-        start_once();
-        finished = true;
-    }
-    /* Not for ever: a waiter inside dlopen holds the loader's lock, which starting needs. */
-    while (!finished && clock_now() < deadline)
-        clock_sleep(MILLISECOND);
+    static struct once once;
+    do_once(&once, start_or_step_aside);
 }

@@ -11,5 +11,9 @@ static inline bool agent_is_active(void)
     return atomic_load_explicit(&agent_active, memory_order_acquire);
 }
 
-/* After each successful cuInit. The first call does the work, and the others wait for it. */
+/* Before each cuInit. The first call reads the settings. */
+bool agent_is_wanted(void);
+
+/* After each successful cuInit, if it is. The first call does the work, and the others wait for it.
+ */
 void agent_start(void);

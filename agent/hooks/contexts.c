@@ -1,7 +1,8 @@
 /* The lives of contexts. One that the debugger API has seen must end while it is attached. */
 #include "agent/gate/gate.h"
-#include "agent/hooks/hook.h"
-#include "agent/queue/markers.h"
+#include "agent/gpu/readiness.h"
+#include "agent/hooks/handlers.h"
+#include "agent/queue/poller.h"
 #include "agent/record/kernels.h"
 #include "agent/runtime/events.h"
 
@@ -29,38 +30,53 @@ static struct primary *primary_of(word device)
     return &primaries[(uint32_t)device % DEVICE_LIMIT];
 }
 
-/* Like any hooked call it waits out a detach, which could block this one for half a minute.
- * Creating and destroying switch contexts too. */
+/* Like any hooked call it waits out a detach, which could block this one for half a minute. */
 int handle_switch_context(struct call *call)
 {
-    stream_forget_last(call->thread);
     return call_forward(call);
 }
 
 static int create(struct call *call)
 {
     gate_begin_creation();
-    int result = handle_switch_context(call);
+    int result = call_forward(call);
     if (result == DRIVER_SUCCESS)
         publish("created", call_output(call));
     gate_end_creation(result == DRIVER_SUCCESS);
     return result;
 }
 
-/* With `context` 0, which context is meant is not known, and all on `device` are given up. */
-static int destroy(struct call *call, word context, int device)
+static bool is_primary_active(int device)
 {
-    markers_close(context, device);
-    int result = DRIVER_SUCCESS;
-    if (gate_begin_destruction()) {
-        result = handle_switch_context(call);
-        gate_end_destruction();
-    }
-    markers_forget(context, device);
+    unsigned flags = 0;
+    int active = 0;
+    driver.primary_state(device, &flags, &active);
+    return active;
+}
+
+/* Says whether it has ended. With `context` 0, which is meant is not known, and all on `device` are
+ * given up. */
+static bool destroy(struct call *call, word context, int device, int *result)
+{
+    call_waits_for_context(call, context, call->hook->kind != HOOK_RELEASE_PRIMARY);
+    enum gate_destruction way = gate_begin_destruction();
+    *result = DRIVER_SUCCESS;
+    if (way == GATE_LEAVE_CONTEXT)
+        return false;
+    if (way == GATE_DESTROY_DETACHED)
+        readiness_give_up("a context ended while the agent could not attach, after which "
+                          "attaching would crash the driver");
+    streams_begin_closing(context, device);
+    poller_await_question(NULL);
+    *result = call_forward(call);
+    bool ended = *result == DRIVER_SUCCESS &&
+                 (call->hook->kind != HOOK_RELEASE_PRIMARY || !is_primary_active(device));
+    streams_end_closing(context, device, ended);
     kernels_forget_handles();
-    if (result == DRIVER_SUCCESS && context)
+    gate_end_destruction();
+    if (ended && context)
         publish("destroyed", context);
-    return result;
+    return ended;
 }
 
 int handle_create_context(struct call *call)
@@ -70,7 +86,11 @@ int handle_create_context(struct call *call)
 
 int handle_destroy_context(struct call *call)
 {
-    return call->arguments[0] ? destroy(call, call->arguments[0], -1) : call_forward(call);
+    int result = DRIVER_SUCCESS;
+    if (!call->arguments[0])
+        return call_forward(call);
+    destroy(call, call->arguments[0], -1, &result);
+    return result;
 }
 
 int handle_retain_primary(struct call *call)
@@ -86,8 +106,12 @@ int handle_retain_primary(struct call *call)
 
 int handle_reset_primary(struct call *call)
 {
-    word device = call->arguments[0];
-    return destroy(call, atomic_exchange(&primary_of(device)->context, 0), (int)device);
+    struct primary *primary = primary_of(call->arguments[0]);
+    word context = primary->context;
+    int result = DRIVER_SUCCESS;
+    if (destroy(call, context, (int)call->arguments[0], &result))
+        atomic_compare_exchange_strong(&primary->context, &context, 0);
+    return result;
 }
 
 int handle_release_primary(struct call *call)

@@ -1,10 +1,9 @@
-/* Everything but launches that takes room in a stream, and the calls that learn it has drained. */
-#include "agent/hooks/enqueue.h"
-
-#include "agent/queue/pacing.h"
-#include "agent/record/callbacks.h"
+/* What a stream takes besides launches and copies: events, waits, writes and host functions. */
+#include "agent/hooks/handlers.h"
+#include "agent/hooks/submission.h"
+#include "agent/queue/event_places.h"
+#include "agent/queue/host_functions.h"
 #include "agent/record/history.h"
-#include "base/scope.h"
 
 /* CUstreamBatchMemOpParams */
 struct batch_operation {
@@ -18,133 +17,125 @@ struct batch_operation {
 enum {
     BATCH_WAIT_32 = 1,
     BATCH_WAIT_64 = 4,
-    INLINE_COPY_LIMIT = 64 << 10, /* the driver puts a pageable source this small in the queue */
-    EVENT_SOURCES = 1024,
 };
-
-/* Where recent events were recorded. A collision only loses that detail of a report. */
-static struct {
-    _Atomic word event;
-    _Atomic word stream;
-} event_sources[EVENT_SOURCES];
-
-/* Sets `*stream` as pacing_admit does. */
-static int submit(struct call *call, struct work *work, struct stream **stream)
-{
-    *stream = pacing_admit(call->thread, call_stream(call), work);
-    bool may_block = work->copies && call->hook->stream == NO_STREAM;
-    int result = may_block ? call_forward_observing(call) : call_forward(call);
-    if (result != DRIVER_SUCCESS || *stream == PACING_CAPTURED)
-        *stream = NULL;
-    stream_count(call->thread, *stream, work);
-    return result;
-}
-
-static int submit_only(struct call *call, struct work work)
-{
-    struct stream *stream = NULL;
-    return submit(call, &work, &stream);
-}
 
 int handle_enqueue(struct call *call)
 {
-    return submit_only(call, (struct work){.weight = QUEUE_ENTRY});
+    return submit(call, &(struct submission){0});
 }
 
-int enqueue_if_ordered(struct call *call)
+int handle_write_value(struct call *call)
 {
-    return call->hook->stream == NO_STREAM ? call_forward(call) : handle_enqueue(call);
+    return submit(call, &(struct submission){.work.load[LOAD_ENTRIES] = 1});
 }
 
-int handle_copy(struct call *call)
+int handle_create_event(struct call *call)
 {
-    return submit_only(call, (struct work){.weight = QUEUE_ENTRY, .copies = true});
+    int result = call_forward(call);
+    if (result == DRIVER_SUCCESS)
+        event_place_set(
+            call_output(call),
+            (struct event_place){.timed = !(call->arguments[1] & DRIVER_EVENT_NO_TIMING)});
+    return result;
 }
 
-static bool is_pageable(word address)
+int handle_destroy_event(struct call *call)
 {
-    int attribute = DRIVER_POINTER_MEMORY_TYPE;
-    unsigned type = 0;
-    void *output = &type;
-    driver.pointer_attributes(1, &attribute, &output, address);
-    return type == 0;
-}
-
-int handle_upload(struct call *call)
-{
-    size_t size = call->arguments[2];
-    uint32_t weight = size <= INLINE_COPY_LIMIT ? queue_weight_of_bytes(size) : QUEUE_ENTRY;
-    if (weight > QUEUE_ENTRY && !is_pageable(call->arguments[1]))
-        weight = QUEUE_ENTRY;
-    return submit_only(call, (struct work){.weight = weight, .copies = true});
+    event_place_forget(call->arguments[0]);
+    return call_forward(call);
 }
 
 int handle_record_event(struct call *call)
 {
     word event = call->arguments[0];
-    size_t slot = handle_hash(event) % EVENT_SOURCES;
-    thread_note(&event_sources[slot].stream, call_stream(call));
-    thread_note(&event_sources[slot].event, event);
-    return handle_enqueue(call);
+    struct event_place place = {.timed = event_place_of(event).timed};
+    struct submission submission = {
+        .work = {.load[LOAD_ENTRIES] = place.timed, .only_orders = true}};
+    bool runs = submission_begin(call, call_stream(call), &submission);
+    /* Read before the call, since other threads may add to the stream after the event. */
+    if (submission.stream)
+        place.point = stream_end(submission.stream);
+    int result = runs ? submission_end(call, &submission) : call_forward(call);
+    place.stream = submission.stream;
+    place.point.position += submission.position == place.point.position + 1;
+    if (result == DRIVER_SUCCESS)
+        event_place_set(event, place);
+    return result;
 }
 
-static int submit_wait(struct call *call, struct wait wait)
+static void note_wait(const struct call *call, const struct submission *submission,
+                      struct record_wait wait)
 {
-    struct stream *stream = NULL;
-    int result = submit(call, &(struct work){.weight = QUEUE_ENTRY}, &stream);
-    history_add_wait(call->thread, call->hook->name, &wait, stream);
+    if (!submission->stream)
+        return;
+    wait.stream = store_offset(submission->stream->record);
+    wait.position = submission->position;
+    history_add_wait(call->thread, &wait);
+}
+
+static int submit_wait(struct call *call, struct work work, struct record_wait wait)
+{
+    struct submission submission = {.work = work};
+    int result = submit(call, &submission);
+    note_wait(call, &submission, wait);
     return result;
 }
 
 int handle_wait_event(struct call *call)
 {
-    struct wait wait = {.kind = SNAPSHOT_WAIT_EVENT, .address = call->arguments[1]};
-    size_t slot = handle_hash(wait.address) % EVENT_SOURCES;
-    if (event_sources[slot].event == wait.address)
-        wait.source_stream = event_sources[slot].stream;
-    return submit_wait(call, wait);
+    struct record_wait wait = {.kind = SNAPSHOT_WAIT_EVENT, .address = call->arguments[1]};
+    struct event_place place = event_place_of(wait.address);
+    wait.source = place.stream ? store_offset(place.stream->record) : 0;
+    wait.source_position = place.point.position;
+    return submit_wait(call, (struct work){.only_orders = place.stream}, wait);
 }
 
-static struct wait value_wait(word address, uint64_t value, uint32_t width, uint32_t flags)
+static struct record_wait value_wait(word address, uint64_t value, uint16_t width, uint32_t flags)
 {
-    return (struct wait){.kind = SNAPSHOT_WAIT_VALUE,
-                         .address = address,
-                         .wanted = width == sizeof(uint32_t) ? (uint32_t)value : value,
-                         .width = width,
-                         .flags = flags};
+    return (struct record_wait){.kind = SNAPSHOT_WAIT_VALUE,
+                                .address = address,
+                                .wanted = width == sizeof(uint32_t) ? (uint32_t)value : value,
+                                .width = width,
+                                .flags = flags};
+}
+
+static int submit_value_wait(struct call *call, uint16_t width)
+{
+    const word *a = call->arguments;
+    return submit_wait(call, (struct work){.load[LOAD_ENTRIES] = 1},
+                       value_wait(a[1], a[2], width, (uint32_t)a[3]));
 }
 
 int handle_wait_32(struct call *call)
 {
-    const word *a = call->arguments;
-    return submit_wait(call, value_wait(a[1], a[2], sizeof(uint32_t), (uint32_t)a[3]));
+    return submit_value_wait(call, sizeof(uint32_t));
 }
 
 int handle_wait_64(struct call *call)
 {
-    const word *a = call->arguments;
-    return submit_wait(call, value_wait(a[1], a[2], sizeof(uint64_t), (uint32_t)a[3]));
+    return submit_value_wait(call, sizeof(uint64_t));
 }
 
 int handle_wait_batch(struct call *call)
 {
-    struct stream *stream = NULL;
-    int result = submit(call, &(struct work){.weight = QUEUE_ENTRY}, &stream);
+    uint32_t count = (uint32_t)call->arguments[1];
+    struct submission submission = {.work.load[LOAD_ENTRIES] = count != 0};
+    int result = submit(call, &submission);
     const struct batch_operation *operations = call_pointer(call, 2);
-    for (uint32_t i = 0; stream && i < (uint32_t)call->arguments[1]; i++) {
+    for (uint32_t i = 0; submission.stream && i < count; i++) {
         const struct batch_operation *item = &operations[i];
-        if (item->operation != BATCH_WAIT_32 && item->operation != BATCH_WAIT_64)
-            continue;
-        uint32_t width = item->operation == BATCH_WAIT_32 ? sizeof(uint32_t) : sizeof(uint64_t);
-        struct wait wait = value_wait(item->address, item->value, width, item->flags);
-        history_add_wait(call->thread, call->hook->name, &wait, stream);
+        uint16_t width = item->operation == BATCH_WAIT_32 ? sizeof(uint32_t) : sizeof(uint64_t);
+        if (item->operation == BATCH_WAIT_32 || item->operation == BATCH_WAIT_64)
+            note_wait(call, &submission,
+                      value_wait(item->address, item->value, width, item->flags));
     }
     return result;
 }
 
 int handle_wait_semaphore(struct call *call)
 {
-    return submit_wait(call, (struct wait){.kind = SNAPSHOT_WAIT_SEMAPHORE});
+    return submit_wait(call, (struct work){0},
+                       (struct record_wait){.kind = SNAPSHOT_WAIT_SEMAPHORE});
 }
 
 int handle_host_function(struct call *call)
@@ -154,66 +145,19 @@ int handle_host_function(struct call *call)
         DATA = 2,
         ARITY_WITH_STATUS = 4
     };
-    struct work work = {.weight = QUEUE_HOST_FUNCTION, .calls_host = true};
-    struct stream *stream = pacing_admit(call->thread, call_stream(call), &work);
-    if (stream == PACING_CAPTURED)
+    struct submission submission = {.work.calls_host = true};
+    if (!submission_begin(call, call_stream(call), &submission))
         return call_forward(call);
-    struct callback *callback =
-        callback_create(call->hook->name, call->thread->id, call_stream(call),
-                        call_pointer(call, FUNCTION), call_pointer(call, DATA));
-    if (callback) {
+    struct host_function *function = host_function_create(
+        call->thread, submission.stream, call_pointer(call, FUNCTION), call_pointer(call, DATA));
+    if (function) {
         call->arguments[FUNCTION] = call->hook->arity == ARITY_WITH_STATUS
-                                        ? (word)callback_run_with_status
-                                        : (word)callback_run;
-        call->arguments[DATA] = (word)callback;
+                                        ? (word)host_function_run_with_status
+                                        : (word)host_function_run;
+        call->arguments[DATA] = (word)function;
     }
-    int result = call_forward(call);
-    if (result == DRIVER_SUCCESS)
-        stream_count(call->thread, stream, &work);
-    else if (callback)
-        callback_destroy(callback);
-    return result;
-}
-
-/* Many jobs come here once in each step, and find none of it in the cache. */
-BUSY_PATH int handle_stream_done(struct call *call)
-{
-    struct stream *stream = stream_find(call->thread, call_stream(call), false);
-    struct stream_point point = stream_end(stream);
-    int result = call_forward_observing(call);
-    if (result == DRIVER_SUCCESS)
-        pacing_awaited(stream, point);
-    return result;
-}
-
-int handle_context_done(struct call *call)
-{
-    enum {
-        TRACKED = 64
-    };
-    word context = call->hook->arity && call->arguments[0] ? call->arguments[0] : driver_context();
-    struct {
-        struct stream *stream;
-        struct stream_point point;
-    } busy[TRACKED];
-    size_t count = 0;
-    for (struct stream *stream = streams_first(); stream && count < TRACKED;
-         stream = stream->next) {
-        if (stream->context == context && stream_outstanding(stream)) {
-            busy[count].stream = stream;
-            busy[count++].point = stream_end(stream);
-        }
-    }
-    int result = call_forward_observing(call);
-    for (size_t i = 0; result == DRIVER_SUCCESS && i < count; i++)
-        pacing_awaited(busy[i].stream, busy[i].point);
-    return result;
-}
-
-int handle_event_done(struct call *call)
-{
-    thread_note(&call->thread->event, call->arguments[0]);
-    int result = call_forward_observing(call);
-    thread_note(&call->thread->event, 0);
+    int result = submission_end(call, &submission);
+    if (result != DRIVER_SUCCESS && function)
+        host_function_destroy(function);
     return result;
 }

@@ -1,9 +1,11 @@
-#include "agent/hooks/launch.h"
-
-#include "agent/gate/gate.h"
-#include "agent/queue/pacing.h"
+/* Launches of kernels and graphs. */
+#include "agent/hooks/handlers.h"
+#include "agent/hooks/submission.h"
 #include "agent/record/graphs.h"
+#include "agent/record/history.h"
 #include "agent/record/kernels.h"
+#include "agent/runtime/settings.h"
+#include "agent/stacks/launch_stacks.h"
 #include "base/scope.h"
 
 /* CUlaunchAttribute */
@@ -36,70 +38,63 @@ struct launch_list_item {
 };
 
 enum {
-    ATTRIBUTE_PROGRAMMATIC_SERIALIZATION = 6
+    ATTRIBUTE_PROGRAMMATIC_SERIALIZATION = 6,
+    LAUNCH_BYTES = 1500,    /* in the queue, besides its arguments */
+    SMALL_ARGUMENTS = 2500, /* launches with no more run out of entries before bytes */
 };
 
-void launch_account(struct thread *thread, struct stream *stream, const struct work *work,
-                    int result)
+/* `loads` says that the driver may have to load its code, for which it can wait for all other work.
+ */
+static int submit_launch(struct call *call, struct record_launch *launch, struct work work,
+                         bool loads)
 {
-    gate_after_launch();
-    streams_offer_share(thread);
-    if (SELDOM(result != DRIVER_SUCCESS))
-        journal_reject(&thread->launches);
-    else
-        stream_count(thread, stream, work);
-}
-
-static int submit(struct call *call, struct launch_call launch, struct work *work)
-{
-    struct stream *stream = pacing_admit(call->thread, launch.stream_handle, work);
-    if (stream == PACING_CAPTURED)
+    struct submission submission = {.work = work};
+    if (!submission_begin(call, launch->stream_handle, &submission))
         return call_forward(call);
-    gate_before_launch();
-    launch.name = call->hook->name;
-    history_add_launch(call->thread, launch, stream, work);
-    int result = call_forward(call);
-    launch_account(call->thread, stream, work, result);
+    if (submission.stream) {
+        launch->stream = store_offset(submission.stream->record);
+        launch->position = submission.stream->record->submitted + 1;
+    } else {
+        launch->position = UINT64_MAX;
+    }
+    if (settings.launch_stacks)
+        launch->stack = launch_stack_capture();
+    history_add_launch(call->thread, launch);
+    if (SELDOM(loads))
+        call_waits_for_context(call, driver_context(), false);
+    else if (settings.launch_blocking)
+        call_waits_for_stream(call, launch->stream, UINT64_MAX, false);
+    int result = submission_end(call, &submission);
+    if (SELDOM(result != DRIVER_SUCCESS))
+        history_reject_launch(call->thread);
     return result;
 }
 
-/* A busy job comes here for each marker. */
-BUSY_PATH static int submit_kernel(struct call *call, const word *words, word stream_handle,
-                                   bool overlaps)
+/* Flattened, so that a launch runs through one stretch of code. */
+__attribute__((flatten, noinline)) static int
+submit_kernel(struct call *call, struct record_launch *launch, bool overlaps)
 {
-    struct kernel *kernel = kernel_find(call->thread, words[LAUNCH_FUNCTION]);
+    struct kernel *kernel = kernel_find(call->thread, launch->handle);
     struct work work = {
-        .weight = kernel->weight, .launches = 1, .overlaps = overlaps, .ignored = kernel->ignored};
-    if (kernel->collective && !stream_is_capturing(stream_handle))
-        kernel_count_collective(kernel, 1);
-    struct launch_call launch = {
-        .kernel = kernel->name, .words = words, .stream_handle = stream_handle};
-    return submit(call, launch, &work);
+        .load[LOAD_ENTRIES] = 1, .launches = 1, .overlaps = overlaps, .ignored = kernel->ignored};
+    if (kernel->argument_bytes > SMALL_ARGUMENTS)
+        work.load[LOAD_BYTES] = kernel->argument_bytes + LAUNCH_BYTES;
+    if (kernel->collective && !stream_is_capturing(launch->stream_handle))
+        kernel->collective_launches++;
+    launch->kernel = kernel->name;
+    return submit_launch(call, launch, work,
+                         !kernel->launched && !atomic_exchange(&kernel->launched, true));
 }
 
 int handle_launch(struct call *call)
 {
-    return submit_kernel(call, call->arguments, call_stream(call), false);
-}
-
-static void spell_out_dim3(struct dim3 size, word *words)
-{
-    words[0] = size.x;
-    words[1] = size.y;
-    words[2] = size.z;
-}
-
-bool launch_spell_out(const struct call *call, word words[LAUNCH_WORDS], word *stream_handle)
-{
-    const struct launch_configuration *configuration = call_pointer(call, 0);
-    if (SELDOM(!configuration))
-        return false;
-    words[LAUNCH_FUNCTION] = call->arguments[1];
-    spell_out_dim3(configuration->grid, &words[LAUNCH_GRID]);
-    spell_out_dim3(configuration->block, &words[LAUNCH_BLOCK]);
-    words[LAUNCH_SHARED_BYTES] = configuration->shared_bytes;
-    *stream_handle = call_stream_named(call, configuration->stream);
-    return true;
+    const word *a = call->arguments;
+    struct record_launch launch = {.handle = a[0],
+                                   .grid = {(uint32_t)a[1], (uint32_t)a[2], (uint32_t)a[3]},
+                                   .block = {(uint32_t)a[4], (uint32_t)a[5], (uint32_t)a[6]},
+                                   .shared_bytes = (uint32_t)a[7],
+                                   .stream_handle = call_stream(call)};
+    return submit_kernel(call, &launch, false);
 }
 
 static bool overlaps_previous(const struct launch_configuration *configuration)
@@ -113,12 +108,15 @@ static bool overlaps_previous(const struct launch_configuration *configuration)
 
 int handle_launch_configured(struct call *call)
 {
-    word words[LAUNCH_WORDS];
-    word stream_handle;
-    if (!launch_spell_out(call, words, &stream_handle))
+    const struct launch_configuration *configuration = call_pointer(call, 0);
+    if (!configuration)
         return call_forward(call);
-    thread_note(&call->thread->stream, stream_handle);
-    return submit_kernel(call, words, stream_handle, overlaps_previous(call_pointer(call, 0)));
+    struct record_launch launch = {.handle = call->arguments[1],
+                                   .grid = configuration->grid,
+                                   .block = configuration->block,
+                                   .shared_bytes = configuration->shared_bytes,
+                                   .stream_handle = call_stream_named(call, configuration->stream)};
+    return submit_kernel(call, &launch, overlaps_previous(configuration));
 }
 
 /* The devices run one kernel in step, so the first stands for them all. */
@@ -127,27 +125,33 @@ int handle_launch_list(struct call *call)
     const struct launch_list_item *first = call_pointer(call, 0);
     if (!first || (uint32_t)call->arguments[1] == 0)
         return call_forward(call);
-    word words[LAUNCH_WORDS] = {first->function, [LAUNCH_SHARED_BYTES] = first->shared_bytes};
-    spell_out_dim3(first->grid, &words[LAUNCH_GRID]);
-    spell_out_dim3(first->block, &words[LAUNCH_BLOCK]);
-    return submit_kernel(call, words, call_stream_named(call, first->stream), false);
+    struct record_launch launch = {.handle = first->function,
+                                   .grid = first->grid,
+                                   .block = first->block,
+                                   .shared_bytes = first->shared_bytes,
+                                   .stream_handle = call_stream_named(call, first->stream)};
+    return submit_kernel(call, &launch, false);
 }
 
 /* The block's shape was set by an earlier call, and is recorded as unknown. */
 int handle_launch_old(struct call *call)
 {
-    word words[LAUNCH_WORDS] = {call->arguments[0], [LAUNCH_GRID] = 1, 1, 1};
-    if (call->hook->arity > 1) {
-        words[LAUNCH_GRID] = call->arguments[1];
-        words[LAUNCH_GRID + 1] = call->arguments[2];
-    }
-    return submit_kernel(call, words, call_stream(call), false);
+    const word *a = call->arguments;
+    struct record_launch launch = {
+        .handle = a[0], .grid = {1, 1, 1}, .stream_handle = call_stream(call)};
+    if (call->hook->arity > 1)
+        launch.grid = (struct dim3){(uint32_t)a[1], (uint32_t)a[2], 1};
+    return submit_kernel(call, &launch, false);
 }
 
+/* A run of kernels shares one entry however long it is, and copies take at least one more. */
 int handle_launch_graph(struct call *call)
 {
-    word words[LAUNCH_WORDS] = {call->arguments[0]};
-    struct work work = graph_launched(words[LAUNCH_FUNCTION]);
-    struct launch_call launch = {.words = words, .stream_handle = call_stream(call)};
-    return submit(call, launch, &work);
+    struct record_launch launch = {.handle = call->arguments[0],
+                                   .stream_handle = call_stream(call)};
+    struct graph_contents contents = graph_launched(launch.handle);
+    struct work work = {.load[LOAD_ENTRIES] = contents.kernels ? 1U + contents.copies : 0,
+                        .launches = 2,
+                        .ignored = contents.ignored};
+    return submit_launch(call, &launch, work, false);
 }

@@ -4,17 +4,20 @@
 #include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/dump/signal.h"
-#include "agent/hooks/lookup.h"
+#include "agent/gate/gate.h"
+#include "agent/runtime/loader.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/worker.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
 #define FUNCTIONS(ROW) \
-    ROW(dup2) ROW(dup3) ROW(freopen) ROW(freopen64) ROW(sigaction) ROW(signal) ROW(dl_iterate_phdr)
+    ROW(dup2)          \
+    ROW(dup3) ROW(freopen) ROW(freopen64) ROW(sigaction) ROW(signal) ROW(dl_iterate_phdr) ROW(exit)
 
 /* The hooks have names of their own, since the headers rename some of these and attach promises to
  * their arguments. */
@@ -34,7 +37,7 @@ UNINSTRUMENTED static void *find_next(void **cached, const char *name)
 {
     void *next = __atomic_load_n(cached, __ATOMIC_RELAXED);
     if (!next) {
-        next = lookup_real(RTLD_NEXT, name);
+        next = loader_find(RTLD_NEXT, name);
         __atomic_store_n(cached, next, __ATOMIC_RELAXED);
     }
     return next;
@@ -121,6 +124,16 @@ UNINSTRUMENTED sighandler_t hook_signal(int number, sighandler_t handler)
 {
     const struct sigaction *own = signal_substitute(number, handler);
     return signal_conceal(NEXT(signal)(number, own ? own->sa_handler : handler));
+}
+
+/* The debugger library registers exit handlers during an attach, and the API crashes once they have
+ * run. */
+void hook_exit(int status)
+{
+    if (gate_state() != GATE_STANDBY)
+        gate_close();
+    NEXT(exit)(status);
+    __builtin_unreachable();
 }
 
 struct visitor {

@@ -1,6 +1,7 @@
 /* The lives of allocations, streams, captures, graphs and modules. */
-#include "agent/hooks/enqueue.h"
+#include "agent/hooks/handlers.h"
 #include "agent/queue/markers.h"
+#include "agent/queue/poller.h"
 #include "agent/record/allocations.h"
 #include "agent/record/graphs.h"
 #include "agent/record/kernels.h"
@@ -8,7 +9,7 @@
 
 int handle_allocate(struct call *call)
 {
-    int result = enqueue_if_ordered(call);
+    int result = call_forward(call);
     if (result == DRIVER_SUCCESS)
         allocation_add(call_output(call), call->arguments[1], call->hook->name);
     return result;
@@ -40,10 +41,26 @@ int handle_map(struct call *call)
 int handle_free(struct call *call)
 {
     uint64_t newest = allocations_made();
-    int result = enqueue_if_ordered(call);
+    if (call->hook->stream == NO_STREAM)
+        call_waits_for_context(call, driver_context(), false);
+    int result = call_forward(call);
     if (result == DRIVER_SUCCESS)
         allocation_remove(call->arguments[0], newest);
     return result;
+}
+
+/* Its work still runs, and only a marker can say when that has ended. */
+static void retire_stream(struct call *call, struct stream *stream)
+{
+    bool captures = stream_is_capturing(stream->record->handle);
+    stream->closing = true;
+    poller_await_question(stream);
+    call_enter_driver(call);
+    if (!captures && stream_is_busy(stream) && poller_ask_directly(stream) == DRIVER_NOT_READY)
+        marker_place(stream, call->thread->record->since);
+    stream_set_capturing(stream, false);
+    stream->life = STREAM_DESTROYED;
+    stream->closing = false;
 }
 
 int handle_destroy_stream(struct call *call)
@@ -52,7 +69,7 @@ int handle_destroy_stream(struct call *call)
     struct stream *stream =
         handle > DRIVER_STREAM_PER_THREAD ? stream_find(call->thread, handle, false) : NULL;
     if (stream)
-        markers_abandon(stream);
+        retire_stream(call, stream);
     return call_forward(call);
 }
 
@@ -60,6 +77,7 @@ int handle_begin_capture(struct call *call)
 {
     struct stream *stream = stream_find(call->thread, call_stream(call), true);
     stream_set_capturing(stream, true);
+    poller_await_question(NULL);
     int result = call_forward(call);
     if (result != DRIVER_SUCCESS && !stream)
         streams_captures--;
@@ -101,8 +119,11 @@ static void publish_module(const struct call *call, const char *action, word mod
     events_publish("module", event);
 }
 
+/* A library is loaded into no context, so that takes long only to compile. */
 int handle_load(struct call *call)
 {
+    if (call->hook->kind == HOOK_LOAD)
+        call_waits_for_context(call, driver_context(), false);
     int result = call_forward(call);
     if (result == DRIVER_SUCCESS)
         publish_module(call, "loaded", call_output(call));
@@ -111,6 +132,7 @@ int handle_load(struct call *call)
 
 int handle_unload(struct call *call)
 {
+    call_waits_for_context(call, driver_context(), false);
     int result = call_forward(call);
     kernels_forget_handles();
     if (result == DRIVER_SUCCESS)

@@ -1,275 +1,115 @@
 #include "agent/queue/markers.h"
 
-#include "agent/gate/quiet.h"
+#include "agent/queue/scale.h"
 #include "agent/runtime/settings.h"
+#include "base/clock.h"
 #include "base/scope.h"
 
 enum {
-    RECYCLE_AT = 16, /* pending markers at which finished ones are looked for */
-    PENDING_LIMIT = 1024,
+    BYTE_SPACING = 256 << 10,
+    OVERLAP_SPACING = 256,  /* a marker costs such a launch its overlap with the one before */
+    GRAPH_MARKER_LIMIT = 8, /* pending; the watchdog tells graphs apart by them */
 };
 
-struct marker {
-    struct marker *next;
-    word event;
-    struct stream_point point;
-    int64_t time;
-};
+static _Atomic int64_t longest_wait;
 
-LAUNCH_DATA static atomic_bool stopped;
-
-/* Makes the stream's context current until the scope ends. */
-struct borrowed_context {
-    word before;
-    bool switched;
-};
-
-static struct borrowed_context borrow_context(const struct stream *stream)
+void markers_note_wait(int64_t duration)
 {
-    struct borrowed_context borrowed = {.before = driver_context()};
-    borrowed.switched = borrowed.before != stream->context;
-    if (borrowed.switched)
-        driver.context_set(stream->context);
-    return borrowed;
+    if (duration > longest_wait)
+        longest_wait = duration;
 }
 
-static void return_context(const struct borrowed_context *borrowed)
+int64_t markers_longest_wait(void)
 {
-    if (borrowed->switched)
-        driver.context_set(borrowed->before);
+    return longest_wait;
 }
 
-#define IN_CONTEXT_OF(stream) \
-    SCOPED(return_context) struct borrowed_context context_ = borrow_context(stream)
-
-/* After a sticky error nothing more will run, so every error counts as the end of the work. */
-static bool is_finished(int result)
+static uint64_t pending_count(const struct stream *stream)
 {
-    return result != DRIVER_NOT_READY;
+    uint64_t passed = stream->markers_passed;
+    uint64_t placed = stream->markers_placed;
+    return placed > passed ? placed - passed : 0;
 }
 
-static void retire_oldest(struct stream *stream)
+const struct marker *marker_pending(const struct stream *stream, uint64_t skipped)
 {
-    struct marker *marker = stream->oldest;
-    stream->oldest = marker->next;
-    if (!stream->oldest)
-        stream->newest = NULL;
-    stream->pending--;
-    marker->next = stream->spare;
-    stream->spare = marker;
+    uint64_t number = stream->markers_passed + skipped;
+    return number < stream->markers_placed ? &stream->markers[number % MARKER_LIMIT] : NULL;
 }
 
-static void retire_reached(struct stream *stream)
+/* With no room for writes, a marker has passed once more has followed it than the queue holds. */
+static uint64_t count_passed(const struct stream *stream, uint64_t passed)
 {
-    while (stream->oldest && stream->oldest->point.position <= stream->completed)
-        retire_oldest(stream);
-    stream->window_launches = stream->oldest ? stream->oldest->point.launches : 0;
+    const _Atomic uint64_t *written = stream->word;
+    if (written)
+        return *written;
+    while (passed < stream->markers_placed &&
+           marker_load_behind(stream, &stream->markers[passed % MARKER_LIMIT], LOAD_ENTRIES) >
+               scale_entries())
+        passed++;
+    return passed;
 }
 
-static bool check_marker(struct stream *stream, const struct marker *marker)
+void markers_read(struct stream *stream)
 {
-    if (!is_finished(driver.event_query(marker->event)))
-        return false;
-    stream->progress = MAXIMUM(stream->progress, marker->time);
-    stream_reached(stream, marker->point);
-    /* The GPU keeps up again. */
-    if (marker == stream->newest && stream->pending >= RECYCLE_AT && stream->pace == STREAM_SLOW)
-        stream->pace = STREAM_STEADY;
-    retire_reached(stream);
-    return true;
-}
-
-/* The newest comes first: while the GPU keeps up, that one query settles them all. */
-static void check_markers(struct stream *stream)
-{
-    retire_reached(stream);
-    if (!stream->newest || check_marker(stream, stream->newest))
-        return;
-    while (stream->oldest != stream->newest && check_marker(stream, stream->oldest))
-        continue;
-}
-
-static void check(struct stream *stream, bool may_name_stream)
-{
-    int64_t now = clock_now();
-    check_markers(stream);
-    struct stream_point end = stream_end(stream);
-    if (!stream->oldest && end.position != stream->completed) {
-        if (!may_name_stream && stream->life == STREAM_LIVE)
-            return;
-        if (stream->life != STREAM_LIVE || is_finished(driver.stream_query(stream->handle))) {
-            stream_reached(stream, end);
-            return;
-        }
+    uint64_t passed = stream->markers_passed;
+    uint64_t count = count_passed(stream, passed);
+    if (count > passed && count <= stream->markers_placed) {
+        const struct marker *marker = &stream->markers[(count - 1) % MARKER_LIMIT];
+        struct stream_point point = {marker->position, marker->launches};
+        int64_t time = marker->time;
+        if (atomic_compare_exchange_strong(&stream->markers_passed, &passed, count))
+            stream_reached(stream, point, time);
     }
-    if (end.position != stream->completed)
-        stream->seen_busy = now;
+    if (stream->word && pending_count(stream) && stream_is_busy(stream))
+        store_note(&stream->record->seen_busy, clock_now());
 }
 
-/* Comes before the budget is used up, so that a GPU which keeps up costs one query and no hold. */
-static void review(struct stream *stream)
-{
-    retire_reached(stream);
-    bool is_filling = stream_outstanding(stream) + stream->pace > QUEUE_BUDGET;
-    if (!stream->newest || (!is_filling && (stream->spare || stream->pending < RECYCLE_AT)))
-        return;
-    bool is_quick = this_thread->since - stream->newest->time < STREAM_QUICK;
-    bool was_slow = stream->pace == STREAM_SLOW;
-    DRIVER_RELAXED;
-    check_markers(stream);
-    if (!was_slow)
-        stream->pace = is_quick && !stream->newest ? STREAM_BRISK : STREAM_STEADY;
-}
-
-RARE static bool add_spare(struct stream *stream)
-{
-    if (stream->pending == PENDING_LIMIT)
-        return false;
-    struct marker *marker = calloc(1, sizeof *marker);
-    DRIVER_RELAXED;
-    IN_CONTEXT_OF(stream);
-    if (marker && driver.event_create(&marker->event, DRIVER_EVENT_NO_TIMING) == DRIVER_SUCCESS)
-        stream->spare = marker;
-    else
-        free(marker);
-    return stream->spare;
-}
-
-static void place(struct stream *stream)
+static void place(struct stream *stream, int64_t time)
 {
     struct stream_point end = stream_end(stream);
-    if (end.position <= MAXIMUM(stream->marked, stream->completed))
+    uint64_t number = stream->markers_placed;
+    struct marker *marker = &stream->markers[number % MARKER_LIMIT];
+    store_note(&marker->position, end.position);
+    store_note(&marker->launches, end.launches);
+    store_note(&marker->time, time);
+    for (size_t kind = 0; kind < LOAD_KINDS; kind++)
+        store_note(&marker->load[kind], stream->load[kind]);
+    if (!stream->word || driver.stream_write(stream->record->handle, stream->device_word,
+                                             number + 1, 0) == DRIVER_SUCCESS)
+        stream->markers_placed = number + 1;
+}
+
+/* A thread that finds another at it leaves the job to that one. */
+void marker_place(struct stream *stream, int64_t time)
+{
+    if (atomic_flag_test_and_set(&stream->marking))
         return;
-    stream->marked = end.position;
-    review(stream);
-    if ((!stream->spare && !add_spare(stream)) ||
-        driver.event_record(stream->spare->event, stream->handle) != DRIVER_SUCCESS)
+    markers_read(stream);
+    store_note(&stream->marker_due, stream->record->submitted + MARKER_SPACING);
+    if (pending_count(stream) < MARKER_LIMIT && stream_is_busy(stream))
+        place(stream, time);
+    atomic_flag_clear(&stream->marking);
+}
+
+RARE void marker_place_before(struct stream *stream, const struct work *work, int64_t time)
+{
+    /* A write between two host functions would take one of the few places that they have. */
+    if (work->only_orders || work->calls_host || (stream->ends_in_host && !work_takes_room(work)))
         return;
-    /* After a kernel, an event without timing shares that kernel's entry. */
-    if (stream->last != STREAM_LAST_KERNEL) {
-        stream->shares[STREAM_COMMON_SHARE] += QUEUE_ENTRY;
-        end.position += QUEUE_ENTRY;
-        stream->marked = end.position;
-    }
-    struct marker *marker = stream->spare;
-    stream->spare = marker->next;
-    *marker = (struct marker){.event = marker->event, .point = end, .time = this_thread->since};
-    *(stream->newest ? &stream->newest->next : &stream->oldest) = marker;
-    stream->newest = marker;
-    stream->pending++;
-    stream->window_launches = stream->oldest->point.launches;
+    const struct marker *last = &stream->markers[(stream->markers_placed - 1) % MARKER_LIMIT];
+    uint64_t marked = MAXIMUM(last->position, stream->record->completed);
+    uint64_t position = stream->record->submitted;
+    bool is_due =
+        work->overlaps ? position - marked >= OVERLAP_SPACING : position >= stream->marker_due;
+    if (is_due || marker_load_behind(stream, last, LOAD_BYTES) >= BYTE_SPACING ||
+        (work->launches > 1 && settings.watchdog && position > marked &&
+         pending_count(stream) < GRAPH_MARKER_LIMIT))
+        marker_place(stream, time);
 }
 
-/* A thread that finds the lock taken leaves the job to its holder, and never waits for it. */
-static bool try_lock(struct stream *stream)
+void marker_request(struct stream *stream)
 {
-    if (pthread_mutex_trylock(&stream->lock) != 0)
-        return false;
-    if (!stopped && (stream->life == STREAM_LIVE || stream->life == STREAM_ABANDONED) &&
-        quiet_begin_errand(stream))
-        return true;
-    pthread_mutex_unlock(&stream->lock);
-    return false;
-}
-
-static void unlock(struct stream *stream)
-{
-    quiet_end_errand(stream);
-    pthread_mutex_unlock(&stream->lock);
-}
-
-void markers_place(struct stream *stream)
-{
-    quiet_await_end();
-    if (!try_lock(stream))
-        return;
-    place(stream);
-    unlock(stream);
-}
-
-void markers_check_own(struct stream *stream)
-{
-    if (!try_lock(stream))
-        return;
-    DRIVER_RELAXED;
-    check(stream, true);
-    unlock(stream);
-}
-
-static void check_other(struct stream *stream)
-{
-    DRIVER_RELAXED;
-    IN_CONTEXT_OF(stream);
-    check(stream, stream->owner == 0);
-}
-
-void markers_check_all(const struct stream *except)
-{
-    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
-        if (stream == except || !stream_outstanding(stream) || !streams_exclude_capture())
-            continue;
-        if (try_lock(stream)) {
-            check_other(stream);
-            unlock(stream);
-        }
-        streams_allow_capture();
-    }
-}
-
-void markers_abandon(struct stream *stream)
-{
-    bool watch = settings.watchdog && !stopped && !stream_is_capturing(stream->handle) &&
-                 stream_outstanding(stream) < QUEUE_BUDGET;
-    stream_set_capturing(stream, false);
-    LOCKED(&stream->lock);
-    if (watch && quiet_begin_errand(stream))
-        place(stream);
-    else
-        stream_reached(stream, stream_end(stream));
-    quiet_end_errand(stream);
-    stream->life = STREAM_ABANDONED;
-}
-
-static bool belongs_to(const struct stream *stream, word context, int device)
-{
-    return stream->life != STREAM_FREE &&
-           (context ? stream->context == context : stream->device == device || stream->device < 0);
-}
-
-void markers_close(word context, int device)
-{
-    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
-        LOCKED(&stream->lock);
-        if (belongs_to(stream, context, device))
-            stream->life = STREAM_CLOSING;
-    }
-}
-
-/* The events have gone with their context. */
-void markers_forget(word context, int device)
-{
-    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
-        LOCKED(&stream->lock);
-        if (stream->life != STREAM_CLOSING || !belongs_to(stream, context, device))
-            continue;
-        stream_set_capturing(stream, false);
-        stream_reached(stream, stream_end(stream));
-        retire_reached(stream);
-        while (stream->spare) {
-            struct marker *marker = stream->spare;
-            stream->spare = marker->next;
-            free(marker);
-        }
-        stream->life = STREAM_FREE;
-    }
-}
-
-void markers_stop(void)
-{
-    stopped = true;
-    struct timespec deadline = clock_timespec(clock_wall() + SECOND);
-    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
-        if (pthread_mutex_timedlock(&stream->lock, &deadline) == 0)
-            pthread_mutex_unlock(&stream->lock);
-    }
+    if (stream->word && !pending_count(stream))
+        stream->marker_due = 0;
 }

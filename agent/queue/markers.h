@@ -1,24 +1,38 @@
-/* Events that the agent records in the program's streams to learn how far they have run. Any
- * thread, but the server's and the debugger's: the driver can block any of these calls. */
+/* Every so many calls the agent has the GPU write a number into the stream's progress word. Reading
+ * it says how far the stream has run, with no driver call. Any thread. */
 #pragma once
 
 #include "agent/queue/streams.h"
 
-/* Marks the end of a stream that the calling thread is about to add to. */
-void markers_place(struct stream *stream);
+static inline bool marker_is_due(const struct stream *stream, const struct work *work)
+{
+    return stream->record->submitted >= stream->marker_due || work->load[LOAD_BYTES] ||
+           work->launches > 1;
+}
 
-/* Asks the driver how far such a stream has run. */
-void markers_check_own(struct stream *stream);
+/* Before `work`, if one is due and may go there, on the thread that is about to add it. */
+void marker_place_before(struct stream *stream, const struct work *work, int64_t time);
 
-/* The same for every other busy stream, as far as that is safe now. */
-void markers_check_all(const struct stream *except);
+/* At the end of a stream, which the calling thread is about to destroy. */
+void marker_place(struct stream *stream, int64_t time);
 
-/* Before the program destroys the stream. Its work still runs, and markers keep it in view. */
-void markers_abandon(struct stream *stream);
+/* Makes one due, unless one is pending. */
+void marker_request(struct stream *stream);
 
-/* Before and after the program destroys `context`, or with 0 the primary one on `device`. */
-void markers_close(word context, int device);
-void markers_forget(word context, int device);
+/* Brings the stream's progress up to date with its word. */
+void markers_read(struct stream *stream);
 
-/* From now on nothing here calls the driver, which is about to shut down. */
-void markers_stop(void);
+/* The oldest that is pending, with `skipped` 0; or NULL. All that follows it is in the queue. */
+const struct marker *marker_pending(const struct stream *stream, uint64_t skipped);
+
+static inline uint64_t marker_load_behind(const struct stream *stream, const struct marker *marker,
+                                          enum load kind)
+{
+    uint64_t before = marker ? marker->load[kind] : UINT64_MAX;
+    uint64_t now = stream->load[kind];
+    return now > before ? now - before : 0;
+}
+
+/* The longest that the program has had to wait for work, which then did end. */
+void markers_note_wait(int64_t duration);
+int64_t markers_longest_wait(void);

@@ -1,59 +1,93 @@
 #include "agent/queue/poller.h"
 
 #include "agent/gate/gate.h"
+#include "agent/gate/hold.h"
 #include "agent/queue/markers.h"
 #include "agent/runtime/log.h"
+#include "base/clock.h"
 #include "base/scope.h"
 
-#define OVERRUN_INTERVAL (50 * MILLISECOND)
-
-struct overrun {
-    struct stream *stream;
-    uint64_t completed; /* when it began */
-    int64_t moved;      /* 0 until it has */
-};
+#define QUESTION_PATIENCE (500 * MILLISECOND)
+#define NAP (50 * MICROSECOND)
+#define BARRIER_PATIENCE (500 * MILLISECOND) /* work that ends by then has done no harm */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static bool started;
 static uint64_t rounds_wanted;
 static uint64_t rounds_done;
-static VECTOR(struct overrun) overruns;
+static int64_t barrier_check_due = NEVER;
 
-/* A thread that was let through may still be blocked on the queue, which detaching must outlast. */
-static bool has_caller_from_before(const struct stream *stream, int64_t time)
+static const struct stream *_Atomic subject;
+static _Atomic int64_t asked;
+static atomic_bool barrier_stands;
+
+bool poller_is_asking(const struct stream *stream)
+{
+    const struct stream *current = subject;
+    return current && (!stream || current == stream) && clock_now() - asked < QUESTION_PATIENCE;
+}
+
+void poller_await_question(const struct stream *stream)
+{
+    while (poller_is_asking(stream))
+        clock_sleep(NAP);
+}
+
+/* The legacy stream answers for all blocking ones, and for any after an error that ends the
+ * context. */
+static int ask(struct stream *stream, bool by_name)
+{
+    int64_t now = clock_now();
+    struct stream_point end = stream_end(stream);
+    int result = driver.stream_query(by_name ? stream->record->handle : DRIVER_STREAM_LEGACY);
+    if (driver_is_sticky(result) || (result == DRIVER_SUCCESS && (by_name || stream->blocking)))
+        stream_reached(stream, end, stream->latest);
+    else if (result == DRIVER_NOT_READY && by_name)
+        stream->record->seen_busy = now;
+    return result;
+}
+
+int poller_ask_directly(struct stream *stream)
+{
+    DRIVER_RELAXED;
+    return ask(stream, true);
+}
+
+/* A thread that is blocked on a full queue blocks each question about that stream too. */
+static bool is_being_added_to(const struct stream *stream)
 {
     for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
-        const char *call = thread->call;
-        /* A call that names no stream may mean a default one. */
-        word named = thread->stream;
-        bool may_use = named ? named == stream->handle : stream->handle <= DRIVER_STREAM_PER_THREAD;
-        if (call && !thread->held && may_use && thread->since < time &&
-            !strstr(call, "Synchronize"))
+        if (thread->adds_work && thread->in_driver &&
+            thread->stream == store_offset(stream->record))
             return true;
     }
     return false;
 }
 
-/* In two steps: callers are held again once the stream moves, and the attach ends once those that
- * were let through have come back. */
-static void review_overruns(void)
+static void poll_stream(struct stream *stream)
 {
-    for (size_t i = overruns.count; i-- > 0;) {
-        struct overrun *overrun = &overruns.items[i];
-        struct stream *stream = overrun->stream;
-        if (stream->completed == overrun->completed && stream_outstanding(stream))
-            continue;
-        if (!overrun->moved) {
-            overrun->moved = clock_now();
-            stream->overrun = false;
-        }
-        if (has_caller_from_before(stream, overrun->moved))
-            continue;
-        vector_remove(&overruns, overrun);
-        gate_end_overrun();
-        if (!overruns.count)
-            log_message("work is moving again");
+    asked = clock_now();
+    subject = stream;
+    if (stream->life != STREAM_FREE && !stream->closing && !streams_captures &&
+        !hold_applies(false) && !gate_is_exiting()) {
+        DRIVER_RELAXED;
+        driver.context_set(stream->record->context);
+        ask(stream, stream->life == STREAM_LIVE && !stream->owner);
+        driver.context_set(0);
+    }
+    subject = NULL;
+}
+
+static void log_barrier(void)
+{
+    static bool logged;
+    for (const struct stream *stream = streams_first(); stream && !logged; stream = stream->next) {
+        logged = stream_has_work(stream) && stream->barrier == stream->record->completed + 1;
+        if (logged)
+            log_message("work has been queued behind a kernel that was running when the debugger "
+                        "attached. It cannot start until that kernel ends, so if the kernel waits "
+                        "for it, the job is now deadlocked");
     }
 }
 
@@ -62,16 +96,24 @@ static void run(void *unused)
     (void)unused;
     pthread_mutex_lock(&lock);
     for (;;) {
-        int64_t next = clock_now() + OVERRUN_INTERVAL;
-        while (rounds_done == rounds_wanted && !overruns.count)
-            pthread_cond_wait(&changed, &lock);
-        while (rounds_done == rounds_wanted && condition_wait(&changed, &lock, next))
-            continue;
+        while (rounds_done == rounds_wanted && clock_now() < barrier_check_due) {
+            if (barrier_check_due == NEVER)
+                pthread_cond_wait(&changed, &lock);
+            else
+                condition_wait(&changed, &lock, barrier_check_due);
+        }
         uint64_t round = rounds_wanted;
+        bool checks_barrier = clock_now() >= barrier_check_due;
+        barrier_check_due = checks_barrier ? NEVER : barrier_check_due;
         pthread_mutex_unlock(&lock);
-        markers_check_all(NULL);
+        for (struct stream *stream = streams_first(); stream; stream = stream->next) {
+            markers_read(stream);
+            if (stream_is_busy(stream) && !is_being_added_to(stream))
+                poll_stream(stream);
+        }
+        if (checks_barrier)
+            log_barrier();
         pthread_mutex_lock(&lock);
-        review_overruns();
         rounds_done = round;
         pthread_cond_broadcast(&changed);
     }
@@ -80,24 +122,43 @@ static void run(void *unused)
 static bool wake(void)
 {
     started = started || worker_start("warpspy-poller", run, NULL, NULL);
-    rounds_wanted++;
     pthread_cond_broadcast(&changed);
     return started;
 }
 
 void poller_refresh(int64_t deadline)
 {
+    bool any_busy = false;
+    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
+        markers_read(stream);
+        any_busy |= stream_is_busy(stream);
+    }
     LOCKED(&lock);
-    if (!wake())
+    if (!any_busy || (subject && !poller_is_asking(NULL)) || !wake())
         return;
-    uint64_t round = rounds_wanted;
+    uint64_t round = ++rounds_wanted;
     while (rounds_done < round && condition_wait(&changed, &lock, deadline))
         continue;
 }
 
-void poller_watch_overrun(struct stream *stream)
+void poller_watch_barrier(void)
+{
+    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
+        bool has_work = stream_has_work(stream);
+        stream->barrier = has_work ? stream->record->completed + 1 : 0;
+        barrier_stands |= has_work;
+    }
+}
+
+RARE static void schedule_barrier_check(void)
 {
     LOCKED(&lock);
-    if (!wake() || !vector_append(&overruns, (struct overrun){stream, stream->completed, 0}))
-        gate_end_overrun();
+    barrier_check_due = clock_now() + BARRIER_PATIENCE;
+    wake();
+}
+
+void poller_check_barrier(void)
+{
+    if (barrier_stands && atomic_exchange(&barrier_stands, false))
+        schedule_barrier_check();
 }

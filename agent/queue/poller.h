@@ -1,11 +1,26 @@
-/* A thread that asks the driver how far the streams have run, on behalf of threads that must not
- * get stuck in it. It starts on first use. Any thread. */
+/* Markers say nothing of a stream's last calls, so the driver is asked whether those have run. It
+ * can block such a question, so a thread of its own asks, which starts on first use. Any thread. */
 #pragma once
 
 #include "agent/queue/streams.h"
 
-/* Asks for a round of queries, and waits for it until `deadline`. */
+/* Reads every stream's markers, asks for a round of questions, and waits for it until `deadline`.
+ */
 void poller_refresh(int64_t deadline);
 
-/* Ends the stream's overrun, and the attach that goes with it, once its queue has room again. */
-void poller_watch_overrun(struct stream *stream);
+/* Whether a question about `stream`, or with NULL any, is under way, and has not been stuck for
+ * half a second. */
+bool poller_is_asking(const struct stream *stream);
+
+/* After a change that keeps the poller from asking: waits until that is false. */
+void poller_await_question(const struct stream *stream);
+
+/* On a thread that is in a call about the stream: asks the driver, and returns its answer. */
+int poller_ask_directly(struct stream *stream);
+
+/* At an attach. What is queued from now on will wait for the work that is in flight, and the first
+ * time that this is seen to happen, it is logged. */
+void poller_watch_barrier(void);
+
+/* After the program has queued work. */
+void poller_check_barrier(void);

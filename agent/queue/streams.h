@@ -1,38 +1,36 @@
-/* How much work each stream may still have queued. Records are never freed, and positions only
- * grow, also when a record passes to another stream. Any thread, unless a function takes one. */
+/* How much work each stream may still have queued. Records are never freed. Any thread, unless a
+ * function takes one. */
 #pragma once
 
+#include "agent/queue/words.h"
 #include "agent/record/threads.h"
 
-/* Work is weighed in fractions of an entry of the driver's queue (docs/driver.md). */
-enum {
-    QUEUE_ENTRY = 16,
-    QUEUE_BUDGET = 1000 * QUEUE_ENTRY,
-    QUEUE_HEAVIEST = QUEUE_BUDGET / 3, /* the driver took three launches of the heaviest graph */
-    QUEUE_HOST_FUNCTION = 19 * QUEUE_ENTRY,
-    QUEUE_LAUNCH_BYTES = 1650, /* besides its arguments */
+/* What a call can take in the driver, each of which fills by itself (docs/driver.md). */
+enum load {
+    LOAD_ENTRIES, /* of the kernels' queue */
+    LOAD_BYTES,   /* likewise */
+    LOAD_UPLOADS, /* entries of the copy engines' queues */
+    LOAD_DOWNLOADS,
+    LOAD_KINDS,
 };
-
-/* The queue also has 4 MiB for its 1,024 entries, and data grows by a twenty-fifth in it. */
-static inline uint32_t queue_weight_of_bytes(size_t size)
-{
-    enum {
-        BYTES_AN_ENTRY = 4096,
-        GROWTH = 25
-    };
-    size_t weight = (size + size / GROWTH) * QUEUE_ENTRY / BYTES_AN_ENTRY + 1;
-    return weight < QUEUE_ENTRY ? QUEUE_ENTRY : (uint32_t)weight;
-}
 
 /* One call's demand on a stream. */
 struct work {
-    uint32_t weight;
-    uint32_t launches; /* 1 for a kernel, 2 for a graph: only "more than one" matters */
-    bool overlaps;     /* a programmatic dependent launch: nothing may come just before it */
-    bool copies;
+    uint32_t load[LOAD_KINDS]; /* what it takes for certain */
+    uint32_t launches;         /* 1 for a kernel, 2 for a graph: only "more than one" matters */
+    bool only_orders;          /* an event's record, or a wait for one that has a known place */
+    bool overlaps;             /* a programmatic dependent launch */
     bool calls_host;
     bool ignored; /* by the watchdog */
 };
+
+static inline bool work_takes_room(const struct work *work)
+{
+    bool any = false;
+    for (size_t kind = 0; kind < LOAD_KINDS; kind++)
+        any |= work->load[kind] != 0;
+    return any;
+}
 
 struct stream_point {
     uint64_t position;
@@ -42,132 +40,101 @@ struct stream_point {
 enum stream_life {
     STREAM_FREE,
     STREAM_LIVE,
-    STREAM_ABANDONED, /* destroyed, or its thread has ended; markers may still be pending */
-    STREAM_CLOSING,   /* its context is being destroyed: no driver call may name it */
+    STREAM_DESTROYED, /* its work may still be running */
 };
 
-/* A marker costs as much as a launch, so they are only as close as the work is slow. The values are
- * their spacing. */
-enum stream_pace {
-    STREAM_SLOW = 4 * QUEUE_ENTRY, /* it would look stuck between markers further apart */
-    STREAM_STEADY = 64 * QUEUE_ENTRY,
-    STREAM_BRISK = 320 * QUEUE_ENTRY, /* the calls come fast, and the GPU keeps up with them */
-};
-
-/* Work is quick when less than this passes from one marker or synchronization to the next. */
-#define STREAM_QUICK (100 * MILLISECOND)
-
-enum stream_last {
-    STREAM_LAST_OTHER,
-    STREAM_LAST_KERNEL,
-    STREAM_LAST_HOST_FUNCTION,
-};
-
-/* A locked addition would be a tenth of a hook. So the first two threads to launch a kernel, which
- * in PyTorch run the forward and the backward pass, each count in a share of their own. */
 enum {
-    STREAM_COMMON_SHARE = 0,
-    STREAM_SHARES = 3,
+    MARKER_SPACING = 64, /* calls */
+    MARKER_LIMIT = 128,  /* pending in one stream */
 };
 
-/* What every launch touches comes first, and fills one cache line. */
-struct stream {
-    _Alignas(CACHE_LINE) _Atomic uint64_t shares[STREAM_SHARES]; /* of stream_submitted() */
+/* See markers.h. */
+struct marker {
+    _Atomic uint64_t position;
     _Atomic uint64_t launches;
-    _Atomic uint64_t completed;  /* a lower bound */
-    _Atomic uint64_t checkpoint; /* work that ends past this takes pacing's slow path */
-    _Atomic int64_t latest;      /* the time of the last call that came to add work */
-    _Atomic uint8_t life;        /* enum stream_life */
-    _Atomic uint8_t last;        /* enum stream_last */
+    _Atomic int64_t time;
+    _Atomic uint64_t load[LOAD_KINDS];
+};
 
-    _Atomic word handle;
-    _Atomic word context;
-    _Atomic uint32_t owner; /* the thread, for a per-thread stream; else 0 */
-    atomic_int device;
+struct stream {
+    struct record_stream *record;
+    _Atomic uint64_t work_end; /* the position of its last call that does more than order */
+    _Atomic uint64_t launches;
+    _Atomic uint64_t marker_due; /* the position */
+    _Atomic int64_t latest;      /* the time of that last call */
+    _Atomic enum stream_life life;
+    _Atomic uint32_t owner;   /* the thread, for a per-thread stream; else 0 */
+    atomic_bool ends_in_host; /* no GPU work has followed its last host function */
+    atomic_bool blocking;     /* it is ordered with the legacy default stream */
+    atomic_bool capturing;    /* a capture began here */
+    atomic_bool closing;      /* it or its context is being destroyed: no driver call may name it */
+    _Atomic uint64_t load[LOAD_KINDS];
+
     struct stream *next;
+    uint32_t index;
+    atomic_int device; /* -1 when unknown */
     _Atomic uint64_t completed_launches;
-    _Atomic uint64_t drained; /* `completed` when it last had nothing queued */
+    _Atomic int64_t noticed; /* when it last moved, at the latest */
     _Atomic uint64_t ignored_until;
-    _Atomic int64_t progress;  /* when it last moved, at the earliest */
-    _Atomic int64_t seen_busy; /* when the driver last said that it had work */
-    atomic_bool copies;
-    atomic_bool capturing; /* a capture began here */
-    atomic_bool overrun;   /* pacing has given up holding its callers */
-    _Atomic enum stream_pace pace;
-    _Atomic uint64_t quick_waits; /* how many of the program's, in a row, found the work quick */
+    _Atomic uint64_t host_runs; /* runs of host functions that have not begun */
+    _Atomic uint64_t
+        let_through_at;       /* `completed` plus 1, when pacing gave up holding its callers */
+    _Atomic uint64_t barrier; /* `completed` plus 1, when it had work at an attach */
 
-    pthread_mutex_t lock; /* for the rest, and for the agent's driver calls on this stream */
-    _Atomic int64_t errand_began; /* see quiet.h */
-    struct marker *oldest;
-    struct marker *newest;
-    struct marker *spare;
-    uint32_t pending;
-    _Atomic uint64_t marked;          /* the newest marker's position */
-    _Atomic uint64_t window_launches; /* `launches` at the oldest pending marker; else 0 */
+    _Atomic uint64_t *_Atomic word; /* NULL: its markers are never written */
+    _Atomic word device_word;
+    atomic_flag marking;
+    _Atomic uint64_t markers_placed;
+    _Atomic uint64_t markers_passed;
+    struct marker markers[MARKER_LIMIT];
 };
 
 /* The record for a handle as the calling thread means it, or NULL: when there is none and `create`
- * is false, or with over 1,024 streams. Every function here accepts NULL. */
-struct stream *stream_find(struct thread *thread, word handle, bool create);
+ * is false, or with over 1,024 streams. */
+struct stream *stream_find(const struct thread *thread, word handle, bool create);
 
-/* The same without `create`. Within an era, the handle that the thread used last is taken to mean
- * what it did, which spares a default stream the question which context is current. */
-struct stream *stream_find_again(struct thread *thread, word handle);
-
-/* In a new era, and when another context may have become the thread's current one. */
-static inline void stream_forget_last(struct thread *thread)
-{
-    thread->last_stream = NULL;
-}
-
-/* The list of all records, through `next`. */
+/* The list of all records, through `next`; and whether some work has had to go without one. */
 struct stream *streams_first(void);
-size_t streams_count(void);
-extern atomic_int streams_copying; /* how many of them have `copies` set */
+bool streams_are_all_known(void);
+void streams_note_unknown(void);
 
-/* The position at which the work counted so far ends. */
-static inline uint64_t stream_submitted(const struct stream *stream)
+/* Whether more than one context has had a stream. */
+bool streams_span_contexts(void);
+
+static inline bool stream_is_busy(const struct stream *stream)
 {
-    _Static_assert(STREAM_SHARES == 3, "a loop over atomics is not unrolled");
-    return stream->shares[0] + stream->shares[1] + stream->shares[2];
+    uint64_t completed = stream->record->completed;
+    return stream->record->submitted != completed;
 }
 
-static inline uint64_t stream_outstanding(const struct stream *stream)
+/* Whether it may still have something to run, other than events. */
+static inline bool stream_has_work(const struct stream *stream)
 {
-    uint64_t completed = stream->completed;
-    return stream_submitted(stream) - completed;
+    return stream->work_end > stream->record->completed;
 }
-
-/* For a thread that launches a kernel. Gives it a share of its own, if one is left. */
-void streams_offer_share(struct thread *thread);
 
 /* After the driver has taken the work, so that a query that finds the stream idle covers all that
- * was counted before it. */
-void stream_count(const struct thread *thread, struct stream *stream, const struct work *work);
-
-/* The same after a brief call, for a caller that read stream_submitted() just `before` it. */
-void stream_count_from(const struct thread *thread, struct stream *stream, const struct work *work,
-                       uint64_t before);
+ * was counted before it. Returns its position. */
+uint64_t stream_count(struct stream *stream, const struct work *work, int64_t time);
 
 struct stream_point stream_end(const struct stream *stream);
-void stream_reached(struct stream *stream, struct stream_point point);
 
-void streams_thread_ended(uint32_t id);
+/* It got there at `earliest` or later. Returns whether that is news. */
+bool stream_reached(struct stream *stream, struct stream_point point, int64_t earliest);
 
-/* While any capture is open, other threads' streams must not be queried. Setting waits for a query
- * that is under way. */
+/* Around the destruction of `context`, or with 0 the primary one on `device`. */
+void streams_begin_closing(word context, int device);
+void streams_end_closing(word context, int device, bool destroyed);
+
+/* While any capture is open, the agent asks the driver about no other thread's stream. `stream`
+ * may be NULL. */
 void stream_set_capturing(struct stream *stream, bool capturing);
 extern atomic_uint streams_captures;
-bool streams_exclude_capture(void);
-void streams_allow_capture(void);
 
 /* Whether work sent to `handle` now would be recorded into a graph instead of run. */
 static inline bool stream_is_capturing(word handle)
 {
     int status = 0;
-    return atomic_load_explicit(&streams_captures, memory_order_relaxed) &&
+    return streams_captures &&
            (driver.stream_capturing(handle, &status) != DRIVER_SUCCESS || status != 0);
 }
-
-/* Adds the streams with unfinished work; those seen busy from `since` on count as confirmed. */
-void streams_describe(struct snapshot *snapshot, int64_t since);

@@ -1,15 +1,16 @@
 #include "agent/record/allocations.h"
 
-#include "agent/record/threads.h"
+#include <stdatomic.h>
+#include <string.h>
+
 #include "base/scope.h"
+#include "base/table.h"
 
 enum {
-    BUCKETS = 2048,
-    ALLOCATION_LIMIT = 16384,
+    ALLOCATION_LIMIT = 16384
 };
 
 struct allocation {
-    struct allocation *next;
     uint64_t address;
     uint64_t size;
     uint64_t number;
@@ -17,17 +18,8 @@ struct allocation {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct allocation *buckets[BUCKETS];
-static size_t count;
+static struct table allocations; /* by address */
 static _Atomic uint64_t made;
-
-static struct allocation **link_to(uint64_t address)
-{
-    struct allocation **link = &buckets[handle_hash(address) % BUCKETS];
-    while (*link && (*link)->address != address)
-        link = &(*link)->next;
-    return link;
-}
 
 uint64_t allocations_made(void)
 {
@@ -37,25 +29,21 @@ uint64_t allocations_made(void)
 void allocation_add(uint64_t address, uint64_t size, const char *call)
 {
     LOCKED(&lock);
-    struct allocation **link = link_to(address);
-    if (!*link && count < ALLOCATION_LIMIT) {
-        *link = calloc(1, sizeof **link);
-        count += *link != NULL;
-    }
-    if (*link)
-        **link = (struct allocation){(*link)->next, address, size, ++made, call};
+    free(table_remove(&allocations, address));
+    struct allocation *allocation =
+        allocations.count < ALLOCATION_LIMIT ? malloc(sizeof *allocation) : NULL;
+    if (allocation && table_set(&allocations, address, allocation))
+        *allocation = (struct allocation){address, size, ++made, call};
+    else
+        free(allocation);
 }
 
 void allocation_remove(uint64_t address, uint64_t newest)
 {
     LOCKED(&lock);
-    struct allocation **link = link_to(address);
-    struct allocation *allocation = *link;
-    if (!allocation || allocation->number > newest)
-        return;
-    *link = allocation->next;
-    count--;
-    free(allocation);
+    const struct allocation *allocation = table_get(&allocations, address);
+    if (allocation && allocation->number <= newest)
+        free(table_remove(&allocations, address));
 }
 
 static bool overlaps(const struct allocation *allocation, uint64_t address, uint64_t size)
@@ -81,13 +69,11 @@ static bool is_mentioned(const struct allocation *allocation, const struct snaps
 void allocations_describe(struct snapshot *snapshot)
 {
     LOCKED(&lock);
-    for (size_t i = 0; i < BUCKETS; i++) {
-        for (const struct allocation *item = buckets[i]; item; item = item->next) {
-            struct snapshot_allocation *entry =
-                is_mentioned(item, snapshot) ? vector_push(&snapshot->allocations) : NULL;
-            if (entry)
-                *entry =
-                    (struct snapshot_allocation){item->address, item->size, strdup(item->call)};
-        }
+    table_each (slot, &allocations) {
+        const struct allocation *item = slot->value;
+        if (is_mentioned(item, snapshot))
+            (void)vector_append(
+                &snapshot->allocations,
+                (struct snapshot_allocation){item->address, item->size, strdup(item->call)});
     }
 }

@@ -1,10 +1,16 @@
-/* What launching an executable graph queues, noted when it is instantiated. Any thread. */
+/* What an executable graph holds, noted when it is instantiated. Any thread. */
 #pragma once
 
-#include "agent/queue/streams.h"
+#include "agent/record/threads.h"
+
+struct graph_contents {
+    bool kernels;
+    bool copies;
+    bool ignored; /* it has a kernel that the watchdog ignores */
+};
 
 void graph_add(struct thread *thread, word executable, word handle);
 void graph_remove(word executable);
 
 /* Also counts the graph's collectives. */
-struct work graph_launched(word executable);
+struct graph_contents graph_launched(word executable);

@@ -1,29 +1,21 @@
 #include "agent/record/kernels.h"
 
-#include "agent/queue/streams.h"
-#include "agent/runtime/era.h"
+#include <string.h>
+
 #include "agent/runtime/settings.h"
 #include "base/scope.h"
 #include "cubin/location.h"
+#include "snapshot/nccl.h"
 
 enum {
-    NAME_BUCKETS = 1024,
-    HANDLE_SLOTS = 4096,
-    NAME_BYTES_LIMIT = 4 << 20, /* a job that compiles kernels for ever gets no more names */
     PARAMETER_LIMIT = 8192,
+    HANDLE_LIMIT = 16384, /* that one thread remembers */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct kernel *by_name[NAME_BUCKETS];
-static size_t name_bytes;
-static _Atomic uint64_t epoch = 1;
-static struct handle_slot {
-    word handle;
-    uint64_t epoch;
-    struct kernel *kernel;
-} by_handle[HANDLE_SLOTS];
-
-static struct kernel unknown = {.weight = QUEUE_ENTRY};
+static struct table kernels; /* by name and size of arguments */
+static _Atomic uint64_t epoch;
+static struct kernel unknown = {.launched = true};
 
 bool kernel_is_ignored(const char *name)
 {
@@ -34,53 +26,28 @@ bool kernel_is_ignored(const char *name)
     return false;
 }
 
-static size_t bucket_of(const char *name)
+static struct kernel *intern(const char *name, uint32_t argument_bytes)
 {
-    size_t hash = 0;
-    for (; name && *name; name++)
-        hash = hash * 31 + (unsigned char)*name;
-    return hash % NAME_BUCKETS;
-}
-
-static bool is_same(const struct kernel *kernel, const char *name, uint32_t weight)
-{
-    return kernel->weight == weight &&
-           (name && kernel->name ? strcmp(name, kernel->name) == 0 : name == kernel->name);
-}
-
-static struct kernel *search(const char *name, uint32_t weight)
-{
-    struct kernel *kernel = by_name[bucket_of(name)];
-    while (kernel && !is_same(kernel, name, weight))
-        kernel = kernel->next;
-    return kernel;
-}
-
-static struct kernel *intern(const char *name, uint32_t weight, bool ignored)
-{
-    struct kernel *kernel = search(name, weight);
-    if (!kernel && name_bytes > NAME_BYTES_LIMIT) {
-        name = NULL;
-        kernel = search(name, weight);
-    }
+    record_offset text = store_text(name);
+    uint64_t key = (uint64_t)argument_bytes << 32 | text;
+    bool ignored = text && kernel_is_ignored(name);
+    LOCKED(&lock);
+    struct kernel *kernel = table_get(&kernels, key);
     if (kernel)
         return kernel;
-    size_t size = name ? strlen(name) + 1 : 0;
-    kernel = calloc(1, sizeof *kernel + size);
-    if (!kernel)
+    kernel = malloc(sizeof *kernel);
+    if (!kernel || !table_set(&kernels, key, kernel)) {
+        free(kernel);
         return &unknown;
-    name_bytes += sizeof *kernel + size;
-    kernel->name = name ? memcpy(kernel + 1, name, size) : NULL;
-    kernel->weight = weight;
-    kernel->ignored = name && ignored;
-    kernel->collective = name && (strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel") ||
-                                  strstr(name, "ncclSym"));
-    kernel->next = by_name[bucket_of(name)];
-    by_name[bucket_of(name)] = kernel;
+    }
+    *kernel = (struct kernel){.name = text,
+                              .argument_bytes = argument_bytes,
+                              .ignored = ignored,
+                              .collective = text && nccl_is_kernel(name)};
     return kernel;
 }
 
-static size_t argument_bytes(word handle, int (*parameter)(word, size_t, size_t *, size_t *))
+static uint32_t argument_bytes(word handle, int (*parameter)(word, size_t, size_t *, size_t *))
 {
     size_t end = 0;
     size_t offset = 0;
@@ -88,105 +55,46 @@ static size_t argument_bytes(word handle, int (*parameter)(word, size_t, size_t 
     for (size_t i = 0;
          i < PARAMETER_LIMIT && parameter(handle, i, &offset, &size) == DRIVER_SUCCESS; i++)
         end = MAXIMUM(end, offset + size);
-    return end;
+    return (uint32_t)end;
 }
 
-static struct handle_slot *slot_of(word handle)
-{
-    return &by_handle[handle_hash(handle) % HANDLE_SLOTS];
-}
-
-RARE static struct kernel *recall(word handle, uint64_t now)
-{
-    LOCKED(&lock);
-    const struct handle_slot *slot = slot_of(handle);
-    return slot->handle == handle && slot->epoch == now ? slot->kernel : NULL;
-}
-
-RARE static struct kernel *learn(word handle, uint64_t now)
-{
-    const char *name = NULL;
-    size_t bytes = 0;
-    if (!handle)
-        return &unknown;
-    if (driver.function_name(&name, handle) == DRIVER_SUCCESS)
-        bytes = argument_bytes(handle, driver.function_parameter);
-    else if (driver.kernel_name(&name, handle) == DRIVER_SUCCESS)
-        bytes = argument_bytes(handle, driver.kernel_parameter);
-    else
-        name = NULL;
-    bool ignored = kernel_is_ignored(name);
-
-    LOCKED(&lock);
-    struct kernel *kernel =
-        intern(name, queue_weight_of_bytes(bytes + QUEUE_LAUNCH_BYTES), ignored);
-    *slot_of(handle) = (struct handle_slot){handle, now, kernel};
-    return kernel;
-}
-
-static uint16_t *pair_of(struct thread *thread, word handle)
-{
-    return thread->kernels.places[handle_hash(handle) % THREAD_KERNEL_CACHE];
-}
-
-const struct cached_kernel *kernel_cached(struct thread *thread, word handle)
-{
-    const uint16_t *pair = pair_of(thread, handle);
-    const struct cached_kernel *cached = &thread->kernels.entries[pair[0]];
-    if (!SELDOM(cached->handle != handle))
-        return cached;
-    cached = &thread->kernels.entries[pair[1]];
-    return cached->handle == handle ? cached : NULL;
-}
-
-/* A full pair loses its older entry. */
-static void remember(struct thread *thread, struct cached_kernel cached)
-{
-    uint16_t *pair = pair_of(thread, cached.handle);
-    uint16_t place = pair[1] ? pair[1] : ++thread->kernels.last_place;
-    pair[1] = pair[0];
-    pair[0] = place;
-    thread->kernels.entries[place] = cached;
-}
-
-void kernels_refresh(struct thread *thread)
+RARE static struct kernel *learn(struct thread *thread, word handle)
 {
     uint64_t now = epoch;
-    if (thread->kernel_epoch != now) {
-        memset(&thread->kernels, 0, sizeof thread->kernels);
-        thread->kernel_epoch = now;
-    }
+    if (thread->kernels_epoch != now || thread->kernels.count == HANDLE_LIMIT)
+        table_deinit(&thread->kernels);
+    thread->kernels_epoch = now;
+    const char *name = NULL;
+    struct kernel *kernel = &unknown;
+    if (handle && driver.function_name(&name, handle) == DRIVER_SUCCESS)
+        kernel = intern(name, argument_bytes(handle, driver.function_parameter));
+    else if (handle && driver.kernel_name(&name, handle) == DRIVER_SUCCESS)
+        kernel = intern(name, argument_bytes(handle, driver.kernel_parameter));
+    (void)table_set(&thread->kernels, handle, kernel);
+    return kernel;
 }
 
 struct kernel *kernel_find(struct thread *thread, word handle)
 {
-    kernels_refresh(thread);
-    const struct cached_kernel *cached = kernel_cached(thread, handle);
-    if (cached && cached->kernel)
-        return cached->kernel;
-    struct kernel *kernel = recall(handle, thread->kernel_epoch);
-    kernel = kernel ? kernel : learn(handle, thread->kernel_epoch);
-    bool routine = !kernel->ignored && !kernel->collective && !settings.launch_stacks;
-    remember(thread, (struct cached_kernel){handle, kernel, kernel->name, kernel->weight, routine});
-    return kernel;
+    struct kernel *kernel =
+        thread->kernels_epoch == epoch ? table_get(&thread->kernels, handle) : NULL;
+    return kernel ? kernel : learn(thread, handle);
 }
 
 void kernels_forget_handles(void)
 {
     epoch++;
-    era_end();
 }
 
 void kernels_describe(struct snapshot *snapshot)
 {
     LOCKED(&lock);
-    for (size_t i = 0; i < NAME_BUCKETS; i++) {
-        for (const struct kernel *kernel = by_name[i]; kernel; kernel = kernel->next) {
-            uint64_t launches = kernel->collective_launches;
-            struct snapshot_collective *entry =
-                launches ? vector_push(&snapshot->collectives) : NULL;
-            if (entry)
-                *entry = (struct snapshot_collective){strdup(kernel->name), launches};
-        }
+    table_each (slot, &kernels) {
+        const struct kernel *kernel = slot->value;
+        uint64_t launches = kernel->collective_launches;
+        if (launches)
+            (void)vector_append(
+                &snapshot->collectives,
+                (struct snapshot_collective){strdup(record_text(store, kernel->name)), launches});
     }
 }

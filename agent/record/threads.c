@@ -1,14 +1,16 @@
 #include "agent/record/threads.h"
 
-#include <stdio.h>
 #include <sys/syscall.h>
 
-#include "agent/queue/streams.h"
-#include "agent/runtime/process.h"
+#include "agent/runtime/settings.h"
+#include "base/clock.h"
 #include "base/scope.h"
 
+#define EXACT_TIME_INTERVAL MILLISECOND
+
 enum {
-    THREAD_LIMIT = 4096
+    THREAD_LIMIT = 4096,
+    EXACT_TIME_BURST = 64,
 };
 
 THREAD_LOCAL struct thread *this_thread;
@@ -17,29 +19,39 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct thread *_Atomic first;
 static size_t count;
 static pthread_key_t ending;
+static atomic_bool some_unknown;
 
 struct thread *threads_first(void)
 {
     return first;
 }
 
-static void retire(void *record)
+bool threads_are_all_known(void)
 {
-    struct thread *thread = record;
-    streams_thread_ended(thread->id);
+    return !some_unknown;
+}
+
+static void retire(void *argument)
+{
+    struct thread *thread = argument;
     this_thread = NULL;
     thread_leave(thread);
-    thread->id = 0;
+    thread->has_queued = false;
+    thread->launches = 0;
+    thread->record->id = 0;
 }
 
 static struct thread *create(void)
 {
     if (count == THREAD_LIMIT || (count == 0 && pthread_key_create(&ending, retire) != 0))
         return NULL;
-    struct thread *thread = aligned_alloc(CACHE_LINE, sizeof *thread);
+    struct record_thread *record = store_allocate(sizeof *record);
+    struct thread *thread = record ? calloc(1, sizeof *thread) : NULL;
     if (!thread)
         return NULL;
-    memset(thread, 0, sizeof *thread);
+    record->next = store->threads;
+    store->threads = store_offset(record);
+    thread->record = record;
     thread->next = first;
     first = thread;
     count++;
@@ -50,42 +62,44 @@ RARE struct thread *thread_adopt(void)
 {
     LOCKED(&lock);
     struct thread *thread = first;
-    while (thread && thread->id)
+    while (thread && thread->record->id)
         thread = thread->next;
     if (!thread)
         thread = create();
-    if (!thread)
+    if (!thread) {
+        some_unknown = true;
         return NULL;
-    thread->id = (uint32_t)syscall(SYS_gettid);
-    journal_pass_to(&thread->launches, thread->id);
-    stream_forget_last(thread);
+    }
+    thread->record->id = (uint32_t)syscall(SYS_gettid);
     pthread_setspecific(ending, thread);
     this_thread = thread;
     return thread;
 }
 
-static char *name_of(uint32_t id)
+/* The exact clock would be half of what a launch's hook costs. So a thread reads it for a burst of
+ * calls and then once a millisecond, and otherwise makes do with the kernel's last tick. */
+static int64_t read_time(struct thread *thread)
 {
-    char path[sizeof "/proc/self/task/4294967295/comm"];
-    (void)snprintf(path, sizeof path, "/proc/self/task/%u/comm", id);
-    return process_read_text(path);
+    int64_t tick = clock_read(CLOCK_MONOTONIC_COARSE);
+    if (thread->exact_times_used >= tick && !settings.exact_times)
+        return MAXIMUM(tick, thread->record->since + 1);
+    thread->exact_times_used =
+        MAXIMUM(thread->exact_times_used, tick - EXACT_TIME_BURST * EXACT_TIME_INTERVAL) +
+        EXACT_TIME_INTERVAL;
+    return clock_now();
 }
 
-void threads_describe(struct snapshot *snapshot)
+void thread_enter(struct thread *thread, record_offset call, word stream)
 {
-    for (const struct thread *thread = first; thread; thread = thread->next) {
-        const char *name = thread->call;
-        struct snapshot_call *call = name ? vector_push(&snapshot->calls) : NULL;
-        if (!call)
-            continue;
-        *call = (struct snapshot_call){
-            .thread = thread->id,
-            .thread_name = name_of(thread->id),
-            .call = strdup(name),
-            .since = clock_to_wall(thread->since),
-            .stream = thread->stream,
-            .event = thread->event,
-            .held = thread->held,
-        };
-    }
+    store_note(&thread->record->since, read_time(thread));
+    store_note(&thread->record->stream, stream);
+    store_note(&thread->record->call, call);
+}
+
+void thread_leave(struct thread *thread)
+{
+    store_note(&thread->waits_for, WAITS_FOR_NOTHING);
+    store_note(&thread->in_driver, false);
+    store_note(&thread->adds_work, false);
+    store_note(&thread->record->call, 0);
 }

@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 
-#include "agent/hooks/lookup.h"
+#include "agent/runtime/loader.h"
 #include "agent/runtime/worker.h"
 
-LAUNCH_DATA struct driver driver;
+struct driver driver;
 
 static int unsupported(void)
 {
@@ -16,7 +16,7 @@ void *driver_symbol(const char *name)
 {
     /* The reference is kept, so that pointers into the driver outlive the program's dlclose. */
     void *library = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
-    void *symbol = library ? lookup_real(library, name) : NULL;
+    void *symbol = library ? loader_find(library, name) : NULL;
     if (!symbol)
         dlerror();
     return symbol;

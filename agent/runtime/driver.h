@@ -36,8 +36,13 @@ enum {
     DRIVER_EVENT_NO_TIMING = 2,
     DRIVER_CAPTURE_RELAXED = 2,
     DRIVER_POINTER_MEMORY_TYPE = 2,
+    DRIVER_HOST_DEVICE_MAP = 2,
+    DRIVER_DEVICE_SM_COUNT = 16,
     DRIVER_DEVICE_PCI_BUS = 33,
     DRIVER_DEVICE_PCI_DEVICE = 34,
+    DRIVER_DEVICE_THREADS_PER_SM = 39,
+    DRIVER_DEVICE_MAJOR = 75,
+    DRIVER_DEVICE_MINOR = 76,
     DRIVER_DEVICE_SHARED_PER_SM = 81,
     DRIVER_DEVICE_REGISTERS_PER_SM = 82,
     DRIVER_DEVICE_BLOCKS_PER_SM = 106,
@@ -52,13 +57,16 @@ enum {
     X(device_attribute, cuDeviceGetAttribute, (int *, int, int))                                  \
     X(stream_create, cuStreamCreate, (word *, unsigned))                                          \
     X(stream_context, cuStreamGetCtx, (word, word *))                                             \
+    X(stream_flags, cuStreamGetFlags, (word, unsigned *))                                         \
+    X(stream_write, cuStreamWriteValue64_v2, (word, word, uint64_t, unsigned))                    \
+    X(host_register, cuMemHostRegister_v2, (void *, size_t, unsigned))                            \
+    X(host_device_pointer, cuMemHostGetDevicePointer_v2, (word *, void *, unsigned))              \
+    X(primary_state, cuDevicePrimaryCtxGetState, (int, unsigned *, int *))                        \
+    X(device_name, cuDeviceGetName, (char *, int, int))                                           \
     X(stream_query, cuStreamQuery, (word))                                                        \
     X(stream_synchronize, cuStreamSynchronize, (word))                                            \
     X(stream_capturing, cuStreamIsCapturing, (word, int *))                                       \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int *))                          \
-    X(event_create, cuEventCreate, (word *, unsigned))                                            \
-    X(event_record, cuEventRecord, (word, word))                                                  \
-    X(event_query, cuEventQuery, (word))                                                          \
     X(function_name, cuFuncGetName, (const char **, word))                                        \
     X(function_parameter, cuFuncGetParamInfo, (word, size_t, size_t *, size_t *))                 \
     X(kernel_name, cuKernelGetName, (const char **, word))                                        \

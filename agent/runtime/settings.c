@@ -14,7 +14,7 @@ enum {
     MOST_CONNECTIONS = 32,
 };
 
-LAUNCH_DATA struct settings settings;
+struct settings settings;
 
 /* The paths that the program was started with, as given and as resolved then. */
 static struct {
@@ -129,6 +129,8 @@ void settings_read(void)
     settings.pacing_bound = read_number(VARIABLE_PACING_BOUND);
     settings.attach_limit = (uint64_t)read_number(VARIABLE_ATTACH_LIMIT);
     settings.connections = read_connections();
+    const char *blocking = value_of("CUDA_LAUNCH_BLOCKING");
+    settings.launch_blocking = blocking && !parse_is_word(blocking, "0");
     read_debugging();
     settings.watchdog = read_number(VARIABLE_WATCHDOG);
     settings.ignored = read_value(VARIABLE_WATCHDOG_IGNORE).locations;

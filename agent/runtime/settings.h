@@ -29,6 +29,7 @@ struct settings {
     bool keep_arguments;
     bool launch_stacks;
     bool exact_times;
+    bool launch_blocking; /* CUDA_LAUNCH_BLOCKING */
 };
 
 extern struct settings settings;

@@ -4,6 +4,7 @@
 
 #include "agent/record/history.h"
 #include "agent/runtime/events.h"
+#include "base/clock.h"
 #include "snapshot/json.h"
 
 #define LAUNCH_INTERVAL (50 * MILLISECOND)
@@ -13,7 +14,7 @@ static uint64_t cursor;
 static void append_launches(const launch_list *launches, event_list *events)
 {
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    history_copy_launches(launches, &snapshot);
+    history_describe_launches(launches, &snapshot);
     SCOPED_JSON json_object *list = snapshot_launches_json(&snapshot);
     for (size_t i = 0; json_length(list) == launches->count && i < launches->count; i++)
         events_append(events, "launch", launches->items[i].time, json_object_get(json_at(list, i)));

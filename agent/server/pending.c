@@ -1,10 +1,8 @@
 #include "agent/server/pending.h"
 
-#include <string.h>
-
 #include "agent/control/debugger.h"
 #include "agent/control/stop.h"
-#include "agent/dump/host.h"
+#include "agent/dump/assemble.h"
 #include "agent/gate/gate.h"
 #include "agent/server/methods.h"
 #include "base/clock.h"
@@ -43,10 +41,18 @@ static bool submit(struct pending *pending, const struct method *method, json_ob
     if (queued == QUEUED_LIMIT)
         return fail(error, ERROR_LIMIT, "%d requests are waiting for the driver already",
                     QUEUED_LIMIT);
+    bool forced = false;
+    if (!json_read_boolean(params, "force", &forced, error))
+        return false;
+    if (forced && settings.allow < ALLOW_CONTROL)
+        return fail(error, ERROR_DENIED,
+                    "forcing an attach needs WARPSPY_ALLOW=control, and the job runs with %s",
+                    allow_name(settings.allow));
     pending->request = request_create(method, params, wakeup);
     if (!pending->request)
         return fail_memory(error);
     pending->request->owner = pending->leased ? OWNER_LEASE : pending->connection->number;
+    pending->request->forced = forced;
     pending->request->deadline = pending->deadline;
     pending->connection->may_own = true;
     queued++;
@@ -118,8 +124,8 @@ static void answer_with_snapshot(const struct pending *pending, const struct sna
 static void answer_without_gpu(const struct pending *pending, const char *reason)
 {
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    host_describe(&snapshot, "request");
-    snapshot.unavailable = strdup(reason);
+    snapshot_assemble(&(struct dump_options){.trigger = "request", .unavailable = reason},
+                      &snapshot);
     answer_with_snapshot(pending, &snapshot);
 }
 
@@ -150,9 +156,7 @@ static void answer_overdue(const struct pending *pending)
         error_set(&error, ERROR_TIMEOUT, "timed out: the GPU did not stop");
     else if (gate_state() == GATE_ATTACHING)
         error_set(&error, ERROR_TIMEOUT,
-                  "timed out while attaching, as happens when a thread is blocked on a full launch "
-                  "queue%s; the attach is undone once it ends",
-                  settings.pacing ? "" : " (pacing is off)");
+                  "timed out while attaching; the attach is undone once it ends");
     else
         error_set(&error, ERROR_TIMEOUT, "timed out waiting for the driver");
     if (is_dump(pending))

@@ -6,9 +6,12 @@
 #include "agent/gate/gate.h"
 #include "agent/gpu/readiness.h"
 #include "agent/queue/pacing.h"
+#include "agent/queue/scale.h"
 #include "agent/record/history.h"
 #include "agent/runtime/process.h"
 #include "agent/runtime/settings.h"
+#include "agent/stacks/task.h"
+#include "base/clock.h"
 #include "ipc/message.h"
 #include "snapshot/json.h"
 
@@ -51,8 +54,10 @@ static void add_host(json_object *status)
 {
     struct pacing_counts counts = pacing_counts();
     json_object *pacing = json_set(status, "pacing", json_object_new_object());
-    json_set_boolean(pacing, "enabled", settings.pacing);
-    json_set_seconds(pacing, "bound", settings.pacing_bound);
+    json_set_boolean(pacing, "enabled", pacing_is_on());
+    json_set_text(pacing, "reason", settings.pacing ? scale_obstacle() : NULL);
+    if (settings.pacing_bound != NEVER)
+        json_set_seconds(pacing, "bound", settings.pacing_bound);
     json_set_integer(pacing, "holds", (int64_t)counts.holds);
     json_set_integer(pacing, "overruns", (int64_t)counts.overruns);
 
@@ -62,8 +67,10 @@ static void add_host(json_object *status)
         json_set_seconds(status, "last_launch", clock_to_wall(totals.last));
 
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    threads_describe(&snapshot);
-    streams_describe(&snapshot, clock_now() - RECENTLY);
+    record_describe_calls(store_view(), &snapshot);
+    vector_each (call, &snapshot.calls)
+        call->thread_name = task_name(call->thread);
+    record_describe_streams(store_view(), clock_now() - RECENTLY, &snapshot);
     json_set(status, "calls", snapshot_calls_json(&snapshot));
     json_set(status, "streams", snapshot_streams_json(&snapshot));
 }
@@ -88,8 +95,8 @@ json_object *status_launches_json(size_t limit)
 {
     launch_list launches = {0};
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    history_recent(limit, &launches);
-    history_copy_launches(&launches, &snapshot);
+    record_recent_launches(store, limit, &launches);
+    history_describe_launches(&launches, &snapshot);
     vector_deinit(&launches);
     json_object *result = json_object_new_object();
     json_set_integer(result, "total", (int64_t)history_totals().launches);

@@ -4,25 +4,18 @@
 #include <execinfo.h>
 #include <string.h>
 
-#include "agent/record/threads.h"
+#include "agent/record/store.h"
 #include "base/buffer.h"
 #include "base/scope.h"
+#include "base/table.h"
 
 enum {
     DEPTH_LIMIT = 40,
-    BUCKETS = 256,
     BYTES_LIMIT = 2 << 20,
 };
 
-/* Frames are named at once, since the loader's lock may be held for good by the time of a dump. */
-struct stack {
-    struct stack *next;
-    size_t depth;
-    void *addresses[DEPTH_LIMIT];
-    char *names[DEPTH_LIMIT]; /* NULL for the agent's own frames */
-};
-
-static struct stack *_Atomic buckets[BUCKETS];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct table stacks; /* texts of the record, by the hash of their addresses */
 static atomic_size_t bytes;
 
 char *stack_name_address(const void *address)
@@ -49,45 +42,36 @@ static bool is_ours(const void *address)
            theirs.dli_fbase == ours.dli_fbase;
 }
 
-static struct stack *create(void *const *addresses, size_t depth)
+/* Frames are named at once, since the loader's lock may be held for good by the time of a dump. */
+static record_offset name_frames(void *const *addresses, size_t depth)
 {
-    struct stack *stack = bytes < BYTES_LIMIT ? calloc(1, sizeof *stack) : NULL;
-    if (!stack)
-        return NULL;
-    bytes += sizeof *stack;
-    stack->depth = depth;
+    SCOPED(buffer_deinit) struct buffer text = {0};
     for (size_t i = 0; i < depth; i++) {
-        stack->addresses[i] = addresses[i];
-        stack->names[i] = is_ours(addresses[i]) ? NULL : stack_name_address(addresses[i]);
-        bytes += stack->names[i] ? strlen(stack->names[i]) : 0;
+        SCOPED_FREE char *name = is_ours(addresses[i]) ? NULL : stack_name_address(addresses[i]);
+        if (name)
+            buffer_printf(&text, "%s\n", name);
     }
-    return stack;
+    bytes += text.size + sizeof(struct table_slot);
+    return store_text(buffer_text(&text));
 }
 
-RARE const struct stack *stack_capture(void)
+static record_offset recall(uint64_t key)
+{
+    LOCKED(&lock);
+    return store_offset(table_get(&stacks, key));
+}
+
+RARE record_offset launch_stack_capture(void)
 {
     void *addresses[DEPTH_LIMIT];
     size_t depth = (size_t)backtrace(addresses, DEPTH_LIMIT);
-    size_t hash = 0;
-    for (size_t i = 0; i < depth; i++)
-        hash = handle_hash(hash + (word)addresses[i]);
-    struct stack *_Atomic *bucket = &buckets[hash % BUCKETS];
-    for (const struct stack *known = *bucket; known; known = known->next) {
-        if (known->depth == depth &&
-            memcmp(known->addresses, addresses, depth * sizeof(void *)) == 0)
-            return known;
-    }
-    struct stack *stack = create(addresses, depth);
-    while (stack && !atomic_compare_exchange_weak(bucket, &stack->next, stack))
-        continue;
+    uint64_t key = hash_bytes(addresses, depth * sizeof *addresses);
+    record_offset stack = recall(key);
+    if (stack || bytes >= BYTES_LIMIT)
+        return stack;
+    stack = name_frames(addresses, depth);
+    LOCKED(&lock);
+    if (stack)
+        (void)table_set(&stacks, key, (char *)store + stack);
     return stack;
-}
-
-void stack_describe(const struct stack *stack, struct snapshot_launch *launch)
-{
-    for (size_t i = 0; i < stack->depth; i++) {
-        char **frame = stack->names[i] ? vector_push(&launch->stack) : NULL;
-        if (frame)
-            *frame = strdup(stack->names[i]);
-    }
 }

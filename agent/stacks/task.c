@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "agent/runtime/descriptor.h"
 #include "agent/runtime/process.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -21,6 +22,7 @@ enum {
 
 void task_list(task_ids *ids)
 {
+    SPARING_STANDARD_DESCRIPTORS;
     DIR *folder = opendir("/proc/self/task");
     if (!folder)
         return;
@@ -64,6 +66,13 @@ struct task task_read(uint32_t id)
 char *task_name(uint32_t id)
 {
     return read_file(id, "comm");
+}
+
+bool task_is_the_agents(uint32_t id)
+{
+    static const char prefix[] = "warpspy-";
+    SCOPED_FREE char *name = task_name(id);
+    return name && strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
 uint64_t task_times_blocked(uint32_t id)

@@ -36,6 +36,8 @@ struct task task_read(uint32_t id);
 /* From malloc, or NULL. */
 char *task_name(uint32_t id);
 
+bool task_is_the_agents(uint32_t id);
+
 /* How often it has blocked so far; 0 when that cannot be read. */
 uint64_t task_times_blocked(uint32_t id);
 

@@ -7,7 +7,7 @@ Test(dump, a_full_gpu_is_read_in_batches_and_carries_on)
 {
     begin();
     run("load");
-    run("launch spin grid=1000 block=1024 hold at=0x20");
+    run("hang launch spin grid=1000 block=1024 hold at=0x20");
     const struct snapshot *snapshot = dump();
     cr_assert_eq(snapshot->pid, (uint32_t)job->pid);
     cr_assert_str_eq(snapshot->trigger, "request");
@@ -58,7 +58,7 @@ Test(dump, covers_every_device_that_has_a_context)
     run("start device=2");
     run("launch meet grid=3 hold");
     run("launch quick grid=5 hold stream=1");
-    const struct snapshot *snapshot = dump();
+    const struct snapshot *snapshot = peer_dump(peer, "{'force': true}");
     cr_assert_eq(snapshot->kernels.count, 3);
     size_t warps[4] = {0};
     vector_each (warp, &snapshot->samples.items[0].warps)
@@ -81,9 +81,9 @@ Test(dump, a_graph_replay)
 {
     begin();
     run("capture stream=1");
-    run(HANG " stream=1");
+    run(SPIN " stream=1");
     run("instantiate stream=1");
-    run("graph");
+    run("hang graph");
     cr_assert_str_eq(dump()->kernels.items[0].name, "spin");
     end();
 }
@@ -178,7 +178,7 @@ Test(dump, a_loop_that_synchronizes_moves_between_the_samples)
     begin();
     run("thread repeat 1000000000 launch spin ms=1 + sync");
     job_await(job, run("count kernels") > 0);
-    peer_send(peer, "dump", "{'interval': 600, 'timeout': 1000}");
+    peer_send(peer, "dump", "{'warps': true, 'interval': 600, 'timeout': 1000}");
     job_await(job, run("count getDeviceInfo") > 0);
     uint64_t before = run("count kernels");
     job_await(job, run("count kernels") > before + 10);

@@ -90,8 +90,8 @@ Test(faults, a_store_is_found_before_detaching)
 Test(faults, a_thread_that_was_already_waiting_gets_the_error)
 {
     begin();
-    run("launch spin hold fault=load");
-    run("thread sync");
+    run("thread repeat 1 launch spin hold fault=load + sync");
+    job_await_count(job, "waiting", 1);
     call("attach", "{}");
     run("release");
     assert_at(call("wait", "{}"), "reason", "fault");
@@ -104,7 +104,7 @@ Test(faults, between_the_samples_of_a_dump_nobody_has_to_continue)
 {
     begin();
     run("launch spin hold fault=load");
-    int64_t request = peer_send(peer, "dump", "{'samples': 8, 'interval': 0.2}");
+    int64_t request = peer_send(peer, "dump", "{'force': true, 'samples': 8, 'interval': 0.2}");
     job_await(job, run("count resumeDevice") > 0);
     run("release");
     cr_assert_not_null(json_get(peer_reply(peer, request), "result"));
@@ -135,8 +135,8 @@ Test(faults, an_old_exception_is_not_reported_again)
     begin("WARPSPY_CATCH_FAULTS=1", "WARPSPY_LEASE=50ms");
     run("launch quick fault=load");
     cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
-    peer_dump(peer, "{}");
-    peer_dump(peer, "{}");
+    peer_dump(peer, "{'warps': true}");
+    peer_dump(peer, "{'warps': true}");
     cr_assert_eq(job_files(job, REPORTS, NULL), 1);
     run("close reset");
     run("start");
@@ -158,8 +158,8 @@ Test(faults, after_a_reset_the_next_one_is_caught_and_has_its_own_code)
 Test(faults, one_during_the_creation_of_another_context_is_not_lost)
 {
     begin("STANDIN_DEVICES=2", "WARPSPY_LEASE=50ms");
-    run("launch spin hold fault=load");
     call("attach", "{}");
+    run("launch spin hold fault=load");
     run("stall cuCtxCreate");
     run("thread create device=1");
     job_await_count(job, "stalled", 1);

@@ -71,7 +71,7 @@ Test(files, relative_paths_are_from_where_the_program_started)
 /* Only the CLI's verdict gives the address that the stream waits on. */
 static void check_verdict_is_logged(void)
 {
-    run("wait-value stream=1");
+    run("hang wait-value stream=1");
     json_object *report = job_cli(job, "dump", "--json").json;
     ask_for_report();
     job_await_log(job, "cannot save");

@@ -18,7 +18,7 @@ void begin_with(const char *const *variables)
 
 const struct snapshot *dump(void)
 {
-    const struct snapshot *snapshot = peer_dump(peer, "{'interval': 0.001}");
+    const struct snapshot *snapshot = peer_dump(peer, "{'interval': 0.001, 'warps': true}");
     cr_assert_null(snapshot->unavailable, "%s\n%s", snapshot->unavailable, job_log(job));
     cr_assert_gt(snapshot->samples.count, 0);
     return snapshot;

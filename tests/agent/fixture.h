@@ -10,7 +10,10 @@
 #include "tests/support/peer.h"
 
 /* Two blocks of two warps that spin at spin+0x20 until "release". */
-#define HANG "launch spin grid=2 block=64 hold at=0x20"
+#define SPIN "launch spin grid=2 block=64 hold at=0x20"
+
+/* The same with a thread that waits for them, so that the attach rule allows a dump. */
+#define HANG "hang " SPIN
 
 /* Sanitizers bring libraries, threads and memory of their own. */
 #define IS_SANITIZED (SANITIZED || getenv("TESTED_BUILD"))

@@ -28,7 +28,7 @@ Test(history, has_wall_clock_times)
 }
 
 /* The first of its kind takes the handler, and later ones the routine path. */
-Test(history, a_routine_launch_is_recorded_like_the_first)
+Test(history, a_later_launch_is_recorded_like_the_first)
 {
     static const char *const forms[] = {"", "extended", "cooperative", "stream=1",
                                         "extended stream=2"};
@@ -58,7 +58,7 @@ Test(history, a_routine_launch_is_recorded_like_the_first)
 }
 
 /* Each load gives new handles, and in all there are over twice as many as a thread remembers. */
-Test(history, names_stay_right_as_the_threads_cache_overflows)
+Test(history, names_stay_right_among_many_functions)
 {
     static const char *const names[] = {"quick", "caller"};
     begin();
@@ -126,7 +126,7 @@ Test(history, threads_that_take_turns_on_a_stream_stay_in_order)
 }
 
 /* A collective is never routine. */
-Test(history, a_routine_launch_stays_behind_another_threads_collective)
+Test(history, a_launch_stays_behind_another_threads_collective)
 {
     check_turns("ncclDevKernel_AllReduce_Sum_f32_RING_LL");
 }
@@ -185,8 +185,7 @@ Test(history, knows_which_thread_is_blocked_in_which_call)
                                     {"unload", "cuModuleUnload"}};
     begin();
     for (size_t index = 0; index < COUNT_OF(calls); index++) {
-        run(HANG);
-        run("thread %s", calls[index][0]);
+        run("thread repeat 1 " SPIN " + %s", calls[index][0]);
         job_await(job, strstr(text_at(peer_status(peer), "calls.0.call"), calls[index][1]));
         const struct snapshot *snapshot = dump();
         cr_assert_eq(snapshot->calls.count, 1);
@@ -207,6 +206,7 @@ Test(history, knows_what_a_stream_waits_for)
     run("wait-event stream=2");
     run("wait-value batch stream=3");
     run("host hold stream=4");
+    call("attach", "{'force': true}");
     const struct snapshot *snapshot = dump();
     cr_assert_eq(snapshot->samples.items[0].warps.count, 0);
     cr_assert_eq(snapshot->waits.count, 4);

@@ -33,7 +33,7 @@ static void debug(const char *timeout)
         {"continue", "'lease': false"},
     };
     for (size_t index = 0; index < COUNT_OF(requests); index++)
-        peer_reply(peer, peer_send(peer, requests[index][0], "{%s, 'timeout': %s}",
+        peer_reply(peer, peer_send(peer, requests[index][0], "{%s, 'force': true, 'timeout': %s}",
                                    requests[index][1], timeout));
     peer_status(peer);
 }
@@ -127,7 +127,7 @@ Test(injection, an_attach_that_times_out_is_followed_to_its_end_and_undone)
 {
     begin_hung();
     run("stall attachComplete");
-    cr_assert_eq(refusal_code("pause", "{'timeout': 0.1}"), ERROR_TIMEOUT);
+    cr_assert_eq(refusal_code("pause", "{'force': true, 'timeout': 0.1}"), ERROR_TIMEOUT);
     cr_assert_not_null(peer_dump(peer, "{'timeout': 0.1}")->unavailable);
     assert_at(peer_status(peer), "state", "attaching");
     run("stall");

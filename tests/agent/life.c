@@ -56,7 +56,7 @@ Test(life, stands_by_in_silence_after_checking_the_debugger)
     assert_at(status, "debugger.api_version", "13.0.163");
     assert_at(status, "debugger.attaches", "0");
     assert_at(status, "pacing.enabled", "true");
-    cr_assert_eq(number_at(status, "pacing.bound"), 60);
+    assert_at(status, "pacing.bound", "null");
     assert_at(status, "watchdog", "null");
     assert_at(status, "rank", "null");
     assert_contains(text_at(status, "command"), "standin_target");
@@ -83,7 +83,7 @@ Test(life, labels_itself_with_the_launchers_rank)
 Test(life, bad_values_are_logged_and_defaults_apply)
 {
     begin("WARPSPY_PACING_BOUND=soon", "WARPSPY_ALLOW=everything", "WARPSPY_SIGNAL=KILL");
-    cr_assert_eq(number_at(peer_status(peer), "pacing.bound"), 60);
+    assert_at(peer_status(peer), "pacing.bound", "null");
     assert_at(peer_status(peer), "allow", "inspect");
     assert_contains(job_log(job), "WARPSPY_PACING_BOUND");
     assert_contains(job_log(job), "WARPSPY_ALLOW");
@@ -213,9 +213,21 @@ Test(life, exits_during_an_attach)
 {
     for (int round = 0; round < 10; round++) {
         begin_hung();
-        peer_send(peer, "dump", "{}");
+        peer_send(peer, "dump", "{'force': true}");
         clock_sleep(round * 300 * MICROSECOND);
         check_exit();
+    }
+}
+
+Test(life, exits_from_another_thread_during_the_first_attach)
+{
+    for (int round = 0; round < 10; round++) {
+        begin();
+        run("thread repeat 1 await attachComplete + exit 7");
+        peer_send(peer, "attach", "{}");
+        while (peer_receive(peer))
+            continue;
+        cr_assert_eq(job_finish(job), 7, "%s", job_log(job));
     }
 }
 

@@ -1,38 +1,64 @@
-/* No thread may block inside the driver on a full queue, and no program may hang because of that.
- */
+/* A thread is held where the bare driver would have blocked it, no sooner, and before this one
+ * does. */
 #include "tests/agent/fixture.h"
-#include "tests/standin/calls.h"
+
+static bool is_held(void)
+{
+    return strstr(text_at(peer_status(peer), "calls"), "\"held\":true");
+}
 
 static void await_held(const char *work)
 {
-    job_await(job, strcmp(text_at(peer_status(peer), "calls.0.held"), "true") == 0 ||
-                       run("count blocked") > 0);
+    job_await(job, is_held() || run("count blocked") > 0);
     cr_assert_eq(run("count blocked"), 0, "%s is blocked inside the driver", work);
 }
 
-static void check_paced(const char *work)
+/* Until a thread blocks, or with the agent is held. Gives the calls of `name` that were made. */
+static uint64_t fill(const char *setup, const char *work, const char *name)
 {
-    run(HANG);
-    run("thread repeat 1500 %s", work);
-    await_held(work);
-    cr_assert_eq(dumped_warps(), HUNG_WARPS, "%s", work);
-    await_detached();
-    run("release");
-    run("join");
-    run("sync");
+    run("start");
+    run("repeat 1 %s", setup);
+    run("hang " SPIN);
+    run("thread repeat 9000 %s", work);
+    job_await(job, run("count blocked") > 0 || (peer && is_held()));
+    return run("count %s", name);
+}
+
+static void check_paced_under(const char *scale, const char *setup, const char *work,
+                              const char *name)
+{
+    peer = NULL;
+    job = job_start("LD_PRELOAD=", scale);
+    uint64_t bare = fill(setup, work, name);
+    kill(job->pid, SIGKILL);
+
+    job = job_start(scale);
+    run("init");
+    peer = peer_connect(job);
+    uint64_t paced = fill(setup, work, name);
+    cr_assert_eq(run("count blocked"), 0, "%s is blocked inside the driver", work);
+    /* The bare count includes the call that is blocked. */
+    cr_assert_geq(paced + 1, bare, "%s: held after %lu calls, blocked at %lu", work, paced, bare);
+    cr_assert_eq(peer_dump(peer, "{'samples': 1}")->samples.count, 1, "%s", work);
+    kill(job->pid, SIGKILL);
+}
+
+static void check_paced(const char *work, const char *name)
+{
+    check_paced_under("NO_SCALE=", "sync", work, name);
 }
 
 /* This is the trap. It also shows that the other tests here could fail. */
-Test(pacing, switched_off_a_full_queue_defeats_attach)
+Test(pacing, switched_off_a_full_queue_rules_out_an_attach)
 {
     begin_hung("WARPSPY_PACING=off");
     assert_at(peer_status(peer), "pacing.enabled", "false");
+    cr_assert_eq(run("count capacity"), 1021);
     run("thread repeat 5000 launch quick");
     job_await_count(job, "blocked", 1);
-    const struct snapshot *snapshot = peer_dump(peer, "{'timeout': 0.3}");
-    cr_assert_not_null(snapshot->unavailable);
-    cr_assert_eq(snapshot->calls.count, 1);
-    assert_contains(snapshot->calls.items[0].call, "cuLaunchKernel");
+    assert_contains(peer_dump(peer, "{}")->unavailable, "full launch queue");
+    cr_assert_eq(run("count cudbgApiAttach"), 0);
+    cr_assert_not_null(peer_dump(peer, "{'force': true, 'timeout': 1}")->unavailable);
     run("release");
     run("join");
     await_detached();
@@ -40,11 +66,39 @@ Test(pacing, switched_off_a_full_queue_defeats_attach)
     end();
 }
 
+Test(pacing, the_program_does_not_see_the_larger_scale)
+{
+    begin();
+    cr_assert_eq(run("count capacity"), 2045);
+    cr_assert_neq(job_try(job, "scale"), 0);
+    begin("CUDA_SCALE_LAUNCH_QUEUES=2x");
+    cr_assert_eq(run("count capacity"), 4093);
+    cr_assert_eq(run("scale"), 200);
+}
+
+Test(pacing, a_scale_that_the_user_set_is_the_measure)
+{
+    check_paced_under("CUDA_SCALE_LAUNCH_QUEUES=0.25x", "sync", "launch quick", "cuLaunchKernel");
+    check_paced_under("CUDA_SCALE_LAUNCH_QUEUES=0.5x", "sync", "launch quick", "cuLaunchKernel");
+    check_paced_under("CUDA_SCALE_LAUNCH_QUEUES=2x", "sync", "launch quick", "cuLaunchKernel");
+}
+
+Test(pacing, with_no_room_to_add_the_agent_takes_none)
+{
+    begin("CUDA_SCALE_LAUNCH_QUEUES=4x", "WARPSPY_WATCHDOG=1h");
+    assert_at(peer_status(peer), "pacing.enabled", "false");
+    assert_contains(text_at(peer_status(peer), "pacing.reason"), "no room");
+    run(SPIN " stream=1");
+    run("repeat 4093 launch quick stream=1");
+    run("signal stream=2");
+    run("sync");
+    cr_assert_eq(run("count cuStreamWriteValue64"), 0);
+}
+
 Test(pacing, a_stream_wait_is_named_as_soon_as_a_thread_is_held_behind_it)
 {
     begin();
-    run("wait-value");
-    run("thread repeat 1500 launch quick");
+    run("thread repeat 1 wait-value + repeat 1500 launch quick");
     await_held("a launch");
     assert_at(job_cli(job, "dump", "--json").json, "findings.0.kind", "stream-wait");
     end();
@@ -52,68 +106,66 @@ Test(pacing, a_stream_wait_is_named_as_soon_as_a_thread_is_held_behind_it)
 
 Test(pacing, launches_of_every_form_and_size)
 {
-    begin();
-    check_paced("launch quick");
-    check_paced("launch quick extended");
-    check_paced("launch quick cooperative");
-    check_paced("launch quick programmatic");
-    check_paced("launch large");
-    check_paced("launch huge");
-    run("load library");
-    check_paced("launch huge extended");
-    cr_assert_geq(number_at(peer_status(peer), "pacing.holds"), 7);
-    assert_at(peer_status(peer), "pacing.overruns", "0");
-    end();
+    check_paced("launch quick", "cuLaunchKernel");
+    check_paced("launch quick extended", "cuLaunchKernelEx");
+    check_paced("launch quick cooperative", "cuLaunchCooperativeKernel");
+    check_paced("launch quick programmatic", "cuLaunchKernelEx");
+    check_paced("launch large", "cuLaunchKernel");
+    check_paced("launch huge", "cuLaunchKernel");
+    check_paced_under("NO_SCALE=", "load library", "launch huge extended", "cuLaunchKernelEx");
 }
 
 Test(pacing, other_work)
 {
+    check_paced("upload", "cuMemcpyHtoDAsync");
+    check_paced("upload bytes=1000000", "cuMemcpyHtoDAsync");
+    check_paced("upload pageable bytes=60000", "cuMemcpyHtoDAsync");
+    check_paced("download", "cuMemcpyDtoHAsync");
+    check_paced("enqueue cuMemsetD8Async", "cuMemsetD8Async");
+    check_paced("enqueue cuMemsetD2D32Async", "cuMemsetD2D32Async");
+    check_paced("wait-value satisfied", "cuStreamWaitValue32");
+}
+
+Test(pacing, mixed_work)
+{
+    check_paced("launch quick + record", "cuLaunchKernel");
+    check_paced("launch quick + record untimed + wait-event", "cuLaunchKernel");
+    check_paced("launch quick + upload bytes=1000000", "cuLaunchKernel");
+    check_paced("launch quick + download", "cuLaunchKernel");
+    check_paced("launch huge + upload + enqueue cuMemsetD8Async + launch quick", "cuLaunchKernel");
+    check_paced("launch quick + host", "cuLaunchKernel");
+    check_paced("launch quick + host callback + host", "cuLaunchKernel");
+}
+
+Test(pacing, calls_that_take_no_room_are_never_held)
+{
     begin();
-    check_paced("copy");
-    check_paced("copy pageable=60000");
-    check_paced("record");
-    check_paced("wait-event");
-    check_paced("wait-value satisfied");
-    check_paced("launch quick + host");
-    check_paced("launch quick + host callback");
+    run(SPIN " stream=1");
+    run("repeat 5000 record untimed stream=1 + wait-event stream=1 + host stream=1 + enqueue "
+        "cuMemsetD8Async empty stream=1");
+    assert_at(peer_status(peer), "pacing.holds", "0");
     end();
 }
 
-#define ENQUEUE(name, suffix, version, twin, handler, stream) {"enqueue " #name, #handler},
-
-Test(pacing, every_other_call_that_takes_room)
+Test(pacing, graphs)
 {
-    const char *const calls[][2] = {DRIVER_CALLS(ENQUEUE)};
-    begin();
-    for (size_t index = 0; index < COUNT_OF(calls); index++)
-        if (strcmp(calls[index][1], "work_enqueue") == 0)
-            check_paced(calls[index][0]);
-    end();
-}
-
-Test(pacing, graphs_weigh_their_copies)
-{
-    begin();
-    run("capture stream=1");
-    run("repeat 30 launch quick stream=1 + copy stream=1");
-    run("instantiate stream=1");
-    check_paced("graph");
-    end();
+    check_paced_under(
+        "NO_SCALE=", "capture stream=1 + launch quick stream=1 + instantiate stream=1", "graph",
+        "cuGraphLaunch");
+    check_paced_under(
+        "NO_SCALE=",
+        "capture stream=1 + launch quick stream=1 + copy stream=1 + instantiate stream=1", "graph",
+        "cuGraphLaunch");
 }
 
 static void check_sixteen_streams(const char *kernel)
 {
-    begin_hung();
-    run("record");
+    SCOPED(buffer_deinit) struct buffer round = {0};
+    buffer_printf(&round, "record untimed");
     for (int stream = 1; stream <= 16; stream++)
-        run("wait-event stream=%d", stream);
-    for (int stream = 1; stream <= 16; stream++)
-        run("thread repeat 1100 launch %s stream=%d + copy stream=%d", kernel, stream, stream);
-    job_await(job, strcmp(text_at(peer_status(peer), "calls.15.held"), "true") == 0 ||
-                       run("count blocked") > 0);
-    cr_assert_eq(run("count blocked"), 0);
-    cr_assert_eq(dumped_warps(), HUNG_WARPS);
-    end();
+        buffer_printf(&round, " + wait-event stream=%d + launch %s stream=%d", stream, kernel,
+                      stream);
+    check_paced(buffer_text(&round), "cuLaunchKernel");
 }
 
 Test(pacing, streams_that_share_a_queue)
@@ -127,53 +179,49 @@ Test(pacing, many_threads_on_one_stream)
     begin_hung();
     for (int thread = 0; thread < 8; thread++)
         run("thread repeat 1100 launch quick");
-    peer_await(peer, "calls.7.held", "true");
+    peer_await(peer, "pacing.holds", "8");
     cr_assert_eq(run("count blocked"), 0);
     end();
 }
 
-/* Two of the threads count in shares of their own, and the rest in the common one. With no markers,
- * the agent never learns that any of the work has finished. */
 Test(pacing, racing_threads_lose_none_of_a_streams_work)
 {
-    begin("WARPSPY_PACING=off");
-    run("sync stream=1"); /* or each thread might create its own */
+    begin();
+    run(SPIN " stream=1");
     for (int thread = 0; thread < 4; thread++)
-        run("thread repeat 50000 launch quick stream=1");
+        run("thread repeat 250 launch quick stream=1");
     run("join");
-    assert_at(peer_status(peer), "streams.0.unfinished", "200000");
+    assert_at(peer_status(peer), "streams.0.unfinished", "1001");
     end();
 }
 
-Test(pacing, a_program_that_queues_900_launches_before_releasing_finishes)
+Test(pacing, the_whole_bare_queue_is_left_behind_a_kernel_even_after_a_burst)
 {
-    begin_hung("WARPSPY_PACING_BOUND=200ms");
-    run("repeat 900 launch quick");
-    end();
+    begin("WARPSPY_WATCHDOG=20ms");
+    run("repeat 12863 launch quick stream=1");
+    run(SPIN " stream=1");
+    uint64_t holds = (uint64_t)number_at(peer_status(peer), "pacing.holds");
+    job_await_count(job, "kernels", 12863);
+    run("repeat 1021 launch quick stream=1");
+    run("signal stream=2");
+    run("sync");
+    cr_assert_eq((uint64_t)number_at(peer_status(peer), "pacing.holds"), holds);
+    assert_at(peer_status(peer), "pacing.bound", "null");
+    cr_assert_eq(run("count cudbgApiAttach"), 0);
 }
 
-Test(pacing, past_the_bound_a_thread_is_let_through_and_the_hang_can_still_be_dumped)
+Test(pacing, past_a_bound_a_thread_is_let_through_with_no_attach)
 {
     begin_hung("WARPSPY_PACING_BOUND=100ms");
     run("thread repeat 5000 launch quick");
     job_await_count(job, "blocked", 1);
-    cr_assert_eq(run("count attached"), 1);
     assert_at(peer_status(peer), "pacing.overruns", "1");
-    cr_assert_str_not_empty(job_log(job));
-    cr_assert_eq(dumped_warps(), HUNG_WARPS);
-    cr_assert_eq(dumped_warps(), HUNG_WARPS);
+    assert_contains(job_log(job), "letting it through");
     run("release");
     run("join");
-    await_detached();
+    run("sync");
     cr_assert_eq(run("count kernels"), 5001);
-    end();
-}
-
-Test(pacing, the_bound_holds_even_when_attach_fails)
-{
-    begin_hung("WARPSPY_PACING_BOUND=100ms");
-    run("fail initializeAttachStub");
-    run("repeat 1000 launch quick");
+    cr_assert_eq(run("count cudbgApiAttach"), 0);
     end();
 }
 
@@ -205,12 +253,11 @@ Test(pacing, adds_nothing_to_a_capture)
 Test(pacing, holding_one_thread_spares_another_threads_capture)
 {
     begin();
-    run("launch spin hold stream=2");
     run("capture stream=1");
     run("launch quick stream=1");
-    run("thread repeat 3000 launch quick stream=2");
+    run("thread repeat 1 launch spin hold stream=2 + repeat 3000 launch quick stream=2");
     await_held("a launch");
-    cr_assert_eq(dumped_warps(), 1);
+    cr_assert_eq(peer_dump(peer, "{'force': true}")->samples.items[0].warps.count, 1);
     run("release");
     run("join");
     cr_assert_eq(run("instantiate stream=1"), 1);
@@ -228,7 +275,9 @@ Test(pacing, streams_and_contexts_may_end_with_work_recorded)
     run("repeat 700 launch quick");
     run("close reset");
     run("start");
-    check_paced("launch quick");
+    run(HANG);
+    run("thread repeat 1500 launch quick");
+    await_held("a launch");
     end();
 }
 
@@ -241,38 +290,4 @@ Test(pacing, a_sticky_error_ends_the_hold)
     run("release");
     cr_assert_eq(job_try(job, "join"), STATUS_ILLEGAL_ADDRESS);
     cr_assert_eq(job_finish(job), 0);
-}
-
-Test(pacing, holds_after_many_short_steps)
-{
-    begin();
-    run("repeat 100 launch quick + launch quick + sync");
-    check_paced("launch quick");
-    end();
-}
-
-Test(pacing, markers_spread_out_while_the_gpu_keeps_up)
-{
-    enum {
-        LAUNCHES = 12800,
-        STEADY_MARKERS = LAUNCHES / 64
-    };
-    begin();
-    run("repeat %d launch quick", LAUNCHES);
-    cr_assert_lt(run("count cuEventRecord"), STEADY_MARKERS * 3 / 4);
-    check_paced("launch quick");
-    end();
-}
-
-/* Work that has run since the last marker before the stuck kernel still counts as queued. */
-Test(pacing, two_thirds_of_the_queue_are_left_behind_a_stuck_kernel)
-{
-    begin("WARPSPY_PACING_BOUND=5s");
-    run("repeat 12800 launch quick");
-    run("sync");
-    run("repeat 639 launch quick");
-    run(HANG);
-    run("repeat 679 launch quick");
-    assert_at(peer_status(peer), "pacing.overruns", "0");
-    end();
 }

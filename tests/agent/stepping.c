@@ -65,7 +65,7 @@ Test(stepping, across_a_barrier)
 Test(stepping, at_a_barrier_that_never_opens_gives_up)
 {
     begin();
-    run("launch meet block=64 hold at=0x10 straggler");
+    run("hang launch meet block=64 hold at=0x10 straggler");
     call("pause", "{}");
     json_object *stop =
         call("step", "{" INSTRUCTION ", 'timeout': 0.5, 'at': {'thread': [0, 0, 0]}}");

@@ -176,7 +176,7 @@ Test(traps, a_dump_goes_no_further_once_the_driver_has_timed_out)
     begin_hung("STANDIN_FAIL=suspendWait*1");
     const struct snapshot *snapshot = dump();
     cr_assert_eq(snapshot->samples.count, 1);
-    cr_assert_eq(snapshot->notes.count, 1);
+    cr_assert_eq(snapshot->notes.count, 2);
     assert_contains(snapshot->notes.items[0], "The driver timed out");
     await_detached();
     cr_assert_eq(dump()->samples.count, 2);

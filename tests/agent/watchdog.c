@@ -51,7 +51,7 @@ Test(watchdog, reports_once_for_each_stall_and_the_job_carries_on)
 Test(watchdog, logs_the_verdict)
 {
     begin(WATCHDOG);
-    run("wait-value stream=1");
+    run("hang wait-value stream=1");
     await_report();
     const char *path;
     job_files(job, REPORTS, &path);
@@ -82,69 +82,54 @@ Test(watchdog, sees_a_stall_on_a_per_thread_stream_and_without_pacing)
 Test(watchdog, sees_one_stuck_stream_among_busy_ones)
 {
     begin(WATCHDOG);
-    run(HANG " stream=1");
+    run(SPIN " stream=1");
     job_await(job, (run("launch quick stream=2"), job_files(job, REPORTS, NULL) > 0));
     end();
-}
-
-#define SHORT_STEP "launch quick + launch quick + launch quick + sync"
-
-/* One step shows nothing: any marker is left out while the poller has its stream. */
-enum {
-    STEPS = 20
-};
-
-static uint64_t markers_in(int times, const char *work)
-{
-    uint64_t before = run("count cuEventRecord");
-    run("repeat %d %s", times, work);
-    return run("count cuEventRecord") - before;
-}
-
-Test(watchdog, spares_short_steps_their_markers_until_one_is_slow)
-{
-    begin("WARPSPY_WATCHDOG=60s");
-    cr_assert_gt(markers_in(STEPS, SHORT_STEP), 0);
-    job_await(job, markers_in(STEPS, SHORT_STEP) == 0);
-    run("repeat 1 launch spin ms=150 + sync");
-    cr_assert_gt(markers_in(STEPS, SHORT_STEP), 0);
-    end();
-}
-
-static uint64_t markers_in_longer_steps(void)
-{
-    uint64_t markers = 0;
-    for (int i = 0; i < STEPS; i++) {
-        markers += markers_in(100, "launch quick");
-        run("sync");
-    }
-    return markers;
-}
-
-Test(watchdog, spares_longer_steps_too)
-{
-    begin("WARPSPY_WATCHDOG=60s");
-    job_await(job, markers_in_longer_steps() == 0);
-    end();
-}
-
-/* A busy machine can make any step slow, which brings the markers back. */
-static bool try_to_hang_without_markers(void)
-{
-    run("repeat %d " SHORT_STEP, STEPS);
-    if (markers_in(1, HANG " + launch quick + launch quick") == 0)
-        return true;
-    run("release");
-    run("sync");
-    return false;
 }
 
 Test(watchdog, sees_a_stall_among_short_steps)
 {
     begin(WATCHDOG);
-    job_await(job, try_to_hang_without_markers());
+    run("repeat 20 launch quick + launch quick + launch quick + sync");
+    run(HANG " + launch quick + launch quick");
     cr_assert_eq(await_report()->samples.items[0].warps.count, HUNG_WARPS);
     end();
+}
+
+Test(watchdog, reports_the_hosts_side_and_then_the_rest_once_it_may)
+{
+    begin(WATCHDOG);
+    run(SPIN);
+    cr_assert_eq(await_report()->look, SNAPSHOT_LOOK_REFUSED);
+    check_reports_stay(1);
+    run("hang");
+    await_reports(2);
+    cr_assert_eq(run("count cudbgApiAttach"), 1);
+    run("release");
+    job_await_log(job, "the work has moved on");
+    end();
+}
+
+Test(watchdog, learns_that_long_kernels_are_usual_and_still_sees_a_hang)
+{
+    begin("WARPSPY_WATCHDOG=50ms");
+    run("thread repeat 25 launch spin ms=200 + sync");
+    run("join");
+    cr_assert_leq(run("count cudbgApiAttach"), 8);
+    size_t before = job_files(job, REPORTS, NULL);
+    run(HANG);
+    job_await(job, job_files(job, REPORTS, NULL) > before);
+    end();
+}
+
+Test(watchdog, a_reset_that_fails_does_not_blind_it)
+{
+    begin(WATCHDOG);
+    run(SPIN " stream=1");
+    run("fail cuDevicePrimaryCtxReset");
+    cr_assert_neq(job_try(job, "close reset"), 0);
+    cr_assert_str_eq(await_report()->launches.items[0].kernel, "spin");
+    cr_assert_not(await_report()->launches.items[0].finished);
 }
 
 Test(watchdog, an_idle_gpu_never_trips_it)
@@ -175,7 +160,7 @@ Test(watchdog, a_stop_is_not_a_stall)
 Test(watchdog, ignores_persistent_kernels_by_name)
 {
     begin(WATCHDOG, "WARPSPY_WATCHDOG_IGNORE=other, sca*;spin");
-    run(HANG " stream=1");
+    run(SPIN " stream=1");
     run("launch _Z5scaleIfEvPT_ hold stream=2");
     check_reports_stay(0);
     run("launch meet hold stream=3");
@@ -187,7 +172,8 @@ Test(watchdog, spares_a_capture)
 {
     begin("WARPSPY_WATCHDOG=20ms");
     run("launch quick stream=1");
-    run(HANG " stream=2");
+    run(SPIN " stream=2");
+    run("repeat 64 launch quick stream=2");
     run("capture stream=1");
     run("launch quick stream=1");
     await_report();
@@ -196,13 +182,16 @@ Test(watchdog, spares_a_capture)
     end();
 }
 
-/* Anything between two such launches would keep them from overlapping. */
-Test(watchdog, puts_no_marker_before_a_programmatic_launch)
+/* Anything between two such launches keeps them from overlapping. */
+Test(watchdog, sees_a_chain_of_programmatic_launches_move_by_very_few_markers)
 {
-    begin(WATCHDOG);
-    run("repeat 100 launch spin ms=3 programmatic stream=1");
-    run("sync");
+    begin("WARPSPY_WATCHDOG=2s");
+    run("repeat 250 launch spin ms=1 programmatic stream=1");
     cr_assert_eq(run("count separated"), 0);
+    run("repeat 3000 launch spin ms=1 programmatic stream=1");
+    run("sync");
+    cr_assert_leq(run("count separated"), 3250 / 256);
+    cr_assert_eq(job_files(job, REPORTS, NULL), 0, "%s", job_log(job));
     end();
 }
 

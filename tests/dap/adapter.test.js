@@ -118,7 +118,7 @@ test('a pending breakpoint is verified later, and keeps its count', async scene 
 
 test('a full GPU is a few threads, and disconnecting leaves it running', async scene => {
     const job = await scene.job();
-    await job.do('launch transform grid=264 block=1024 hold at=0x20');
+    await job.do('hang launch transform grid=264 block=1024 hold at=0x20');
     const editor = await scene.attach({processId: String(job.pid)});
     await editor.configurationDoneRequest();
     await editor.stopAfter('pause', 'pause');

@@ -172,7 +172,7 @@ Test(commands, leave_a_running_gpu_running)
     static const char *const permissions[] = {"control", "inspect"};
     for (size_t i = 0; i < COUNT_OF(permissions); i++) {
         struct job *job = subject_load("-lineinfo", permissions[i]);
-        job_do(job, "launch transform grid=2 block=64 hold at=0x20");
+        job_do(job, "hang launch transform grid=2 block=64 hold at=0x20");
         assert_at(cli_json(job, "bt"), "frames.0.function", "transform");
         cr_assert_eq(job_cli(job, "bt", "--block=7").status, 1);
         job_do(job, "release");

@@ -10,7 +10,7 @@ static struct job *start_spinning(const char *setting)
     struct job *job = job_start(setting);
     job_do(job, "start");
     job_do(job, "launch _Z5scaleIfEvPT_ grid=3");
-    job_do(job, "launch spin grid=2 block=96 hold at=0x20");
+    job_do(job, "hang launch spin grid=2 block=96 hold at=0x20");
     return job;
 }
 

@@ -35,7 +35,7 @@ static void start_job(void)
     for (int rank = 0; rank < WORLD; rank++) {
         ranks[rank] = start_rank(rank);
         if (rank != 1)
-            job_do(ranks[rank], "launch " COLLECTIVE " grid=264 block=1024 hold");
+            job_do(ranks[rank], "hang launch " COLLECTIVE " grid=264 block=1024 hold");
     }
 }
 
@@ -79,7 +79,7 @@ Test(ranks, a_damaged_file_fails_the_command_but_not_the_comparison, .init = sta
 
 Test(ranks, a_stopped_process_is_a_finding, .init = start_job)
 {
-    job_do(ranks[1], "launch " COLLECTIVE " grid=264 block=1024 hold");
+    job_do(ranks[1], "hang launch " COLLECTIVE " grid=264 block=1024 hold");
     kill(ranks[2]->pid, SIGSTOP);
     waitpid(ranks[2]->pid, NULL, WUNTRACED);
     struct cli_result result = job_cli(ranks[0], "dump", "--all", "--json", PATIENT);

@@ -59,7 +59,7 @@ job_spawn() {
 # job_start NAME WARPS COMMAND...: the same, with a kernel that hangs.
 job_start() {
     job_spawn "$1" "${@:3}"
-    job_do "$1" start "launch spin grid=$2 block=32 hold"
+    job_do "$1" start "hang launch spin grid=$2 block=32 hold"
 }
 
 # job_finish NAME: releases the kernel, and fails unless the job then ends well.

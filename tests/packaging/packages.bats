@@ -112,7 +112,7 @@ emulated() {
 hooks_catch() {
     job_spawn "$1" emulated "$2"
     job_do "$1" "${@:3}" start "launch spin" "launch spin extended" "launch spin cooperative" \
-        "launch spin grid=3 block=32 hold"
+        "hang launch spin grid=3 block=32 hold"
     run -0 "$WARPSPY" launches --json
     holds '.total == 4 and .launches[3].grid == [3, 1, 1]'
     job_finish "$1"

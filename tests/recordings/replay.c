@@ -72,7 +72,7 @@ Test(recordings, replayed_they_give_the_recorded_report)
         buffer_printf(&path, RECORDINGS "/%s.warpspy", names[index]);
         struct job *job = job_start("STANDIN_DEVICES=2");
         job_do(job, "start device=%zu", index % 2);
-        job_do(job, "replay %s", path.data);
+        job_do(job, "hang replay %s", path.data);
         json_object *recorded = job_cli(job, "show", "--json", path.data).json;
         json_object *live = job_cli(job, "dump", "--json").json;
         cr_assert(member_at(recorded, "findings.0.kind"));

@@ -15,6 +15,7 @@ option(WARPSPY_TESTS "Build the tests and the stand-in driver" OFF)
 option(WARPSPY_STANDIN "Build the stand-in driver, for the demo without a GPU" OFF)
 option(WARPSPY_FUZZ "Build the fuzz targets; needs clang" OFF)
 set(WARPSPY_SANITIZE "" CACHE STRING "Value for -fsanitize=")
+set(WARPSPY_CUBINS_FROM "" CACHE PATH "A finished build whose test cubins serve this one too")
 
 add_compile_definitions(_GNU_SOURCE WARPSPY_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes

@@ -11,33 +11,36 @@ export BUILD JOBS CMAKE_GENERATOR
 configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_FLAGS) $(2)
 compile = $(configure) && MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all demo test test-packages lint fuzz gpu-bundle bench install deb tarball vscode clean
+.PHONY: all standin tests demo test test-packages lint fuzz gpu-bundle bench install deb tarball vscode clean
 .NOTPARALLEL:
 
 all:
 	@scripts/setup build
 	@$(call compile,$(BUILD))
 
-demo:
+standin:
 	@scripts/setup build
 	@$(call compile,$(BUILD),-DWARPSPY_STANDIN=ON)
-	@scripts/demo
 
-test:
+tests:
 	@scripts/setup test
 	@$(call compile,$(BUILD),-DWARPSPY_TESTS=ON)
+
+demo: standin
+	@scripts/demo
+
+test: tests
 	@scripts/test $(BUILD)
 
-lint:
+lint: tests
 	@scripts/setup lint
-	@$(call compile,$(BUILD),-DWARPSPY_TESTS=ON)
 	@scripts/lint
 
-test-packages: deb tarball
+test-packages: standin deb tarball
 	@scripts/setup packaging
-	@$(call compile,$(BUILD),-DWARPSPY_STANDIN=ON)
 	@$(call compile,$(BUILD)/portable,-DWARPSPY_STANDIN=ON)
-	@$(call compile,$(BUILD)/aarch64,-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DWARPSPY_STANDIN=ON)
+	@$(call compile,$(BUILD)/aarch64,-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DWARPSPY_STANDIN=ON \
+		-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1)
 	@bats tests/packaging/packages.bats
 
 fuzz:
@@ -56,10 +59,9 @@ bench: gpu-bundle
 install: all
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"
 
-deb:
+deb: all
 	@scripts/setup deb
-	@$(call compile,$(BUILD)/deb,-DCMAKE_INSTALL_PREFIX=/usr)
-	@cd $(BUILD)/deb && cpack -G DEB && mv warpspy_*.deb ..
+	@cd $(BUILD) && cpack -G DEB
 	@ls $(BUILD)/warpspy_*.deb
 
 tarball:

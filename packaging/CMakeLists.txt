@@ -15,16 +15,21 @@ function(warpspy_manual form folder name)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   add_custom_command(OUTPUT ${file} COMMAND warpspy_manual ${form} ${file} DEPENDS warpspy_manual)
   add_custom_target(warpspy_${form} ALL DEPENDS ${file})
-  install(FILES ${file} DESTINATION ${folder})
 endfunction()
 
 warpspy_manual(man share/man/man1 warpspy.1)
 warpspy_manual(bash share/bash-completion/completions warpspy)
-if(CMAKE_INSTALL_PREFIX STREQUAL /usr)
-  warpspy_manual(zsh share/zsh/vendor-completions _warpspy) # Debian's zsh looks only there
-else()
-  warpspy_manual(zsh share/zsh/site-functions _warpspy)
-endif()
+warpspy_manual(zsh share/zsh/site-functions _warpspy)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man ${PROJECT_BINARY_DIR}/share/bash-completion
+  DESTINATION share)
+# Under /usr, Debian's zsh looks only in vendor-completions. The prefix is chosen at install time.
+install(CODE [[
+  set(zsh_folder site-functions)
+  if(CMAKE_INSTALL_PREFIX MATCHES "/usr/?$")
+    set(zsh_folder vendor-completions)
+  endif()]])
+install(FILES ${PROJECT_BINARY_DIR}/share/zsh/site-functions/_warpspy
+  DESTINATION share/zsh/\${zsh_folder})
 
 if(WARPSPY_PORTABLE)
   set_target_properties(warpspy warpspy_agent PROPERTIES INSTALL_RPATH $ORIGIN/../lib/warpspy)

@@ -13,20 +13,15 @@ warpspy_cubin(test_cubin plain90 kernels.cu -arch=sm_90)
 warpspy_cubin(test_cubin separate90 kernels.cu -arch=sm_90 -lineinfo -rdc=true)
 warpspy_cubin(test_cubin second90 second.cu -arch=sm_90 -lineinfo -rdc=true)
 
-set(linked ${CMAKE_CURRENT_BINARY_DIR}/linked90.cubin)
-add_custom_command(OUTPUT ${linked}
-  COMMAND ${NVCC} -arch=sm_90 -dlink -cubin -o ${linked} separate90.cubin second90.cubin
-  DEPENDS separate90.cubin second90.cubin VERBATIM)
-target_sources(test_cubin PRIVATE ${linked})
+warpspy_cuda_output(test_cubin linked90.cubin "separate90.cubin;second90.cubin"
+  ${NVCC} -arch=sm_90 -dlink -cubin -o linked90.cubin separate90.cubin second90.cubin)
 
 if(NVDISASM)
   target_compile_definitions(test_cubin PRIVATE HAS_LISTINGS)
   get_target_property(cubins test_cubin SOURCES)
   list(FILTER cubins INCLUDE REGEX "\\.cubin$")
   foreach(cubin ${cubins})
-    string(REGEX REPLACE "cubin$" "sass" listing ${cubin})
-    add_custom_command(OUTPUT ${listing} COMMAND ${NVDISASM} -gi -c ${cubin} > ${listing}
-      DEPENDS ${cubin} VERBATIM)
-    target_sources(test_cubin PRIVATE ${listing})
+    get_filename_component(name ${cubin} NAME_WE)
+    warpspy_cuda_output(test_cubin ${name}.sass ${cubin} ${NVDISASM} -gi -c ${cubin} > ${name}.sass)
   endforeach()
 endif()

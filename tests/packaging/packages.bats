@@ -42,13 +42,15 @@ unpack() {
     apt-get install --simulate "${package[0]}"
     dpkg-deb --extract "${package[0]}" root
     has_manuals root/usr
+    [[ -s root/usr/share/zsh/vendor-completions/_warpspy ]]
     works_from "$PWD/root/usr"
 }
 
 @test "a clone builds with plain make" {
     git clone --quiet "file://$SOURCE_ROOT" clone
     [[ ! -d $SOURCE_ROOT/.deps/include ]] || export CUDA_DEBUGGER_INCLUDE=$SOURCE_ROOT/.deps/include
-    env -u MAKEFLAGS -u BUILD -u CMAKE_FLAGS make -C clone
+    # The other builds try the optimizer.
+    env -u MAKEFLAGS -u BUILD -u CMAKE_FLAGS CMAKE_BUILD_TYPE=None make -C clone
     mkdir copy
     cp -r clone/build/{bin,lib} copy
     rm -rf clone

@@ -3,8 +3,20 @@
  * checks once, at the end. One thread at a time. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
+
+/* In a function that ends with `format, ...`: the text, which the caller frees, or NULL. */
+#define FORMATTED(format)                                 \
+    ({                                                    \
+        char *text_;                                      \
+        va_list values_;                                  \
+        va_start(values_, format);                        \
+        int length_ = vasprintf(&text_, format, values_); \
+        va_end(values_);                                  \
+        length_ < 0 ? NULL : text_;                       \
+    })
 
 struct buffer {
     char *data;

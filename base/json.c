@@ -2,7 +2,6 @@
 #include "base/json.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -141,15 +140,8 @@ void json_set_text(json_object *object, const char *key, const char *text)
 
 void json_set_format(json_object *object, const char *key, const char *format, ...)
 {
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        return;
+    SCOPED_FREE char *text = FORMATTED(format);
     json_set_text(object, key, text);
-    free(text);
 }
 
 void json_set_integer(json_object *object, const char *key, int64_t value)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 #define VECTOR(type)     \
     struct {             \
@@ -32,6 +32,10 @@
 /* Removes the item that `item` points to and keeps the order of the rest. */
 #define vector_remove(vector, item) \
     vector_erase((vector)->items, &(vector)->count, (item), sizeof(__typeof__(*(vector)->items)))
+
+#define vector_sort(vector, compare)                                                             \
+    ((vector)->count ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, compare) \
+                     : (void)0)
 
 #define vector_deinit(vector) \
     vector_release(&(vector)->items, &(vector)->count, &(vector)->capacity)

@@ -128,9 +128,7 @@ static bool index_loaded_code(struct cubin *cubin, struct error *error)
             !vector_append(&cubin->loaded_code, section))
             return fail_memory(error);
     }
-    if (cubin->loaded_code.count)
-        qsort(cubin->loaded_code.items, cubin->loaded_code.count, sizeof(struct section *),
-              compare_addresses);
+    vector_sort(&cubin->loaded_code, compare_addresses);
     return true;
 }
 

@@ -49,9 +49,7 @@ bool relocations_init(struct relocations *relocations, const struct cubin *cubin
                 return false;
         }
     }
-    if (relocations->all.count)
-        qsort(relocations->all.items, relocations->all.count, sizeof(struct relocation),
-              compare_offsets);
+    vector_sort(&relocations->all, compare_offsets);
     return true;
 }
 

@@ -150,10 +150,7 @@ static void read_symbols(struct cubin *cubin)
         if (!add_symbol(cubin, &symbol))
             break;
     }
-    if (!cubin->functions.count)
-        return;
-    qsort(cubin->functions.items, cubin->functions.count, sizeof *cubin->functions.items,
-          compare_functions);
+    vector_sort(&cubin->functions, compare_functions);
     for (size_t i = 0; i < cubin->functions.count; i++) {
         struct cubin_function *function = &cubin->functions.items[i];
         struct section *section = &cubin->sections[function->section];

@@ -48,6 +48,8 @@ struct command {
     bool open_ended;    /* has no deadline unless --timeout gives one */
     bool outside_shell; /* replaces the process or takes over its input */
     bool (*run)(struct invocation *invocation, struct error *error);
+    /* Instead of `run`, for a command that only calls the method of its name: prints the result. */
+    void (*print)(json_object *result);
 };
 
 /* What outlasts a command. Zeroed, it suits one-shot commands: they connect on first use and hand

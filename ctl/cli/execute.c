@@ -191,8 +191,13 @@ static bool run(struct invocation *invocation, int count, char **words, struct e
         return fail(error, error->code, "%s (see 'warpspy %s --help')", error->message,
                     command->name);
     /* A refusal comes before a command has changed or printed anything, so it can run again. */
-    return command->run(invocation, error) ||
-           (invocation_offer_force(invocation, error) && command->run(invocation, error));
+    while (!(command->run
+                 ? command->run(invocation, error)
+                 : invocation_show(invocation, command->name, NULL, command->print, error))) {
+        if (!invocation_offer_force(invocation, error))
+            return false;
+    }
+    return true;
 }
 
 enum exit_status command_report(const struct error *error, bool json)

@@ -54,8 +54,7 @@ static bool find_live(agent_list *agents, struct error *error)
     SCOPED(release_sockets) discovery_sockets sockets = {0};
     if (!discovery_list(&sockets, error))
         return false;
-    if (sockets.count)
-        qsort(sockets.items, sockets.count, sizeof *sockets.items, compare_sockets);
+    vector_sort(&sockets, compare_sockets);
     vector_each (found, &sockets) {
         struct agent_entry agent = {.pid = found->pid};
         SCOPED_CLIENT struct client *client = client_connect(found->path, &agent.problem);

@@ -1,7 +1,7 @@
 /* Setting, listing and changing breakpoints. */
 
 #include "base/parse.h"
-#include "ctl/cli/command.h"
+#include "ctl/cli/commands/query.h"
 #include "ctl/render/describe.h"
 
 static bool copy_index(const struct invocation *invocation, const char *name, json_object *params,
@@ -41,9 +41,7 @@ static bool run_break(struct invocation *invocation, struct error *error)
     SCOPED_JSON json_object *params = json_object_new_object();
     /* A signature has spaces: scale(float *, int). */
     SCOPED(buffer_deinit) struct buffer location = {0};
-    for (char **word = invocation->arguments; *word; word++)
-        buffer_printf(&location, "%s%s", location.size ? " " : "", *word);
-    json_set_text(params, "location", buffer_text(&location));
+    json_set_text(params, "location", query_join(invocation, &location));
     return read_conditions(invocation, params, error) &&
            invocation_show(invocation, "break", params, describe_breakpoint, error);
 }
@@ -54,11 +52,6 @@ static void print_breakpoints(json_object *result)
         text_print("No breakpoints\n");
     json_each (breakpoint, json_get(result, "breakpoints"))
         describe_breakpoint(breakpoint);
-}
-
-static bool run_breakpoints(struct invocation *invocation, struct error *error)
-{
-    return invocation_show(invocation, "breakpoints", NULL, print_breakpoints, error);
 }
 
 /* One request for each number, or one for all; made before any is sent, so a typo changes nothing.
@@ -147,7 +140,7 @@ const struct command command_break = {
 const struct command command_breakpoints = {
     .name = "breakpoints",
     .summary = "List the breakpoints",
-    .run = run_breakpoints,
+    .print = print_breakpoints,
 };
 
 #define CHANGE_COMMAND(verb, other_names, text, ...)                                     \

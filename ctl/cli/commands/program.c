@@ -21,16 +21,11 @@ static void print_contexts(json_object *result)
     table_print(&table, 0, "lrr");
 }
 
-static bool run_contexts(struct invocation *invocation, struct error *error)
-{
-    return invocation_show(invocation, "contexts", NULL, print_contexts, error);
-}
-
 const struct command command_contexts = {
     .name = "contexts",
     .summary = "List the process's CUDA contexts",
     .options = command_force_options,
-    .run = run_contexts,
+    .print = print_contexts,
 };
 
 static void print_modules(json_object *result)

@@ -98,11 +98,6 @@ static void print_status(json_object *status)
     describe_streams(json_get(status, "streams"), now);
 }
 
-static bool run_status(struct invocation *invocation, struct error *error)
-{
-    return invocation_show(invocation, "status", NULL, print_status, error);
-}
-
 static void print_launches(json_object *result)
 {
     json_object *launches = json_get(result, "launches");
@@ -126,7 +121,7 @@ static bool run_launches(struct invocation *invocation, struct error *error)
 const struct command command_status = {
     .name = "status",
     .summary = "Show the agent's state and which threads are inside CUDA calls",
-    .run = run_status,
+    .print = print_status,
 };
 
 const struct command command_launches = {

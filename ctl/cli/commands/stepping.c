@@ -11,7 +11,16 @@ enum {
     STEP_COUNT_LIMIT = 100000
 };
 
-static bool step_by(struct invocation *invocation, const char *unit, struct error *error)
+/* `next` and `finish` are named as in the protocol. */
+static const char *step_unit(const struct invocation *invocation)
+{
+    const char *name = invocation->command->name;
+    if (strcmp(name, "stepi") == 0 || invocation_flag(invocation, "instruction"))
+        return "instruction";
+    return strcmp(name, "step") == 0 ? "line" : name;
+}
+
+static bool run_step(struct invocation *invocation, struct error *error)
 {
     uint64_t count = 1;
     if (invocation->argument_count > 0 &&
@@ -24,15 +33,9 @@ static bool step_by(struct invocation *invocation, const char *unit, struct erro
         return false;
     SCOPED_JSON json_object *params = json_object_new_object();
     json_set(params, "at", at);
-    json_set_text(params, "by", unit);
+    json_set_text(params, "by", step_unit(invocation));
     json_set_integer(params, "count", (int64_t)count);
     return invocation_show(invocation, "step", params, show_stop, error);
-}
-
-static bool run_step(struct invocation *invocation, struct error *error)
-{
-    bool by_instruction = invocation_flag(invocation, "instruction");
-    return step_by(invocation, by_instruction ? "instruction" : "line", error);
 }
 
 const struct command command_step = {
@@ -48,11 +51,6 @@ const struct command command_step = {
     .run = run_step,
 };
 
-static bool run_stepi(struct invocation *invocation, struct error *error)
-{
-    return step_by(invocation, "instruction", error);
-}
-
 const struct command command_stepi = {
     .name = "stepi",
     .aliases = "si",
@@ -60,13 +58,8 @@ const struct command command_stepi = {
     .summary = "Run the focused warp for one instruction",
     .options = query_options,
     .maximum_arguments = 1,
-    .run = run_stepi,
+    .run = run_step,
 };
-
-static bool run_next(struct invocation *invocation, struct error *error)
-{
-    return step_by(invocation, "next", error);
-}
 
 const struct command command_next = {
     .name = "next",
@@ -75,20 +68,15 @@ const struct command command_next = {
     .summary = "Run the focused warp to the next line of this function, over calls",
     .options = query_options,
     .maximum_arguments = 1,
-    .run = run_next,
+    .run = run_step,
 };
-
-static bool run_finish(struct invocation *invocation, struct error *error)
-{
-    return step_by(invocation, "finish", error);
-}
 
 const struct command command_finish = {
     .name = "finish",
     .aliases = "fin",
     .summary = "Run the focused warp until this function returns",
     .options = query_options,
-    .run = run_finish,
+    .run = run_step,
 };
 
 static bool add_warp(json_object *warps, json_object *at, const char *text, struct error *error)
@@ -160,16 +148,11 @@ static void print_attached(json_object *result)
                "'detach'.\n");
 }
 
-static bool run_attach(struct invocation *invocation, struct error *error)
-{
-    return invocation_show(invocation, "attach", NULL, print_attached, error);
-}
-
 const struct command command_attach = {
     .name = "attach",
     .summary = "Stay attached, so that a GPU fault stops for inspection",
     .options = command_force_options,
-    .run = run_attach,
+    .print = print_attached,
 };
 
 static void print_detached(json_object *result)
@@ -178,15 +161,10 @@ static void print_detached(json_object *result)
     text_print("The agent detaches once no breakpoint, stop or other client needs it.\n");
 }
 
-static bool run_detach(struct invocation *invocation, struct error *error)
-{
-    return invocation_show(invocation, "detach", NULL, print_detached, error);
-}
-
 const struct command command_detach = {
     .name = "detach",
     .summary = "End 'attach' and 'hold'",
-    .run = run_detach,
+    .print = print_detached,
 };
 
 static void print_hold(json_object *result)

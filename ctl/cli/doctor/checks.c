@@ -1,7 +1,7 @@
 #include "ctl/cli/doctor/checks.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/buffer.h"
+
 #include <string.h>
 
 static const char *const status_names[] = {
@@ -14,12 +14,7 @@ static const char *const status_names[] = {
 void check_add(json_object *checks, const char *name, enum check_status status, const char *fix,
                const char *format, ...)
 {
-    char detail[2 * ERROR_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(detail, sizeof detail, format, arguments);
-    va_end(arguments);
-
+    SCOPED_FREE char *detail = FORMATTED(format);
     json_object *check = json_push(checks, json_object_new_object());
     json_set_text(check, "check", name);
     json_set_text(check, "status", status_names[status]);

@@ -93,8 +93,7 @@ static int compare_words(const void *left, const void *right)
 /* Leaves the candidates that begin with `typed`, sorted and each once. */
 static void keep_fitting(word_list *candidates, const char *typed)
 {
-    if (candidates->count > 1)
-        qsort(candidates->items, candidates->count, sizeof *candidates->items, compare_words);
+    vector_sort(candidates, compare_words);
     size_t kept = 0;
     vector_each (word, candidates) {
         if (strncmp(*word, typed, strlen(typed)) == 0 &&

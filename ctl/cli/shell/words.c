@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -27,12 +25,8 @@ void words_deinit(word_list *words)
 
 bool words_insert(word_list *words, size_t position, struct error *error, const char *format, ...)
 {
-    char *word;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&word, format, arguments);
-    va_end(arguments);
-    if (length < 0)
+    char *word = FORMATTED(format);
+    if (!word)
         return fail_memory(error);
     if (!vector_push(words)) {
         free(word);

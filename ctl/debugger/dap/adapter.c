@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -66,14 +65,10 @@ json_object *adapter_event(struct adapter *adapter, const char *name)
 
 void adapter_say(struct adapter *adapter, const char *format, ...)
 {
-    char text[2 * ERROR_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    SCOPED_FREE char *text = FORMATTED(format);
     json_object *body = adapter_event(adapter, "output");
     json_set_text(body, "category", "console");
-    json_set_format(body, "output", "%s\n", text);
+    json_set_format(body, "output", "%s\n", text ? text : format);
 }
 
 const char *adapter_explain(struct error *error)

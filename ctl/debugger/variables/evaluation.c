@@ -1,8 +1,6 @@
 #include "ctl/debugger/variables/evaluation.h"
 
 #include <dwarf.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/scope.h"
@@ -102,12 +100,7 @@ void *evaluation_allocate(struct evaluation *evaluation, size_t size)
 
 char *evaluation_format(struct evaluation *evaluation, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text;
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    return adopt(evaluation, length < 0 ? NULL : text);
+    return adopt(evaluation, FORMATTED(format));
 }
 
 static const char *in_window(const struct evaluation *evaluation, enum space space,

@@ -1,8 +1,6 @@
 #include "ctl/sources/ranks/gather.h"
 
-#include <stdarg.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -63,10 +61,6 @@ void gather_relay(const struct buffer *message)
 
 void gather_note(const struct receiver *receiver, bool loss, const char *format, ...)
 {
-    char text[2 * ERROR_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    receiver->note(receiver->context, text, loss);
+    SCOPED_FREE char *text = FORMATTED(format);
+    receiver->note(receiver->context, text ? text : format, loss);
 }

@@ -209,17 +209,27 @@ static void check_line(const struct line *line)
     check_modifiers(line);
 }
 
+/* AddressSanitizer's strstr() measures all of the text first, which here takes minutes. */
+static const char *find_near(const char *text, const char *word)
+{
+    for (; *text; text++) {
+        if (*text == *word && strncmp(text, word, strlen(word)) == 0)
+            return text;
+    }
+    return NULL;
+}
+
 /* A label's address is that of the instruction after it. */
-static void check_target(const struct line *line, const char *listing)
+static void check_target(const struct line *line, const struct buffer *listing)
 {
     const char *label = strstr(line->operands, "`(.L_x_");
     if (!label || line->decoded.operation < SASS_BRANCH)
         return;
     char definition[32];
     snprintf(definition, sizeof definition, "\n%.*s:", (int)strcspn(label + 2, ")"), label + 2);
-    const char *found = strstr(listing, definition);
+    const char *found = memmem(listing->data, listing->size, definition, strlen(definition));
     cr_assert(found);
-    expect(line, line->decoded.target == strtoull(strstr(found, "/*") + 2, NULL, 16));
+    expect(line, line->decoded.target == strtoull(find_near(found, "/*") + 2, NULL, 16));
 }
 
 /* An instruction reads: its offset in a comment, text up to ';', then two words in comments. */
@@ -240,7 +250,7 @@ static bool parse_line(const char *text, struct line *line)
              text + length);
     uint64_t words[2];
     for (size_t i = 0; i < COUNT_OF(words); i++, text = end)
-        words[i] = strtoull(strstr(text, "/* 0x") + 3, &end, 16);
+        words[i] = strtoull(find_near(text, "/* 0x") + 3, &end, 16);
     sass_decode(line->architecture, pc, words, &line->decoded);
     return true;
 }
@@ -258,12 +268,12 @@ static void check_cubin(const char *name, uint32_t architecture)
     cr_assert_eq(pclose(output), 0);
 
     size_t checked = 0;
-    for (const char *at = buffer_text(&listing); (at = strstr(at, " /*")); at++) {
+    for (const char *at = buffer_text(&listing); (at = find_near(at, " /*")); at++) {
         struct line line = {.architecture = architecture};
         if (!isxdigit((unsigned char)at[3]) || !parse_line(at + 1, &line))
             continue;
         check_line(&line);
-        check_target(&line, buffer_text(&listing));
+        check_target(&line, &listing);
         checked++;
     }
     cr_assert_gt(checked, 200);

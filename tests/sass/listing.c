@@ -227,7 +227,7 @@ static void check_target(const struct line *line, const struct buffer *listing)
         return;
     char definition[32];
     snprintf(definition, sizeof definition, "\n%.*s:", (int)strcspn(label + 2, ")"), label + 2);
-    const char *found = memmem(listing->data, listing->size, definition, strlen(definition));
+    const char *found = memmem(buffer_text(listing), listing->size, definition, strlen(definition));
     cr_assert(found);
     expect(line, line->decoded.target == strtoull(find_near(found, "/*") + 2, NULL, 16));
 }

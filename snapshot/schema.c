@@ -4,6 +4,13 @@
 static const char *const spaces[] = {"global", "shared", "local", "constant", "generic", NULL};
 static const char *const wait_kinds[] = {"value", "event", "callback", "semaphore", NULL};
 const char *const snapshot_look_names[] = {"gpu", "moving", "idle", "refused", NULL};
+static const char *const origins[] = {"library", "generated", "user", NULL};
+static const char *const file_kinds[] = {"path", "pipe", "socket", "other", NULL};
+static const char *const unwindings[] = {"none", "partial", "inferred", "whole", NULL};
+static const char *const activities[] = {
+    "unknown", "running", "stopped",     "ended", "sleep",      "read",        "write",
+    "poll",    "accept",  "connect",     "open",  "file-lock",  "child",       "mutex",
+    "join",    "gil",     "python-lock", "futex", "page-fault", "system-call", NULL};
 
 // clang-format off
 #define RECORD struct snapshot_health
@@ -163,6 +170,71 @@ static const struct schema collective_schema = SCHEMA(
     FIELD(launches, U64));
 #undef RECORD
 
+#define RECORD struct snapshot_frame
+static const struct schema frame_schema = SCHEMA(
+    FIELD(python, BOOLEAN),
+    FIELD(origin, CHOICE, .names = origins),
+    FIELD(function, TEXT),
+    FIELD(file, TEXT),
+    FIELD(line, U32),
+    FIELD(object, TEXT),
+    FIELD(offset, HEX),
+    FIELD(entry, BOOLEAN),
+    FIELD(skipped, U32));
+#undef RECORD
+
+#define RECORD struct snapshot_file
+static const struct schema file_schema = SCHEMA(
+    FIELD(kind, CHOICE, .names = file_kinds),
+    FIELD(descriptor, INDEX),
+    FIELD(name, TEXT),
+    FIELD(address, TEXT));
+#undef RECORD
+
+#define RECORD struct snapshot_thread
+static const struct schema thread_schema = SCHEMA(
+    FIELD(id, U32),
+    FIELD(process, U32),
+    FIELD(name, TEXT),
+    FIELD(activity, CHOICE, .names = activities),
+    FIELD(system_call, TEXT),
+    FIELD(timed, BOOLEAN),
+    FIELD(uninterruptible, BOOLEAN),
+    FIELD(address, HEX),
+    FIELD(target, U32),
+    FIELD(files, RECORDS, .schema = &file_schema),
+    FIELD(holds_gil, BOOLEAN),
+    FIELD(moving, BOOLEAN),
+    FIELD(unwinding, CHOICE, .names = unwindings),
+    FIELD(frames, RECORDS, .schema = &frame_schema));
+#undef RECORD
+
+#define RECORD struct snapshot_child
+static const struct schema child_schema = SCHEMA(
+    FIELD(pid, U32),
+    FIELD(parent, U32),
+    FIELD(command, TEXT));
+#undef RECORD
+
+#define RECORD struct snapshot_stack_copy
+static const struct schema stack_copy_schema = SCHEMA(
+    FIELD(thread, U32),
+    FIELD(pc, HEX),
+    FIELD(stack_pointer, HEX),
+    FIELD(frame_pointer, HEX),
+    FIELD(bytes, BYTES));
+#undef RECORD
+
+#define RECORD struct snapshot_object
+static const struct schema object_schema = SCHEMA(
+    FIELD(process, U32),
+    FIELD(path, TEXT),
+    FIELD(identity, TEXT),
+    FIELD(start, HEX),
+    FIELD(end, HEX),
+    FIELD(interpreter, BOOLEAN));
+#undef RECORD
+
 #define RECORD struct snapshot
 const struct schema snapshot_schema = SCHEMA(
     FIELD(pid, U32),
@@ -192,7 +264,11 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(streams, RECORDS, .schema = &stream_schema),
     FIELD(waits, RECORDS, .schema = &wait_schema),
     FIELD(allocations, RECORDS, .schema = &allocation_schema),
-    FIELD(collectives, RECORDS, .schema = &collective_schema));
+    FIELD(collectives, RECORDS, .schema = &collective_schema),
+    FIELD(threads, RECORDS, .schema = &thread_schema),
+    FIELD(children, RECORDS, .schema = &child_schema),
+    FIELD(stack_copies, RECORDS, .schema = &stack_copy_schema),
+    FIELD(objects, RECORDS, .schema = &object_schema));
 #undef RECORD
 // clang-format on
 

@@ -34,6 +34,23 @@ const struct snapshot_device *snapshot_device(const struct snapshot *snapshot, u
     return NULL;
 }
 
+struct snapshot_thread *snapshot_thread(const struct snapshot *snapshot, uint32_t id)
+{
+    vector_each (thread, &snapshot->threads) {
+        if (thread->id == id)
+            return thread;
+    }
+    return NULL;
+}
+
+void snapshot_frame_deinit(struct snapshot_frame *frame)
+{
+    free(frame->function);
+    free(frame->file);
+    free(frame->object);
+    *frame = (struct snapshot_frame){0};
+}
+
 static bool is_seen_by(const struct snapshot_sample *sample, const struct snapshot_memory *memory,
                        uint32_t warp, uint32_t lane)
 {

@@ -203,6 +203,117 @@ struct snapshot_collective {
     uint64_t launches;
 };
 
+/* Whose code a frame runs; snapshot/origin.h decides. A greater one is of more interest. */
+enum snapshot_origin {
+    SNAPSHOT_ORIGIN_LIBRARY,
+    SNAPSHOT_ORIGIN_GENERATED, /* such as torch.compile's output, or "<string>" */
+    SNAPSHOT_ORIGIN_USER,
+};
+
+/* One call on a host thread's stack. */
+struct snapshot_frame {
+    bool python; /* otherwise native */
+    enum snapshot_origin origin;
+    char *function;   /* mangled; NULL for native code that has no symbol */
+    char *file;       /* the source; native code has one only if it is the user's, built with -g */
+    uint32_t line;    /* 0 when unknown */
+    char *object;     /* native: the program or library */
+    uint64_t offset;  /* native: from the object's first byte to within the instruction */
+    bool entry;       /* Python: native code called it */
+    uint32_t skipped; /* how many frames are left out between this one and the one before */
+};
+
+enum snapshot_activity {
+    SNAPSHOT_ACTIVITY_UNKNOWN, /* not running, and the kernel says no more */
+    SNAPSHOT_ACTIVITY_RUNNING, /* which includes spinning inside CUDA: see `calls` */
+    SNAPSHOT_ACTIVITY_STOPPED, /* by a signal or a debugger */
+    SNAPSHOT_ACTIVITY_ENDED,   /* a zombie */
+    SNAPSHOT_ACTIVITY_SLEEP,
+    SNAPSHOT_ACTIVITY_READ, /* these seven have `files` */
+    SNAPSHOT_ACTIVITY_WRITE,
+    SNAPSHOT_ACTIVITY_POLL,
+    SNAPSHOT_ACTIVITY_ACCEPT,
+    SNAPSHOT_ACTIVITY_CONNECT,
+    SNAPSHOT_ACTIVITY_OPEN,
+    SNAPSHOT_ACTIVITY_FILE_LOCK,
+    SNAPSHOT_ACTIVITY_CHILD,       /* `target` is the process */
+    SNAPSHOT_ACTIVITY_MUTEX,       /* `target` owns it, and may have ended or be the parent's */
+    SNAPSHOT_ACTIVITY_JOIN,        /* `target` is the thread; pthread_join or Python's */
+    SNAPSHOT_ACTIVITY_GIL,         /* `target` holds it */
+    SNAPSHOT_ACTIVITY_PYTHON_LOCK, /* also an event, queue or condition; they have no owner */
+    SNAPSHOT_ACTIVITY_FUTEX,       /* any other, such as a condition variable */
+    SNAPSHOT_ACTIVITY_PAGE_FAULT,  /* as on a mapped file; `files` is empty */
+    SNAPSHOT_ACTIVITY_SYSTEM_CALL, /* any other */
+};
+
+enum snapshot_file_kind {
+    SNAPSHOT_FILE_PATH, /* a file, a device or a named pipe */
+    SNAPSHOT_FILE_PIPE,
+    SNAPSHOT_FILE_SOCKET,
+    SNAPSHOT_FILE_OTHER, /* such as an eventfd */
+};
+
+/* Something that a thread waits on. */
+struct snapshot_file {
+    enum snapshot_file_kind kind;
+    uint32_t descriptor; /* SNAPSHOT_NONE while it is being opened */
+    char *name;          /* a path, "pipe:[4711]", "socket:[4711]", ... */
+    char *address;       /* "10.0.0.7:29500" or a path: a socket's peer, or where it listens */
+};
+
+/* How much of a thread's native stack its frames have. */
+enum snapshot_unwinding {
+    SNAPSHOT_UNWINDING_NONE,
+    SNAPSHOT_UNWINDING_PARTIAL,  /* the inner part */
+    SNAPSHOT_UNWINDING_INFERRED, /* all, from a frame pointer that was searched for */
+    SNAPSHOT_UNWINDING_WHOLE,
+};
+
+/* A host thread of the job, or of one of its `children`. */
+struct snapshot_thread {
+    uint32_t id;
+    uint32_t process;
+    char *name;
+    enum snapshot_activity activity;
+    char *system_call;    /* "read", or the number of a rare one; NULL outside any */
+    bool timed;           /* a sleep, poll or futex that will time out */
+    bool uninterruptible; /* state D, as on a disk or a network file system */
+    uint64_t address;     /* of the futex */
+    uint32_t target;      /* 0 when unknown, or any */
+    VECTOR(struct snapshot_file) files;
+    bool holds_gil;
+    bool moving; /* it ran Python meanwhile: `frames` has the outer ones, which stayed */
+    enum snapshot_unwinding unwinding;
+    VECTOR(struct snapshot_frame) frames; /* innermost first */
+};
+
+/* A descendant with no agent of its own, such as a data loader's worker. */
+struct snapshot_child {
+    uint32_t pid;
+    uint32_t parent;
+    char *command;
+};
+
+/* A native stack that is still to be unwound. Words that point neither into code nor into the copy
+ * are zeroed. No report has it. */
+struct snapshot_stack_copy {
+    uint32_t thread;
+    uint64_t pc; /* within the instruction */
+    uint64_t stack_pointer;
+    uint64_t frame_pointer;      /* 0 when unknown */
+    struct snapshot_bytes bytes; /* from the stack pointer on */
+};
+
+/* A program or library that a stack copy points into. */
+struct snapshot_object {
+    uint32_t process;
+    char *path;
+    char *identity;   /* see snapshot/identity.h */
+    uint64_t start;   /* of its ELF header */
+    uint64_t end;     /* of its code */
+    bool interpreter; /* it is Python itself */
+};
+
 /* How far the agent went. Only the first uses the debugger. */
 enum snapshot_look {
     SNAPSHOT_LOOK_GPU,     /* there are samples, or `unavailable` says what went wrong */
@@ -242,6 +353,11 @@ struct snapshot {
     VECTOR(struct snapshot_wait) waits;
     VECTOR(struct snapshot_allocation) allocations;
     VECTOR(struct snapshot_collective) collectives;
+
+    VECTOR(struct snapshot_thread) threads; /* by process, this one first */
+    VECTOR(struct snapshot_child) children;
+    VECTOR(struct snapshot_stack_copy) stack_copies;
+    VECTOR(struct snapshot_object) objects;
 };
 
 void snapshot_deinit(struct snapshot *snapshot);
@@ -252,6 +368,11 @@ void snapshot_note(struct snapshot *snapshot, const char *format, ...)
 
 /* The device with the debugger API's number `index`, or NULL. */
 const struct snapshot_device *snapshot_device(const struct snapshot *snapshot, uint32_t index);
+
+/* The host thread with that id, or NULL. */
+struct snapshot_thread *snapshot_thread(const struct snapshot *snapshot, uint32_t id);
+
+void snapshot_frame_deinit(struct snapshot_frame *frame);
 
 static inline uint64_t snapshot_lane_pc(const struct snapshot_sample *sample,
                                         const struct snapshot_warp *warp, uint32_t lane)

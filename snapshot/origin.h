@@ -1,0 +1,8 @@
+/* Tells the user's code from everybody else's. Any thread. */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+/* For the path of a source file, a program or a shared object, or for Python's "<string>". NULL is
+ * a library's. */
+enum snapshot_origin origin_of(const char *path);

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/scope.h"
 #include "ctl/sources/core/core.h"
+#include "ctl/sources/stacks/resolve.h"
 #include "snapshot/file.h"
 
 enum {
@@ -51,7 +52,10 @@ static bool decode(const void *bytes, size_t size, struct snapshot *snapshot, st
 {
     if (size && core_recognize(bytes, size))
         return core_decode(bytes, size, snapshot, error);
-    return snapshot_decode(bytes, size, snapshot, error);
+    if (!snapshot_decode(bytes, size, snapshot, error))
+        return false;
+    stacks_resolve(snapshot, 0);
+    return true;
 }
 
 /* Judges the opening first, so that an endless stream of something else fails at once. */

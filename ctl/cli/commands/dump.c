@@ -10,6 +10,7 @@
 #include "ctl/render/text.h"
 #include "ctl/sources/input.h"
 #include "ctl/sources/launch_stacks.h"
+#include "ctl/sources/stacks/resolve.h"
 #include "snapshot/file.h"
 
 enum {
@@ -102,6 +103,7 @@ static bool capture(struct invocation *invocation, json_object *params, struct s
     if (!client ||
         !client_snapshot_with_health(client, params, invocation->deadline, snapshot, error))
         return false;
+    stacks_resolve(snapshot, client_peer_pid(client));
     if (!invocation_flag(invocation, "quick"))
         launch_stacks_resolve(snapshot, client_peer_pid(client));
     return true;

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "ctl/client/agents.h"
 #include "ctl/sources/ranks/gather.h"
+#include "ctl/sources/stacks/resolve.h"
 #include "snapshot/ranking.h"
 
 /* An agent answers `status` at once, unless its process is stopped. */
@@ -50,9 +51,11 @@ static bool dump_agent(const struct capture *capture, const struct agent_entry *
     SCOPED_JSON json_object *params = json_tokener_parse(capture->params);
     SCOPED_CLIENT struct client *client = client_connect(agent->path, error);
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    return client &&
-           client_snapshot_with_health(client, params, capture->plan.deadline, &snapshot, error) &&
-           capture->receiver->snapshot(capture->receiver->context, &snapshot, NULL, error);
+    if (!client ||
+        !client_snapshot_with_health(client, params, capture->plan.deadline, &snapshot, error))
+        return false;
+    stacks_resolve(&snapshot, client_peer_pid(client));
+    return capture->receiver->snapshot(capture->receiver->context, &snapshot, NULL, error);
 }
 
 /* A process that does not answer may still show the variables that it was started with. */

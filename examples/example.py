@@ -1,7 +1,5 @@
 """What the Python examples share: a way out of the hang, as in example.cuh."""
 
-import ctypes
-import faulthandler
 import os
 import select
 import signal
@@ -40,8 +38,5 @@ def release_on_input(release: Callable[[], object] = lambda: os._exit(0)) -> Non
         pause("ready")
         release()
 
-    # These two lines put the job's Python stacks into its dumps.
-    stacks = ctypes.CDLL(None).memfd_create(b"warpspy-python", 1)
-    faulthandler.register(signal.SIGRTMAX - 2, file=stacks)
     signal.alarm(LIMIT_SECONDS + GRACE_SECONDS)
     threading.Thread(target=wait, daemon=True).start()

@@ -13,7 +13,7 @@
 #include "agent/record/kernels.h"
 #include "agent/runtime/process.h"
 #include "agent/stacks/launch_stacks.h"
-#include "agent/stacks/python.h"
+#include "agent/stacks/stacks.h"
 #include "agent/stacks/task.h"
 #include "base/clock.h"
 
@@ -50,7 +50,7 @@ static void describe_host(const struct dump_options *options, struct snapshot *s
             wait->symbol = stack_name_address((const void *)wait->address);
     }
     if (!options->stacks_only)
-        snapshot->python_stacks = python_stacks();
+        stacks_describe(snapshot, NULL);
 }
 
 static void describe_devices(struct snapshot *snapshot)

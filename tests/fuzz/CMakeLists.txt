@@ -1,8 +1,8 @@
 include(../support/cubins.cmake)
-set(targets settings message snapshot core dap)
+set(targets settings message snapshot core dap python unwind)
 
 add_library(fuzz_common STATIC fuzz.c)
-target_link_libraries(fuzz_common PUBLIC warpspy_ctl warpspy_cubin_support)
+target_link_libraries(fuzz_common PUBLIC warpspy_ctl warpspy_stacks warpspy_cubin_support)
 
 if(NVCC)
   list(APPEND targets lines location expression)

@@ -59,12 +59,29 @@ static void scrub_image(char *bytes, size_t size)
     }
 }
 
+static void scrub_threads(struct snapshot *snapshot)
+{
+    vector_each (thread, &snapshot->threads) {
+        vector_each (file, &thread->files)
+            scrub_text(file->name);
+        vector_each (frame, &thread->frames) {
+            scrub_text(frame->file);
+            scrub_text(frame->object);
+        }
+    }
+    vector_each (child, &snapshot->children)
+        scrub_text(child->command);
+    vector_each (object, &snapshot->objects)
+        scrub_text(object->path);
+}
+
 static void scrub(struct snapshot *snapshot)
 {
     free(snapshot->host);
     snapshot->host = strdup(NEUTRAL_HOST);
     scrub_text(snapshot->command);
     scrub_text(snapshot->python_stacks);
+    scrub_threads(snapshot);
     scrub_text(snapshot->unavailable);
     vector_each (note, &snapshot->notes)
         scrub_text(*note);

@@ -1,0 +1,36 @@
+/* What /proc says about this process or another. No thread notices. Any thread. */
+#pragma once
+
+#include "agent/stacks/task.h"
+
+enum {
+    PROCFS_NAME_SIZE = 16,
+    PROCFS_PAGE_FAULT = -1, /* as a task's `call` */
+};
+
+struct procfs_path {
+    char text[sizeof "/proc/4294967295/task/4294967295/fdinfo/4294967295"];
+};
+
+struct procfs_status {
+    char name[PROCFS_NAME_SIZE];
+    char state;           /* R, S, D, T, t, Z */
+    uint64_t stack_start; /* of the main thread, below the arguments and the environment */
+};
+
+/* The path of a process's file, such as "fd/%u". */
+struct procfs_path procfs_path(uint32_t pid, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* As much of its command line as the settings allow to be shown; from malloc, or NULL. */
+char *procfs_command(uint32_t pid);
+
+void procfs_threads(uint32_t pid, task_ids *ids);
+
+/* Appends the processes that a thread has started; false where the kernel does not list them. */
+bool procfs_children(uint32_t pid, uint32_t thread, task_ids *ids);
+
+/* False once the thread has gone. */
+bool procfs_status(uint32_t pid, uint32_t thread, struct procfs_status *status);
+
+struct task procfs_task(uint32_t pid, uint32_t thread);

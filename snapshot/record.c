@@ -105,6 +105,18 @@ void record_pending_waits(const struct record *record, wait_list *waits)
     }
 }
 
+struct snapshot_frame record_describe_site(const struct record *record, record_offset site)
+{
+    const struct record_site *found = record_at(record, site, sizeof *found);
+    if (!found || found->origin > SNAPSHOT_ORIGIN_USER)
+        return (struct snapshot_frame){0};
+    return (struct snapshot_frame){.python = true,
+                                   .origin = found->origin,
+                                   .function = copy_text(record, found->function),
+                                   .file = copy_text(record, found->file),
+                                   .line = found->line};
+}
+
 void record_describe_launch(const struct record *record, const struct record_launch *launch,
                             struct snapshot *snapshot)
 {
@@ -123,6 +135,7 @@ void record_describe_launch(const struct record *record, const struct record_lau
         .block = launch->block,
         .shared_bytes = launch->shared_bytes,
         .finished = record_has_run(record, launch->stream, launch->position),
+        .site = record_describe_site(record, launch->site),
     };
     for (const char *line = record_text(record, launch->stack); line && *line;) {
         size_t length = strcspn(line, "\n");

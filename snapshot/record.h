@@ -51,6 +51,14 @@ struct record_stream {
     _Atomic int64_t seen_busy;  /* when it was last certain to have work */
 };
 
+/* A line of Python. */
+struct record_site {
+    record_offset function; /* these two are texts */
+    record_offset file;
+    uint32_t line;
+    uint32_t origin; /* enum snapshot_origin */
+};
+
 struct record_launch {
     uint64_t position; /* 0 when the driver refused it */
     uint64_t sequence;
@@ -65,6 +73,8 @@ struct record_launch {
     record_offset call;   /* these three are texts */
     record_offset kernel; /* none for a graph */
     record_offset stack;  /* a frame a line */
+    record_offset site;
+    uint32_t unused;
 };
 
 struct record_wait {
@@ -114,6 +124,9 @@ bool record_has_run(const struct record *record, record_offset stream, uint64_t 
 void record_pending_waits(const struct record *record, wait_list *waits);
 
 /* ---- Into a snapshot ---- */
+
+/* Zeroed for none. */
+struct snapshot_frame record_describe_site(const struct record *record, record_offset site);
 
 void record_describe_launch(const struct record *record, const struct record_launch *launch,
                             struct snapshot *snapshot);

@@ -102,6 +102,19 @@ static const struct schema fault_schema = SCHEMA(
     FIELD(lane, U32));
 #undef RECORD
 
+#define RECORD struct snapshot_frame
+static const struct schema frame_schema = SCHEMA(
+    FIELD(python, BOOLEAN),
+    FIELD(origin, CHOICE, .names = origins),
+    FIELD(function, TEXT),
+    FIELD(file, TEXT),
+    FIELD(line, U32),
+    FIELD(object, TEXT),
+    FIELD(offset, HEX),
+    FIELD(entry, BOOLEAN),
+    FIELD(skipped, U32));
+#undef RECORD
+
 #define RECORD struct snapshot_launch
 static const struct schema launch_schema = SCHEMA(
     FIELD(sequence, U64),
@@ -115,7 +128,8 @@ static const struct schema launch_schema = SCHEMA(
     FIELD(block, DIM3),
     FIELD(shared_bytes, U32),
     FIELD(finished, BOOLEAN),
-    FIELD(stack, TEXTS));
+    FIELD(stack, TEXTS),
+    FIELD(site, RECORD, .schema = &frame_schema, .needs = "function"));
 #undef RECORD
 
 #define RECORD struct snapshot_call
@@ -168,19 +182,6 @@ static const struct schema allocation_schema = SCHEMA(
 static const struct schema collective_schema = SCHEMA(
     FIELD(kernel, TEXT),
     FIELD(launches, U64));
-#undef RECORD
-
-#define RECORD struct snapshot_frame
-static const struct schema frame_schema = SCHEMA(
-    FIELD(python, BOOLEAN),
-    FIELD(origin, CHOICE, .names = origins),
-    FIELD(function, TEXT),
-    FIELD(file, TEXT),
-    FIELD(line, U32),
-    FIELD(object, TEXT),
-    FIELD(offset, HEX),
-    FIELD(entry, BOOLEAN),
-    FIELD(skipped, U32));
 #undef RECORD
 
 #define RECORD struct snapshot_file

@@ -35,6 +35,7 @@ struct field {
     enum field_type type;
     const struct schema *schema;
     const char *const *names; /* ends with NULL */
+    const char *needs;        /* a record without this member is left out */
 };
 
 struct schema {

@@ -93,6 +93,8 @@ static void encode_field(const struct field *field, const void *member, json_obj
         break;
     case FIELD_RECORD:
         json_set(object, key, schema_encode(field->schema, member, blobs));
+        if (field->needs && !json_get(json_get(object, key), field->needs))
+            json_object_object_del(object, key);
         break;
     case FIELD_TEXTS:
     case FIELD_RECORDS:

@@ -129,6 +129,26 @@ struct snapshot_fault {
     uint32_t lane;
 };
 
+/* Whose code a frame runs; snapshot/origin.h decides. A greater one is of more interest. */
+enum snapshot_origin {
+    SNAPSHOT_ORIGIN_LIBRARY,
+    SNAPSHOT_ORIGIN_GENERATED, /* such as torch.compile's output, or "<string>" */
+    SNAPSHOT_ORIGIN_USER,
+};
+
+/* One call on a host thread's stack. */
+struct snapshot_frame {
+    bool python; /* otherwise native */
+    enum snapshot_origin origin;
+    char *function;   /* mangled; NULL for native code that has no symbol */
+    char *file;       /* the source; native code has one only if it is the user's, built with -g */
+    uint32_t line;    /* 0 when unknown */
+    char *object;     /* native: the program or library */
+    uint64_t offset;  /* native: from the object's first byte to within the instruction */
+    bool entry;       /* Python: native code called it */
+    uint32_t skipped; /* how many frames are left out between this one and the one before */
+};
+
 struct snapshot_launch {
     uint64_t sequence; /* from 1, within its thread */
     int64_t time;
@@ -139,9 +159,10 @@ struct snapshot_launch {
     uint64_t stream;
     struct dim3 grid;
     struct dim3 block;
-    uint32_t shared_bytes; /* dynamic */
-    bool finished;         /* known to have run; false means queued, running or not known */
-    VECTOR(char *) stack;  /* "function+0x1c (object+0x4711)", innermost first; often empty */
+    uint32_t shared_bytes;      /* dynamic */
+    bool finished;              /* known to have run; false means queued, running or not known */
+    VECTOR(char *) stack;       /* "function+0x1c (object+0x4711)", innermost first; often empty */
+    struct snapshot_frame site; /* the Python line that made it; `function` is NULL for none */
 };
 
 /* A host thread inside a CUDA call. */
@@ -201,26 +222,6 @@ struct snapshot_allocation {
 struct snapshot_collective {
     char *kernel; /* mangled */
     uint64_t launches;
-};
-
-/* Whose code a frame runs; snapshot/origin.h decides. A greater one is of more interest. */
-enum snapshot_origin {
-    SNAPSHOT_ORIGIN_LIBRARY,
-    SNAPSHOT_ORIGIN_GENERATED, /* such as torch.compile's output, or "<string>" */
-    SNAPSHOT_ORIGIN_USER,
-};
-
-/* One call on a host thread's stack. */
-struct snapshot_frame {
-    bool python; /* otherwise native */
-    enum snapshot_origin origin;
-    char *function;   /* mangled; NULL for native code that has no symbol */
-    char *file;       /* the source; native code has one only if it is the user's, built with -g */
-    uint32_t line;    /* 0 when unknown */
-    char *object;     /* native: the program or library */
-    uint64_t offset;  /* native: from the object's first byte to within the instruction */
-    bool entry;       /* Python: native code called it */
-    uint32_t skipped; /* how many frames are left out between this one and the one before */
 };
 
 enum snapshot_activity {

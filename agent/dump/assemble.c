@@ -26,6 +26,12 @@ static int by_time(const void *left, const void *right)
                    ((const struct snapshot_wait *)right)->time);
 }
 
+static const struct stack_bookmark *find_bookmark(uint32_t id)
+{
+    const struct thread *thread = thread_with_id(id);
+    return thread ? &thread->bookmark : NULL;
+}
+
 static void describe_host(const struct dump_options *options, struct snapshot *snapshot)
 {
     const struct record *record = store_view();
@@ -50,7 +56,7 @@ static void describe_host(const struct dump_options *options, struct snapshot *s
             wait->symbol = stack_name_address((const void *)wait->address);
     }
     if (!options->stacks_only)
-        stacks_describe(snapshot, NULL);
+        stacks_describe(snapshot, find_bookmark);
 }
 
 static void describe_devices(struct snapshot *snapshot)

@@ -44,11 +44,8 @@ static bool is_safe(struct blockage_report *report)
 
 static bool is_in_a_hook(uint32_t id)
 {
-    for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
-        if (thread->record->id == id)
-            return thread->record->call;
-    }
-    return false;
+    const struct thread *thread = thread_with_id(id);
+    return thread && thread->record->call;
 }
 
 static void find_sleepers(sleeper_list *sleepers)

@@ -21,6 +21,7 @@
 #include "agent/runtime/settings.h"
 #include "agent/runtime/wakeup.h"
 #include "agent/server/server.h"
+#include "agent/stacks/launch_site.h"
 #include "base/clock.h"
 
 #define START_PATIENCE (10 * SECOND)
@@ -113,6 +114,7 @@ static bool start(struct error *error)
     if (!driver_load(error) || !store_open(error))
         return false;
     process_identify();
+    launch_sites_prepare();
     report_prepare();
     readiness_establish();
     if (!debugger_start(snapshot_save_suspended, error))

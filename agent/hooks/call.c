@@ -122,16 +122,20 @@ int call_observe(struct call *call)
     return call_confirm(call, call_invoke(call), faults);
 }
 
-void call_waits_for_context(struct call *call, word context, bool certainly)
+/* Not inlined, so that the bookmark lies in the handler. */
+__attribute__((noinline)) void call_waits_for_context(struct call *call, word context,
+                                                      bool certainly)
 {
+    stack_bookmark_set(&call->thread->bookmark);
     store_note(&call->thread->context, context);
     store_note(&call->thread->synchronizes, certainly);
     store_note(&call->thread->waits_for, WAITS_FOR_CONTEXT);
 }
 
-void call_waits_for_stream(struct call *call, record_offset stream, uint64_t position,
-                           bool certainly)
+__attribute__((noinline)) void call_waits_for_stream(struct call *call, record_offset stream,
+                                                     uint64_t position, bool certainly)
 {
+    stack_bookmark_set(&call->thread->bookmark);
     bool is_legacy = call->thread->record->stream == DRIVER_STREAM_LEGACY;
     store_note(&call->thread->context, is_legacy ? driver_context() : 0);
     store_note(&call->thread->stream, stream);

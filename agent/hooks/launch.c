@@ -5,6 +5,7 @@
 #include "agent/record/history.h"
 #include "agent/record/kernels.h"
 #include "agent/runtime/settings.h"
+#include "agent/stacks/launch_site.h"
 #include "agent/stacks/launch_stacks.h"
 #include "base/scope.h"
 
@@ -59,6 +60,7 @@ static int submit_launch(struct call *call, struct record_launch *launch, struct
     }
     if (settings.launch_stacks)
         launch->stack = launch_stack_capture();
+    launch->site = launch_site();
     history_add_launch(call->thread, launch);
     if (SELDOM(loads))
         call_waits_for_context(call, driver_context(), false);

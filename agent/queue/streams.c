@@ -56,19 +56,11 @@ RARE static struct stream *search(struct stream_key key)
     return stream;
 }
 
-static bool has_lost_its_thread(const struct stream *stream)
-{
-    const struct thread *thread = stream->owner ? threads_first() : NULL;
-    while (thread && thread->record->id != stream->owner)
-        thread = thread->next;
-    return stream->owner && !thread;
-}
-
 static struct stream *take_record(void)
 {
     for (struct stream *stream = first; stream; stream = stream->next) {
         if (!stream_is_busy(stream) && !stream->closing &&
-            (stream->life != STREAM_LIVE || has_lost_its_thread(stream)))
+            (stream->life != STREAM_LIVE || (stream->owner && !thread_with_id(stream->owner))))
             return stream;
     }
     uint32_t index = first ? first->index + 1 : 0;

@@ -26,6 +26,14 @@ struct thread *threads_first(void)
     return first;
 }
 
+const struct thread *thread_with_id(uint32_t id)
+{
+    const struct thread *thread = first;
+    while (thread && thread->record->id != id)
+        thread = thread->next;
+    return thread;
+}
+
 bool threads_are_all_known(void)
 {
     return !some_unknown;
@@ -98,6 +106,7 @@ void thread_enter(struct thread *thread, record_offset call, word stream)
 
 void thread_leave(struct thread *thread)
 {
+    stack_bookmark_clear(&thread->bookmark);
     store_note(&thread->waits_for, WAITS_FOR_NOTHING);
     store_note(&thread->in_driver, false);
     store_note(&thread->adds_work, false);

@@ -2,6 +2,7 @@
  * read it. It is never freed: when its thread ends, a new one carries it on. */
 #pragma once
 
+#include "agent/record/bookmark.h"
 #include "agent/record/store.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/worker.h"
@@ -28,6 +29,8 @@ struct thread {
     _Atomic record_offset stream;
     _Atomic uint64_t position;
     _Atomic int64_t admitted; /* to the driver, when it had to wait first */
+
+    struct stack_bookmark bookmark; /* while its call may wait */
 
     /* The thread's own. */
     int64_t exact_times_used; /* see read_time() */
@@ -57,6 +60,9 @@ static inline bool thread_is_with_the_gpu(const struct thread *thread)
 {
     return (thread->adds_work && thread->in_driver) || (thread->waits_for && thread->synchronizes);
 }
+
+/* NULL for a thread that has made no call. */
+const struct thread *thread_with_id(uint32_t id);
 
 /* The list of all, through `next`; and whether some thread has had to go without. */
 struct thread *threads_first(void);

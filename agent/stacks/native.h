@@ -1,7 +1,7 @@
 /* Copies native stacks for ctl to unwind. One thread at a time for each copier. */
 #pragma once
 
-#include "agent/stacks/bookmark.h"
+#include "agent/record/bookmark.h"
 #include "agent/stacks/maps.h"
 #include "agent/stacks/memory.h"
 #include "agent/stacks/task.h"

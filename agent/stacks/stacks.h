@@ -2,7 +2,7 @@
  * neither the loader's lock nor Python's is taken. Any of the agent's threads, several at once. */
 #pragma once
 
-#include "agent/stacks/bookmark.h"
+#include "agent/record/bookmark.h"
 #include "snapshot/snapshot.h"
 
 /* Gives the bookmark of one of this process's threads, or NULL. It must never be freed. */

@@ -129,7 +129,7 @@ static const struct schema launch_schema = SCHEMA(
     FIELD(shared_bytes, U32),
     FIELD(finished, BOOLEAN),
     FIELD(stack, TEXTS),
-    FIELD(site, RECORD, .schema = &frame_schema, .needs = "function"));
+    FIELD(site, RECORD, .schema = &frame_schema, .needs = offsetof(struct snapshot_frame, function)));
 #undef RECORD
 
 #define RECORD struct snapshot_call

@@ -35,7 +35,7 @@ struct field {
     enum field_type type;
     const struct schema *schema;
     const char *const *names; /* ends with NULL */
-    const char *needs;        /* a record without this member is left out */
+    size_t needs;             /* not 0: a record is left out when the text at this offset is NULL */
 };
 
 struct schema {

@@ -39,9 +39,9 @@ static json_object *encode_blob(enum field_type type, const void *member, struct
     return range;
 }
 
-static bool is_left_out(enum field_type type, const void *member)
+static bool is_left_out(const struct field *field, const void *member)
 {
-    switch (type) {
+    switch (field->type) {
     case FIELD_INDEX:
         return *(const uint32_t *)member == SNAPSHOT_NONE;
     case FIELD_TEXT:
@@ -53,6 +53,8 @@ static bool is_left_out(enum field_type type, const void *member)
     case FIELD_ADDRESSES:
     case FIELD_WARPS:
         return ((const struct any_vector *)member)->count == 0;
+    case FIELD_RECORD:
+        return field->needs && !*(char *const *)((const char *)member + field->needs);
     default:
         return false;
     }
@@ -93,8 +95,6 @@ static void encode_field(const struct field *field, const void *member, json_obj
         break;
     case FIELD_RECORD:
         json_set(object, key, schema_encode(field->schema, member, blobs));
-        if (field->needs && !json_get(json_get(object, key), field->needs))
-            json_object_object_del(object, key);
         break;
     case FIELD_TEXTS:
     case FIELD_RECORDS:
@@ -115,7 +115,7 @@ json_object *schema_encode(const struct schema *schema, const void *record, stru
     int members = 0;
     for (const struct field *field = schema->fields; field->key; field++) {
         const void *member = (const char *)record + field->offset;
-        if (!is_left_out(field->type, member)) {
+        if (!is_left_out(field, member)) {
             encode_field(field, member, object, blobs);
             members++;
         }

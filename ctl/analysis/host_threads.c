@@ -1,0 +1,229 @@
+#include "ctl/analysis/host_threads.h"
+
+#include <string.h>
+
+#include "base/scope.h"
+
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
+/* `file` is the end of a path. */
+static bool is_python(const struct snapshot_frame *frame, const char *file, const char *function)
+{
+    if (!frame || !frame->python || !frame->file || !frame->function ||
+        strcmp(frame->function, function) != 0)
+        return false;
+    size_t length = strlen(frame->file);
+    return length >= strlen(file) && strcmp(frame->file + length - strlen(file), file) == 0;
+}
+
+static bool starts_process(const struct snapshot_frame *frame)
+{
+    return is_python(frame, "/multiprocessing/process.py", "_bootstrap");
+}
+
+/* The innermost such frame that is the thread's own. */
+static const struct snapshot_frame *find_python(const struct snapshot_thread *thread,
+                                                const char *file, const char *function)
+{
+    vector_each (frame, &thread->frames) {
+        if (is_python(frame, file, function))
+            return frame;
+        if (starts_process(frame))
+            break;
+    }
+    return NULL;
+}
+
+const struct snapshot_frame *host_user_frame(const struct snapshot_thread *thread,
+                                             const struct snapshot_frame *frame)
+{
+    size_t first = frame ? (size_t)(frame - thread->frames.items) + 1 : 0;
+    for (size_t i = first; i < thread->frames.count; i++) {
+        frame = &thread->frames.items[i];
+        if (frame->origin == SNAPSHOT_ORIGIN_USER)
+            return frame;
+        if (starts_process(frame))
+            break;
+    }
+    return NULL;
+}
+
+const struct snapshot_frame *host_python_frame(const struct snapshot_thread *thread)
+{
+    vector_each (frame, &thread->frames)
+        if (frame->python)
+            return frame;
+    return NULL;
+}
+
+/* Every wait ends in one of these, so they tell none from another. */
+static bool is_plumbing(const struct snapshot_frame *frame)
+{
+    static const char *const objects[] = {
+        "libc.so", "libc-",   "libpthread", "ld-linux",   "libstdc++", "libcuda.",
+        "libffi",  "_ctypes", "libpython",  "libwarpspy", "python"};
+    if (frame->python)
+        return !frame->file ||
+               (frame->origin == SNAPSHOT_ORIGIN_LIBRARY && !strstr(frame->file, "-packages/"));
+    for (size_t i = 0; frame->object && i < COUNT_OF(objects); i++)
+        if (starts_with(basename(frame->object), objects[i]))
+            return true;
+    return !frame->function || (frame->object && strstr(frame->object, "/lib-dynload/"));
+}
+
+const struct snapshot_frame *host_library_frame(const struct snapshot_thread *thread)
+{
+    const struct snapshot_frame *user = host_user_frame(thread, NULL);
+    const struct snapshot_frame *native = NULL;
+    const struct snapshot_frame *called = NULL; /* by the user's line */
+    vector_each (frame, &thread->frames) {
+        if (frame == user)
+            break;
+        if (frame->python && !is_plumbing(frame))
+            return frame;
+        if (!native && !is_plumbing(frame))
+            native = frame;
+        if (frame->python || (user && !user->python && frame->function))
+            called = frame;
+    }
+    if (!user)
+        return native ? native : host_python_frame(thread);
+    return called ? called : native;
+}
+
+bool host_is_loader_worker(const struct snapshot_thread *thread)
+{
+    return find_python(thread, "/utils/data/_utils/worker.py", "_worker_loop");
+}
+
+bool host_awaits_signal(const struct snapshot_thread *thread)
+{
+    const struct snapshot_frame *frame = host_python_frame(thread);
+    vector_each (inner, &thread->frames)
+        if (inner < frame && inner->object && starts_with(basename(inner->object), "_queue."))
+            return true;
+    return is_python(frame, "/threading.py", "wait") ||
+           is_python(frame, "/multiprocessing/synchronize.py", "wait") ||
+           is_python(frame, "/concurrent/futures/thread.py", "_worker");
+}
+
+static const struct snapshot_call *find_call(const struct snapshot *snapshot,
+                                             const struct snapshot_thread *thread)
+{
+    vector_each (call, &snapshot->calls)
+        if (call->thread == thread->id && call->call)
+            return call;
+    return NULL;
+}
+
+/* 0 for one that waits to be given work; the greater, the likelier that it is stuck. */
+static int worker_suspicion(const struct snapshot_thread *thread)
+{
+    if (!host_is_loader_worker(thread))
+        return 0;
+    if (thread->activity == SNAPSHOT_ACTIVITY_STOPPED)
+        return 4;
+    if (!host_user_frame(thread, NULL) && !find_python(thread, "/_utils/fetch.py", "fetch"))
+        return 0;
+    if (thread->activity == SNAPSHOT_ACTIVITY_RUNNING || thread->moving)
+        return 1;
+    return thread->timed ? 2 : 3;
+}
+
+static const struct snapshot_thread *find_busy_worker(const struct snapshot *snapshot)
+{
+    const struct snapshot_thread *best = NULL;
+    int highest = 0;
+    vector_each (thread, &snapshot->threads) {
+        int suspicion = worker_suspicion(thread);
+        best = suspicion > highest ? thread : best;
+        highest = MAXIMUM(highest, suspicion);
+    }
+    return best;
+}
+
+static const struct snapshot_thread *find_busy_autograd(const struct snapshot *snapshot,
+                                                        const struct snapshot_thread *waiter)
+{
+    vector_each (thread, &snapshot->threads) {
+        bool parked = thread->activity == SNAPSHOT_ACTIVITY_FUTEX && !thread->timed &&
+                      !host_python_frame(thread) && !find_call(snapshot, thread);
+        if (thread != waiter && thread->process == waiter->process &&
+            starts_with(thread->name, "pt_autograd") && !parked)
+            return thread;
+    }
+    return NULL;
+}
+
+static bool awaits_backward(const struct snapshot_thread *thread)
+{
+    const struct snapshot_frame *frame = host_python_frame(thread);
+    return thread->activity == SNAPSHOT_ACTIVITY_FUTEX &&
+           (is_python(frame, "/torch/autograd/graph.py", "_engine_run_backward") ||
+            is_python(frame, "/torch/autograd/__init__.py", "backward"));
+}
+
+static bool awaits_batch(const struct snapshot_thread *thread)
+{
+    const struct snapshot_frame *frame =
+        find_python(thread, "/utils/data/dataloader.py", "_try_get_data");
+    const struct snapshot_frame *user = host_user_frame(thread, NULL);
+    return frame && (!user || frame < user);
+}
+
+struct host_wait host_wait_of(const struct snapshot *snapshot, const struct snapshot_thread *thread)
+{
+    struct host_wait wait = {snapshot, thread, .call = thread ? find_call(snapshot, thread) : NULL};
+    if (!thread)
+        return wait;
+    if (thread->target) {
+        wait.other = snapshot_thread(snapshot, thread->target);
+    } else if (awaits_batch(thread)) {
+        wait.purpose = HOST_WAIT_BATCH;
+        wait.other = find_busy_worker(snapshot);
+    } else if (awaits_backward(thread)) {
+        wait.purpose = HOST_WAIT_BACKWARD;
+        wait.other = find_busy_autograd(snapshot, thread);
+    }
+    return wait;
+}
+
+static const struct snapshot_thread *in_user_code(const struct snapshot *snapshot, uint32_t id)
+{
+    const struct snapshot_thread *thread = snapshot_thread(snapshot, id);
+    return thread && host_user_frame(thread, NULL) ? thread : NULL;
+}
+
+/* A framework's own threads launch too, as autograd's do, but their lines are not the user's. */
+const struct snapshot_thread *host_leading_thread(const struct snapshot *snapshot)
+{
+    const struct snapshot_call *longest = NULL;
+    vector_each (call, &snapshot->calls)
+        if ((!longest || call->since < longest->since) && in_user_code(snapshot, call->thread))
+            longest = call;
+    const struct snapshot_thread *found = longest ? in_user_code(snapshot, longest->thread) : NULL;
+    for (size_t i = snapshot->launches.count; !found && i-- > 0;)
+        found = in_user_code(snapshot, snapshot->launches.items[i].thread);
+    if (found)
+        return found;
+    vector_each (thread, &snapshot->threads)
+        if (thread->process == snapshot->pid && thread->activity != SNAPSHOT_ACTIVITY_ENDED)
+            return thread;
+    return NULL;
+}
+
+struct host_chain host_chain_from(const struct snapshot *snapshot,
+                                  const struct snapshot_thread *thread)
+{
+    struct host_chain chain = {0};
+    while (thread && chain.count < HOST_CHAIN_LIMIT) {
+        chain.waits[chain.count] = host_wait_of(snapshot, thread);
+        thread = chain.waits[chain.count++].other;
+        for (size_t i = 0; i < chain.count; i++)
+            thread = chain.waits[i].thread == thread ? NULL : thread;
+    }
+    return chain;
+}

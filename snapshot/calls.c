@@ -8,10 +8,9 @@ static const struct {
     const char *name;
     enum call_kind kind;
 } calls[] = {
-    {"cuGraphLaunch", CALL_GRAPH_LAUNCH},
-    {"cuMemAllocHost", CALL_HOST_MEMORY},
-    {"cuMemHostAlloc", CALL_HOST_MEMORY},
-    {"cuMemHostRegister", CALL_HOST_MEMORY},
+    {"cuCtxSynchronize", CALL_CONTEXT_WAIT}, {"cuEventSynchronize", CALL_EVENT_WAIT},
+    {"cuGraphLaunch", CALL_GRAPH_LAUNCH},    {"cuMemAllocHost", CALL_HOST_MEMORY},
+    {"cuMemHostAlloc", CALL_HOST_MEMORY},    {"cuMemHostRegister", CALL_HOST_MEMORY},
 };
 
 enum call_kind call_kind_of(const char *name)

@@ -13,5 +13,7 @@ json_object *snapshot_calls_json(const struct snapshot *snapshot);
 json_object *snapshot_streams_json(const struct snapshot *snapshot);
 json_object *snapshot_waits_json(const struct snapshot *snapshot);
 
+json_object *snapshot_frame_json(const struct snapshot_frame *frame);
+
 /* Any list of the snapshot that has no binary part, by its name, such as "notes". */
 json_object *snapshot_part_json(const struct snapshot *snapshot, const char *key);

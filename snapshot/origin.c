@@ -1,5 +1,6 @@
 #include "snapshot/origin.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -34,6 +35,19 @@ static const char *const library_names[] = {
     "libcusparse", "libnccl",  "libnvidia",   "libnvrtc",    "libnvshmem", "libnvJitLink",
     "libtorch",    "libc10",   "libmpi.",     "libopen-pal", "libucp",     "libucs",
     "libuct",      "libmkl",   "libopenblas", "libwarpspy",  NULL};
+
+/* What the linker and nvcc add to the user's objects. */
+static const char *const linked_in[] = {"_start",
+                                        "__cudart",
+                                        "libcudart_static_",
+                                        "_Z16cudaLaunchKernel",
+                                        "_ZL16cudaLaunchKernel",
+                                        "__cudaLaunch",
+                                        "_ZNSt",
+                                        "_ZNKSt",
+                                        "_ZSt",
+                                        "execute_native_thread_routine",
+                                        NULL};
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -83,4 +97,16 @@ enum snapshot_origin origin_of(const char *path)
     if (contains_any(path, generated_parts) || is_inductor_output(name))
         return SNAPSHOT_ORIGIN_GENERATED;
     return SNAPSHOT_ORIGIN_USER;
+}
+
+static bool is_runtime_call(const char *function)
+{
+    return starts_with(function, "cuda") && isupper((unsigned char)function[strlen("cuda")]);
+}
+
+enum snapshot_origin origin_of_native(const char *object, const char *function)
+{
+    bool linked = function && (starts_with_any(function, linked_in) || is_runtime_call(function) ||
+                               strstr(function, "__device_stub_"));
+    return linked ? SNAPSHOT_ORIGIN_LIBRARY : origin_of(object);
 }

@@ -6,3 +6,7 @@
 /* For the path of a source file, a program or a shared object, or for Python's "<string>". NULL is
  * a library's. */
 enum snapshot_origin origin_of(const char *path);
+
+/* For a function of a program or shared object, which may have the CUDA runtime linked into it.
+ * Either may be NULL. */
+enum snapshot_origin origin_of_native(const char *object, const char *function);

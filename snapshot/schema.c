@@ -103,7 +103,7 @@ static const struct schema fault_schema = SCHEMA(
 #undef RECORD
 
 #define RECORD struct snapshot_frame
-static const struct schema frame_schema = SCHEMA(
+const struct schema frame_schema = SCHEMA(
     FIELD(python, BOOLEAN),
     FIELD(origin, CHOICE, .names = origins),
     FIELD(function, TEXT),
@@ -201,6 +201,8 @@ static const struct schema thread_schema = SCHEMA(
     FIELD(system_call, TEXT),
     FIELD(timed, BOOLEAN),
     FIELD(uninterruptible, BOOLEAN),
+    FIELD(steady, BOOLEAN),
+    FIELD(shared, BOOLEAN),
     FIELD(address, HEX),
     FIELD(target, U32),
     FIELD(files, RECORDS, .schema = &file_schema),

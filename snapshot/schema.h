@@ -67,6 +67,7 @@ struct __attribute__((may_alias)) any_vector {
 };
 
 extern const struct schema snapshot_schema;
+extern const struct schema frame_schema;
 
 static inline void *schema_item(const struct any_vector *vector, size_t item_size, size_t index)
 {

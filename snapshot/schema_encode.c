@@ -138,6 +138,12 @@ json_object *snapshot_part_json(const struct snapshot *snapshot, const char *key
     return NULL;
 }
 
+json_object *snapshot_frame_json(const struct snapshot_frame *frame)
+{
+    SCOPED(buffer_deinit) struct buffer blobs = {0};
+    return schema_encode(&frame_schema, frame, &blobs);
+}
+
 json_object *snapshot_launches_json(const struct snapshot *snapshot)
 {
     return snapshot_part_json(snapshot, "launches");

@@ -279,6 +279,8 @@ struct snapshot_thread {
     char *system_call;    /* "read", or the number of a rare one; NULL outside any */
     bool timed;           /* a sleep, poll or futex that will time out */
     bool uninterruptible; /* state D, as on a disk or a network file system */
+    bool steady;          /* on a futex, and it did not wake while its process was read */
+    bool shared;          /* another process can wake it from the futex */
     uint64_t address;     /* of the futex */
     uint32_t target;      /* 0 when unknown, or any */
     VECTOR(struct snapshot_file) files;

@@ -130,6 +130,7 @@ static void describe_futex(const struct snapshot *snapshot, struct snapshot_thre
 {
     uint32_t expected = (uint32_t)arguments[2];
     thread->address = arguments[0];
+    thread->shared = !(arguments[1] & FUTEX_PRIVATE_FLAG);
     thread->target = mutex_owner(memory, thread->address, expected);
     if (thread->target) {
         thread->activity = SNAPSHOT_ACTIVITY_MUTEX;
@@ -137,7 +138,7 @@ static void describe_futex(const struct snapshot *snapshot, struct snapshot_thre
     }
     /* pthread_join waits for the kernel to clear the other thread's id, so its futex is shared. */
     const struct snapshot_thread *other =
-        arguments[1] & FUTEX_PRIVATE_FLAG ? NULL : snapshot_thread(snapshot, expected);
+        thread->shared ? snapshot_thread(snapshot, expected) : NULL;
     if (other && other != thread && other->process == thread->process) {
         thread->activity = SNAPSHOT_ACTIVITY_JOIN;
         thread->target = expected;

@@ -96,3 +96,14 @@ struct task procfs_task(uint32_t pid, uint32_t thread)
     task.pc = strtoull(rest, &rest, 16);
     return task;
 }
+
+struct procfs_sleeps procfs_sleeps(uint32_t pid, uint32_t thread)
+{
+    static const char key[] = "\nvoluntary_ctxt_switches:";
+    SCOPED_FREE char *text = process_read_text(procfs_path(pid, "task/%u/status", thread).text);
+    const char *line = text ? strstr(text, key) : NULL;
+    if (!line)
+        return (struct procfs_sleeps){0};
+    return (struct procfs_sleeps){strtoull(line + strlen(key), NULL, 10),
+                                  strstr(text, "\nState:\tS")};
+}

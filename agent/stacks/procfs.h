@@ -1,7 +1,32 @@
 /* What /proc says about this process or another. No thread notices. Any thread. */
 #pragma once
 
-#include "agent/stacks/task.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+enum task_state {
+    TASK_UNKNOWN, /* it cannot be read, as in a process that is not dumpable */
+    TASK_GONE,
+    TASK_RUNNING,
+    TASK_IN_CALL,
+};
+
+enum {
+    TASK_ARGUMENTS = 6
+};
+
+struct task {
+    enum task_state state;
+    long call; /* the system call's number, with its arguments and where it was made */
+    uint64_t arguments[TASK_ARGUMENTS];
+    uint64_t stack_pointer;
+    uint64_t pc;
+};
+
+typedef VECTOR(uint32_t) task_ids;
 
 enum {
     PROCFS_NAME_SIZE = 16,
@@ -34,3 +59,10 @@ bool procfs_children(uint32_t pid, uint32_t thread, task_ids *ids);
 bool procfs_status(uint32_t pid, uint32_t thread, struct procfs_status *status);
 
 struct task procfs_task(uint32_t pid, uint32_t thread);
+
+struct procfs_sleeps {
+    uint64_t count; /* how often it has blocked so far; 0 when that cannot be read */
+    bool asleep;
+};
+
+struct procfs_sleeps procfs_sleeps(uint32_t pid, uint32_t thread);

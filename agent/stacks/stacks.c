@@ -19,6 +19,7 @@ enum {
 struct listed_thread {
     uint32_t id;
     struct procfs_status status;
+    uint64_t times_blocked;
 };
 
 struct listing {
@@ -52,6 +53,7 @@ static struct listing list_threads(uint32_t pid)
         if (!procfs_status(pid, thread.id, &thread.status))
             continue;
         listing.has_agent |= strcmp(thread.status.name, AGENT_SERVER_THREAD) == 0;
+        thread.times_blocked = procfs_sleeps(pid, thread.id).count;
         if (!is_agents(&listing, thread.status.name))
             (void)vector_append(&listing.threads, thread);
     }
@@ -83,6 +85,18 @@ static void note_refusal(struct snapshot *snapshot, uint32_t pid, bool has_memor
     else
         snapshot_note(snapshot, "The kernel does not say what threads wait for, or where in native "
                                 "code, as for a process that is not dumpable.");
+}
+
+/* A thread that has not woken since before any was read still holds what it was seen to hold. */
+static void mark_steady(const struct listing *listing, struct snapshot_thread *threads)
+{
+    for (size_t i = 0; i < listing->threads.count; i++) {
+        if (!threads[i].address)
+            continue;
+        struct procfs_sleeps now = procfs_sleeps(listing->pid, threads[i].id);
+        threads[i].steady =
+            now.asleep && now.count && now.count == listing->threads.items[i].times_blocked;
+    }
 }
 
 static void describe_process(struct snapshot *snapshot, const struct listing *listing,
@@ -118,6 +132,7 @@ static void describe_process(struct snapshot *snapshot, const struct listing *li
         note_refusal(snapshot, pid, has_memory);
     if (has_memory)
         native_describe_objects(&copier, describe_python(&copier));
+    mark_steady(listing, threads);
 }
 
 typedef VECTOR(struct snapshot_child) candidates;

@@ -1,14 +1,11 @@
 #include "agent/stacks/task.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "agent/runtime/descriptor.h"
 #include "agent/runtime/process.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -22,23 +19,7 @@ enum {
 
 void task_list(task_ids *ids)
 {
-    SPARING_STANDARD_DESCRIPTORS;
-    DIR *folder = opendir("/proc/self/task");
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        uint32_t id = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        if (id)
-            (void)vector_append(ids, id);
-    }
-    closedir(folder);
-}
-
-static char *read_file(uint32_t id, const char *name)
-{
-    char path[sizeof "/proc/self/task/4294967295/syscall"];
-    (void)snprintf(path, sizeof path, "/proc/self/task/%u/%s", id, name);
-    return process_read_text(path);
+    procfs_threads((uint32_t)getpid(), ids);
 }
 
 static bool exists(uint32_t id)
@@ -48,24 +29,17 @@ static bool exists(uint32_t id)
 
 struct task task_read(uint32_t id)
 {
-    SCOPED_FREE char *text = read_file(id, "syscall");
-    if (!text)
-        return (struct task){.state = exists(id) ? TASK_UNKNOWN : TASK_GONE};
-    char *rest = NULL;
-    struct task task = {.state = TASK_IN_CALL, .call = strtol(text, &rest, 10)};
-    /* It reads "running", or -1 for a thread that waits outside any call, as for a page. */
-    if (rest == text || task.call < 0)
+    struct task task = procfs_task((uint32_t)getpid(), id);
+    if (task.state == TASK_UNKNOWN && !exists(id))
+        task.state = TASK_GONE;
+    if (task.state == TASK_IN_CALL && task.call == PROCFS_PAGE_FAULT)
         return (struct task){.state = TASK_RUNNING};
-    for (size_t i = 0; i < TASK_ARGUMENTS; i++)
-        task.arguments[i] = strtoull(rest, &rest, 16);
-    task.stack_pointer = strtoull(rest, &rest, 16);
-    task.pc = strtoull(rest, &rest, 16);
     return task;
 }
 
 char *task_name(uint32_t id)
 {
-    return read_file(id, "comm");
+    return process_read_text(procfs_path((uint32_t)getpid(), "task/%u/comm", id).text);
 }
 
 bool task_is_the_agents(uint32_t id)
@@ -77,10 +51,7 @@ bool task_is_the_agents(uint32_t id)
 
 uint64_t task_times_blocked(uint32_t id)
 {
-    static const char key[] = "\nvoluntary_ctxt_switches:";
-    SCOPED_FREE char *text = read_file(id, "status");
-    const char *line = text ? strstr(text, key) : NULL;
-    return line ? strtoull(line + strlen(key), NULL, 10) : 0;
+    return procfs_sleeps((uint32_t)getpid(), id).count;
 }
 
 static bool waits_on_futex(const struct task *task)

@@ -2,32 +2,7 @@
  * does not notice. Any thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/vector.h"
-
-enum task_state {
-    TASK_UNKNOWN, /* it cannot be read, as in a process that is not dumpable */
-    TASK_GONE,
-    TASK_RUNNING,
-    TASK_IN_CALL,
-};
-
-enum {
-    TASK_ARGUMENTS = 6
-};
-
-struct task {
-    enum task_state state;
-    long call; /* the system call's number, with its arguments and where it was made */
-    uint64_t arguments[TASK_ARGUMENTS];
-    uint64_t stack_pointer;
-    uint64_t pc;
-};
-
-typedef VECTOR(uint32_t) task_ids;
+#include "agent/stacks/procfs.h"
 
 /* Appends the id of every thread, the agent's own included. */
 void task_list(task_ids *ids);

@@ -2,7 +2,16 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/scope.h"
+#include "snapshot/calls.h"
+
+/* Calls and threads are read a moment apart, which only matters for a call that is about to end. */
+#define LASTING SECOND
+
+enum {
+    PER_THREAD_STREAM = 2
+};
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -62,9 +71,9 @@ const struct snapshot_frame *host_python_frame(const struct snapshot_thread *thr
 /* Every wait ends in one of these, so they tell none from another. */
 static bool is_plumbing(const struct snapshot_frame *frame)
 {
-    static const char *const objects[] = {
-        "libc.so", "libc-",   "libpthread", "ld-linux",   "libstdc++", "libcuda.",
-        "libffi",  "_ctypes", "libpython",  "libwarpspy", "python"};
+    static const char *const objects[] = {"libc.so",   "libc-",      "libpthread", "ld-linux",
+                                          "libstdc++", "libcuda.",   "libffi",     "_ctypes",
+                                          "libpython", "libwarpspy", "python"};
     if (frame->python)
         return !frame->file ||
                (frame->origin == SNAPSHOT_ORIGIN_LIBRARY && !strstr(frame->file, "-packages/"));
@@ -174,6 +183,33 @@ static bool awaits_batch(const struct snapshot_thread *thread)
     return frame && (!user || frame < user);
 }
 
+static bool awaits_stream(const struct snapshot *snapshot, const struct snapshot_call *call,
+                          const struct snapshot_wait *wait)
+{
+    if (call->stream)
+        return call->stream == wait->stream &&
+               (call->stream != PER_THREAD_STREAM || call->thread == wait->thread);
+    /* Such a call names no stream, so it must have no other to wait for. */
+    enum call_kind kind = call_kind_of(call->call);
+    vector_each (stream, &snapshot->streams)
+        if (kind == CALL_EVENT_WAIT ? stream->handle != wait->stream
+                                    : stream->context != snapshot->streams.items->context)
+            return false;
+    return kind == CALL_CONTEXT_WAIT || kind == CALL_EVENT_WAIT;
+}
+
+static const struct snapshot_wait *find_callback(const struct snapshot *snapshot,
+                                                 const struct snapshot_call *call)
+{
+    if (!call || snapshot->time < LASTING || call->since > snapshot->time - LASTING)
+        return NULL;
+    vector_each (wait, &snapshot->waits)
+        if (wait->kind == SNAPSHOT_WAIT_CALLBACK && wait->running_thread &&
+            wait->time <= call->since && awaits_stream(snapshot, call, wait))
+            return wait;
+    return NULL;
+}
+
 struct host_wait host_wait_of(const struct snapshot *snapshot, const struct snapshot_thread *thread)
 {
     struct host_wait wait = {snapshot, thread, .call = thread ? find_call(snapshot, thread) : NULL};
@@ -181,6 +217,9 @@ struct host_wait host_wait_of(const struct snapshot *snapshot, const struct snap
         return wait;
     if (thread->target) {
         wait.other = snapshot_thread(snapshot, thread->target);
+    } else if ((wait.callback = find_callback(snapshot, wait.call))) {
+        wait.purpose = HOST_WAIT_CALLBACK;
+        wait.other = snapshot_thread(snapshot, wait.callback->running_thread);
     } else if (awaits_batch(thread)) {
         wait.purpose = HOST_WAIT_BATCH;
         wait.other = find_busy_worker(snapshot);

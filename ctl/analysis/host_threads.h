@@ -13,9 +13,11 @@ struct host_wait {
         HOST_WAIT_PLAIN,
         HOST_WAIT_BATCH,    /* from a PyTorch DataLoader */
         HOST_WAIT_BACKWARD, /* for autograd's threads */
+        HOST_WAIT_CALLBACK, /* its call cannot return before `callback` has */
     } purpose;
+    const struct snapshot_wait *callback;
     /* Whom it waits for, where that is known: the owner of a mutex or of the GIL, the thread that
-     * it joins, a child's main thread, or the worker that is busy with a batch or a backward pass. */
+     * it joins, a child's main thread, or the one that is busy with its `purpose`. */
     const struct snapshot_thread *other;
 };
 

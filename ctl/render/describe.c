@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ctl/render/text.h"
+#include "ctl/render/host_threads.h"
 
 enum {
     PATH_WIDTH = 250,
@@ -206,7 +206,8 @@ struct phrase describe_age(json_object *object, const char *key, int64_t now)
 
 static bool same_launch(json_object *a, json_object *b)
 {
-    static const char *const keys[] = {"kernel", "handle", "stream", "thread", "grid", "block"};
+    static const char *const keys[] = {"kernel", "handle", "stream", "thread",
+                                       "grid",   "block",  "site"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (!json_object_equal(json_get(a, keys[i]), json_get(b, keys[i])))
             return false;
@@ -228,12 +229,12 @@ void describe_launches(json_object *launches, size_t limit, int64_t now)
         json_object *launch = json_at(launches, i);
         if (i + 1 < count && same_launch(launch, json_at(launches, i + 1)))
             continue;
-        table_row(&table, "%s ago\t%s%s\ton %s\tthread %" PRId64 "\t%s",
+        table_row(&table, "%s ago\t%s%s\ton %s\tthread %" PRId64 "\t%s\t%s",
                   describe_age(launch, "time", now).text, describe_launch(launch).text,
                   repeats > 1 ? text_format(", %zu times", repeats).text : "",
                   describe_stream(json_hex(launch, "stream")).text,
-                  json_integer(launch, "thread", 0),
-                  json_boolean(launch, "finished") ? "done" : "");
+                  json_integer(launch, "thread", 0), json_boolean(launch, "finished") ? "done" : "",
+                  json_get(launch, "site") ? phrase_json_frame(json_get(launch, "site")).text : "");
         repeats = 0;
     }
     table_print(&table, 2, "r");

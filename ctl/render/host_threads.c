@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ctl/render/members.h"
+#include "snapshot/json.h"
 
 enum {
     NAME_WIDTH = 40,
@@ -23,8 +24,8 @@ struct phrase phrase_thread(const struct snapshot *snapshot, const struct snapsh
         if (child->pid == thread->id && child->command && *child->command)
             return text_format("process %u (%s)", thread->id, text_command(child->command).text);
     /* A thread inherits its name. */
-    bool named = thread->name &&
-                 (thread == first || !first || !first->name || strcmp(thread->name, first->name) != 0);
+    bool named = thread->name && (thread == first || !first || !first->name ||
+                                  strcmp(thread->name, first->name) != 0);
     return text_format(
         "%s %u%s%s", thread == first ? "process" : "thread", thread->id,
         named ? text_format(" (%s)", text_fit(thread->name, NAME_WIDTH).text).text : "",
@@ -126,10 +127,14 @@ struct phrase phrase_wait(const struct host_wait *wait)
 {
     const struct snapshot_thread *thread = wait->thread;
     struct phrase doing = phrase_activity(wait);
+    if (wait->callback)
+        doing = text_format("behind a host function that thread %u runs",
+                            wait->callback->running_thread);
+    bool both = thread->target || wait->callback;
     if (wait->call)
         doing = text_format("%sin %s%s%s", wait->call->held ? "held by pacing " : "",
-                            text_fit(wait->call->call, NAME_WIDTH).text, thread->target ? ", " : "",
-                            thread->target ? doing.text : "");
+                            text_fit(wait->call->call, NAME_WIDTH).text, both ? ", " : "",
+                            both ? doing.text : "");
     else if (wait->purpose == HOST_WAIT_BATCH)
         doing = text_format("waiting for a batch from its DataLoader");
     else if (wait->purpose == HOST_WAIT_BACKWARD)
@@ -160,6 +165,26 @@ struct phrase phrase_frame(const struct snapshot_frame *frame)
     if (frame->function)
         return text_format("%s (%s)", function.text, phrase_source(frame->object).text);
     return text_format("%s+0x%" PRIx64, phrase_source(frame->object).text, frame->offset);
+}
+
+json_object *frame_json(const struct snapshot_frame *frame)
+{
+    json_object *out = snapshot_frame_json(frame);
+    if (!frame->python) {
+        set_demangled(out, "function", frame->function);
+        json_set_text(out, "symbol", frame->function);
+    }
+    return out;
+}
+
+struct phrase phrase_launch_sites(json_object *finding)
+{
+    json_object *others = json_get(finding, "other_launch_sites");
+    size_t count = json_length(others);
+    return text_format(
+        "launched from %s%s%s%s", phrase_json_frame(json_get(finding, "launch_site")).text,
+        count ? ", or else from " : "", count ? phrase_json_frame(json_at(others, 0)).text : "",
+        count > 1 ? text_format(" or %s", text_count(count - 1, "other line").text).text : "");
 }
 
 struct phrase phrase_json_frame(json_object *frame)
@@ -200,8 +225,9 @@ struct phrase phrase_where(const struct snapshot_thread *thread)
 
 json_object *add_thread_row(json_object *finding, const struct host_wait *wait)
 {
-    json_object *row = add_row(finding, "%s is %s", phrase_thread(wait->snapshot, wait->thread).text,
-                               phrase_wait(wait).text);
+    json_object *row =
+        add_row(finding, "%s is %s", phrase_thread(wait->snapshot, wait->thread).text,
+                phrase_wait(wait).text);
     struct phrase where = phrase_where(wait->thread);
     json_set_integer(row, "thread", wait->thread->id);
     json_set_text(row, "where", *where.text ? where.text : NULL);

@@ -17,6 +17,12 @@ struct phrase phrase_frame(const struct snapshot_frame *frame);
 /* The same for a frame in JSON. */
 struct phrase phrase_json_frame(json_object *frame);
 
+/* The caller owns the result. */
+json_object *frame_json(const struct snapshot_frame *frame);
+
+/* "launched from step train.py:36", for a finding that has a `launch_site`. */
+struct phrase phrase_launch_sites(json_object *finding);
+
 /* The user's frames that fit a line: "write_log train.py:24 ← step train.py:36". May be empty. */
 struct phrase phrase_user_frames(const struct snapshot_thread *thread);
 

@@ -82,8 +82,12 @@ Test(force, a_refused_dump_succeeds_and_says_what_force_risks)
     struct mock mock = start_refusing(box);
     struct cli_result result = cli(0, "dump");
     assert_contains(result.output, REASON);
+    assert_contains(result.output, "can deadlock");
+    assert_contains(result.errors, REASON);
+    cr_assert_null(strstr(result.errors, "deadlock"));
+    result = cli(0, "dump", "--warps", "--json");
+    assert_at(result.json, "unavailable", REASON);
     assert_contains(result.errors, RISK);
-    assert_at(cli(0, "dump", "--warps", "--json").json, "unavailable", REASON);
     assert_contains(shell(0, "echo y | warpspy dump --all --warps").errors, RISK);
     assert_contains(cli(0, "dump", "--via", "env", "--warps").errors, RISK);
     cr_assert_not(was_forced(&mock));

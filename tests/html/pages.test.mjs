@@ -48,6 +48,11 @@ async function open(context, html, options = {}) {
 const count = (page, selector) => page.locator(selector).count();
 const text = (page, selector) => page.locator(selector).first().textContent();
 
+test("Python's own text stands in for threads that a snapshot lacks", async (context) => {
+  const page = await open(context, render({ ...processReport(), threads: [] }));
+  assert.match(await text(page, ".python"), /line 3 in step/);
+});
+
 test("the verdict comes first, and all of it reads without scripts", async (context) => {
   const page = await open(context, render(processReport()), { javaScriptEnabled: false });
   assert.equal(await text(page, "section h2"), "2 warps poll a flag");
@@ -55,7 +60,9 @@ test("the verdict comes first, and all of it reads without scripts", async (cont
   assert.match(await text(page, ".launches tr:nth-child(2)"), /42 s ago.*cuGraphLaunch/);
   assert.match(await text(page, ".launches tr:nth-child(3)"), /first<<<4,64>>>/);
   assert.match(await text(page, ".calls"), /cuCtxSynchronize/);
-  assert.match(await text(page, ".python"), /line 3 in step/);
+  assert.match(await text(page, ".site"), /launched from step train.py:3/);
+  assert.match(await text(page, ".thread[open]"), /main thread is in.*2 library frames.*step train.py:3/);
+  assert.match(await text(page, ".thread:not([open])"), /thread 8 and 1 more are sleeping/);
   assert.match(await text(page, ".devices"), /1 uncorrected.*Xid 48/);
 });
 

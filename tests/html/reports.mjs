@@ -1,5 +1,7 @@
 // Made-up reports that use every part of a page.
 const frame = (name, line) => ({ function: name, file: "/src/reduce.cu", line, pc: "0x10" });
+const library = (name) => ({ function: name, origin: "library", object: "/lib/libc.so.6" });
+const site = { python: true, origin: "user", function: "step", file: "/src/train.py", line: 3 };
 const shape = { grid: [4, 1, 1], block: [64, 1, 1] };
 
 export const processReport = () => ({
@@ -11,14 +13,27 @@ export const processReport = () => ({
   paused: 0.25,
   notes: ["A note."],
   python_stacks: 'File "train.py", line 3 in step',
+  leading_thread: 7,
+  threads: [
+    { id: 8, label: "thread 8", doing: "sleeping", frames: [library("nanosleep")] },
+    { id: 9, label: "thread 9", doing: "sleeping", frames: [library("nanosleep")] },
+    {
+      id: 7,
+      label: "the main thread",
+      doing: "in cuCtxSynchronize",
+      notable: true,
+      frames: [library("wait"), library("synchronize"), site],
+    },
+  ],
   findings: [
     {
       kind: "spin-wait",
       role: "cause",
       summary: "2 warps poll a flag",
       advice: "Set it.",
+      launch_site: site,
       notes: ["Another note."],
-      details: [{ warps: 2, text: "poll 0x10", frames: [frame("wait", 1)] }, { text: "A row." }],
+      details: [{ warps: 2, text: "poll 0x10", frames: [frame("wait", 1)] }, { text: "A row.", where: "A place." }],
     },
     { kind: "barrier-wait", role: "victim", summary: "3 warps wait behind them" },
   ],
@@ -37,7 +52,7 @@ export const processReport = () => ({
   placement: [{ device: 0, sms: [[0, 1, 0, -1], [-1, 0, -1, 1]] }],
   launches: [
     { time: 1700000000, kernel: "_Z5firstv", stream: "0x1", ...shape, stack: ["main+0x1c"] },
-    { time: 1700000058, call: "cuGraphLaunch", stream: "0x1" },
+    { time: 1700000058, call: "cuGraphLaunch", stream: "0x1", site },
   ],
   calls: [{ thread: 7, thread_name: "python", call: "cuCtxSynchronize", since: 1700000058 }],
   streams: [{ handle: "0x1", unfinished: 2, progress: 1700000058 }],

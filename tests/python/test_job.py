@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -11,10 +12,11 @@ import probe
 from probe import BUILD
 
 JOB = os.path.join(os.path.dirname(os.path.abspath(__file__)), "job.py")
+DEADLOCK = os.path.join(os.path.dirname(JOB), "deadlock.py")
 
 
-def line_of(comment):
-    with open(JOB) as source:
+def line_of(comment, path=JOB):
+    with open(path) as source:
         return next(number for number, line in enumerate(source, 1) if comment in line)
 
 
@@ -35,7 +37,7 @@ def by_line(snapshot, comment):
 
 
 class Job(unittest.TestCase):
-    def start(self, *command, workers="", **variables):
+    def start(self, *command, workers="", status=0, **variables):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.environment = dict(os.environ, WARPSPY_DIR=folder.name)
@@ -51,7 +53,7 @@ class Job(unittest.TestCase):
             stdout=subprocess.PIPE,
             env={**self.environment, **variables},
         )
-        self.addCleanup(lambda: self.assertEqual(self.job.returncode, 0))
+        self.addCleanup(lambda: self.assertEqual(self.job.returncode, status))
         self.addCleanup(self.job.communicate, timeout=probe.PATIENCE)
         self.assertEqual(self.job.stdout.readline(), b"ready\n")
 
@@ -107,6 +109,31 @@ class Job(unittest.TestCase):
         self.assertNotIn("hunter2", json.dumps(snapshot["children"]))
         self.assertNotIn("load_batch", report["python_stacks"])
         self.assertNotIn("stack_copies", report)
+
+    def deadlock(self, kind):
+        """The text of a dump, once it has a cause on the host."""
+        self.start(sys.executable, "-B", DEADLOCK, kind, status=-signal.SIGKILL)
+        self.addCleanup(self.job.kill)
+
+        def attempt():
+            text = self.warpspy("dump", "--pid", str(self.job.pid)).decode()
+            return "[host-deadlock]" in text and text
+
+        return probe.until(attempt)
+
+    def test_a_lock_taken_twice(self):
+        again, first = (line_of(comment, DEADLOCK) for comment in ("takes it again", "holds it"))
+        text = self.deadlock("lock")
+        self.assertIn(f"waiting for a lock, at write_log deadlock.py:{again}, and no other", text)
+        self.assertIn(f"← lock deadlock.py:{first} ← <module>", text)
+
+    # It takes a second, and nothing in it but the GIL depends on the version.
+    @unittest.skipUnless(probe.HAS_GIL and "LIBPYTHON" not in os.environ, "once is enough")
+    def test_a_host_function_that_needs_the_gil(self):
+        text = self.deadlock("callback")
+        self.assertIn("wait for each other, through a host function", text)
+        self.assertIn(f"callback deadlock.py:{line_of('waits for it', DEADLOCK)}", text)
+        self.assertIn("waiting for the GIL, which the main thread holds", text)
 
     @unittest.skipUnless("LIBPYTHON" in os.environ, "no shared library")
     def test_a_shared_libpython(self):

@@ -64,6 +64,18 @@ Test(print, stacks_start_at_the_users_code)
     assert_contains(printed(report, true), "in worker");
 }
 
+Test(print, a_launch_stack_skips_to_the_users_frames)
+{
+    const char *report =
+        PROCESS KERNEL CAUSE("") "'launches': [{'stack': ["
+                                 "'a+0x1 (/lib/x.so+0x1)', 'b+0x1 (/lib/x.so+0x2)',"
+                                 "'c+0x1 (/lib/x.so+0x3)', 'd+0x1 (/lib/x.so+0x4)',"
+                                 "'(/lib/x.so+0x5)', 'main+0x1 (./train+0x6)',"
+                                 "'_start+0x1 (./train+0x7)']}]";
+    assert_contains(printed(report, false),
+                    "launched from:\n  main+0x1 (./train+0x6)\n  ... and 6 more frames (--full)\n");
+}
+
 Test(print, says_why_the_gpu_was_not_read)
 {
     const char *text =

@@ -134,6 +134,7 @@ bool diagnosis_init(struct diagnosis *diagnosis, struct symbolizer *symbolizer)
     if (!gpu_state_init(&diagnosis->gpu, symbolizer))
         return false;
     examine(diagnosis);
+    find_host_deadlocks(diagnosis);
     if (diagnosis->failed)
         return false;
     vector_each (finding, &diagnosis->findings)

@@ -21,6 +21,7 @@ enum finding_kind {
     FINDING_BARRIER_WAIT,
     FINDING_CLUSTER_WAIT,
     FINDING_STREAM_WAIT,
+    FINDING_HOST_DEADLOCK,
 };
 
 enum role {
@@ -33,6 +34,7 @@ enum role {
 enum priority {
     PRIORITY_FAULT,
     PRIORITY_BREAKPOINT,
+    PRIORITY_HOST_DEADLOCK,
     PRIORITY_BYTE_COUNT, /* an mbarrier that has all its arrivals */
     PRIORITY_DEADLOCK,   /* block barriers that no warp can complete */
     PRIORITY_NOT_RESIDENT,
@@ -162,6 +164,17 @@ struct fault {
     bool stack_overflow;
 };
 
+struct deadlock {
+    enum {
+        DEADLOCK_CYCLE,       /* each thread waits for the next, as host_wait_of() tells */
+        DEADLOCK_INHERITED,   /* a mutex that the parent process held when it forked */
+        DEADLOCK_PYTHON_LOCK, /* no other Python thread can run to release it */
+    } pattern;
+    const struct snapshot_thread *first;
+    size_t threads;
+    const struct snapshot_thread *leading; /* NULL unless it is `first`, or waits for it */
+};
+
 /* It borrows from its diagnosis. A pointer is NULL where it does not apply. */
 struct finding {
     enum finding_kind kind;
@@ -187,6 +200,7 @@ struct finding {
         struct polling polling; /* spin-wait, not-resident and mbarrier-wait */
         struct barriers barriers;
         struct cluster cluster;
+        struct deadlock deadlock;
         const struct snapshot_wait *wait;
     };
 };

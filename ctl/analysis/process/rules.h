@@ -23,6 +23,9 @@ bool find_barrier_waits(const struct kernel_view *kernel);
 bool find_cluster_wait(const struct kernel_view *kernel);
 bool find_stream_waits(struct diagnosis *diagnosis);
 
+/* After all others, some of whose findings it replaces. */
+void find_host_deadlocks(struct diagnosis *diagnosis);
+
 /* For a snapshot without warps and without a stream that waits. */
 void explain_empty_gpu(struct diagnosis *diagnosis);
 

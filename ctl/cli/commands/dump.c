@@ -117,7 +117,9 @@ static bool present_refusal(struct invocation *invocation, json_object *params,
     client_require_warps(refused, &refusal);
     if (!invocation_can_ask(invocation)) {
         bool presented = present(invocation, refused, false, error);
-        invocation_offer_force(invocation, &refusal);
+        /* A report in words has said what --force risks. */
+        if (invocation->json || outputs_take_standard(invocation))
+            invocation_offer_force(invocation, &refusal);
         text_warn("%s", refusal.message);
         return presented;
     }

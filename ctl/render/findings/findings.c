@@ -13,7 +13,8 @@
     KIND(FINDING_MBARRIER_WAIT, "mbarrier-wait", word_mbarrier_wait) \
     KIND(FINDING_BARRIER_WAIT, "barrier-wait", word_barrier_wait)    \
     KIND(FINDING_CLUSTER_WAIT, "cluster-wait", word_cluster_wait)    \
-    KIND(FINDING_STREAM_WAIT, "stream-wait", word_stream_wait)
+    KIND(FINDING_STREAM_WAIT, "stream-wait", word_stream_wait)       \
+    KIND(FINDING_HOST_DEADLOCK, "host-deadlock", word_host_deadlock)
 #define NAME(kind, name, word) [kind] = (name),
 #define WORD(kind, name, word) [kind] = (word),
 
@@ -24,6 +25,7 @@ static void add_launch(json_object *out, const struct snapshot *snapshot,
                        const struct snapshot_launch *launch)
 {
     json_set_integer(out, "launch", launch - snapshot->launches.items);
+    set_launch_sites(out, snapshot, launch);
     json_object *stack = launch->stack.count ? add_list(out, "launch_stack") : NULL;
     vector_each (frame, &launch->stack)
         json_push(stack, json_new_text(*frame));

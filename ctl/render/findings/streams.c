@@ -1,7 +1,7 @@
-/* stream-wait, idle, and whatever else the host's side alone shows. */
-#include "base/clock.h"
+/* stream-wait, and whatever else the host's side alone shows. */
 #include "ctl/analysis/process/host.h"
 #include "ctl/render/findings/words.h"
+#include "ctl/render/host_threads.h"
 #include "cubin/demangle.h"
 
 enum {
@@ -55,6 +55,8 @@ void word_stream_wait(json_object *out, const struct finding *finding)
                   name ? name : text_format("at 0x%" PRIx64, wait->address).text);
         json_set_text(out, "function", name);
         json_set_integer(out, "running_thread", wait->running_thread);
+        add_chain_rows(out, finding->gpu->snapshot,
+                       snapshot_thread(finding->gpu->snapshot, wait->running_thread));
         advise(out,
                "See what host thread %u is blocked on: a host function must not call CUDA, or need "
                "a lock that a waiting thread holds.",
@@ -73,7 +75,7 @@ void word_stream_wait(json_object *out, const struct finding *finding)
                 text_duration(elapsed(wait->time, finding->gpu->snapshot->time)).text);
 }
 
-static void add_last_launches(json_object *out, const struct snapshot *snapshot)
+void add_last_launches(json_object *out, const struct snapshot *snapshot)
 {
     json_object *list = add_list(out, "last_launches");
     for (size_t i = snapshot->launches.count;
@@ -82,19 +84,9 @@ static void add_last_launches(json_object *out, const struct snapshot *snapshot)
         set_demangled(entry, "kernel", snapshot->launches.items[i].kernel);
         json_set_text(entry, "call", snapshot->launches.items[i].call);
         json_set_seconds(entry, "time", snapshot->launches.items[i].time);
+        if (snapshot->launches.items[i].site.function)
+            json_set(entry, "site", frame_json(&snapshot->launches.items[i].site));
     }
-}
-
-void word_idle(json_object *out, const struct finding *finding)
-{
-    const struct snapshot *snapshot = finding->gpu->snapshot;
-    summarize(out, "nothing is running or queued on the GPU: look at the host");
-    advise(out,
-           "Take the host threads' stacks: they may wait for input, a lock or another process.");
-    if (snapshot->look == SNAPSHOT_LOOK_IDLE && host_since_launch(snapshot) < SECOND)
-        add_note(out,
-                 "It launched work within the last second, so it may only be between two steps.");
-    add_last_launches(out, snapshot);
 }
 
 static struct phrase phrase_running(const struct snapshot_launch *launch)
@@ -119,10 +111,13 @@ static size_t add_still_streams(json_object *out, const struct snapshot *snapsho
         json_set_seconds(entry, "still", still);
         if (launch)
             json_set_integer(entry, "launch", launch - snapshot->launches.items);
-        if (json_length(list) <= STREAM_ROW_LIMIT)
-            add_row(out, "%s is busy, and has not been seen to move for %s%s",
-                    phrase_stream(stream->handle).text, text_duration(still).text,
-                    launch ? phrase_running(launch).text : "");
+        if (json_length(list) > STREAM_ROW_LIMIT)
+            continue;
+        json_object *row = add_row(out, "%s is busy, and has not been seen to move for %s%s",
+                                   phrase_stream(stream->handle).text, text_duration(still).text,
+                                   launch ? phrase_running(launch).text : "");
+        if (launch && launch->site.function)
+            json_set_format(row, "where", "launched from %s", phrase_frame(&launch->site).text);
     }
     return json_length(list);
 }
@@ -131,6 +126,8 @@ static void word_host_look(json_object *out, const struct finding *finding, cons
 {
     const struct snapshot *snapshot = finding->gpu->snapshot;
     bool moving = finding->kind == FINDING_PROGRESSING;
+    const struct snapshot_thread *releasing = snapshot_thread(snapshot, snapshot->releasing_thread);
+    add_chain_rows(out, snapshot, releasing);
     bool partly = add_still_streams(out, snapshot) > 0;
     struct phrase seen = moving
                              ? text_format("work is finishing%s", partly ? " on some streams" : "")
@@ -143,8 +140,9 @@ static void word_host_look(json_object *out, const struct finding *finding, cons
         return;
     }
     summarize(out, "%s, and it is not safe to attach%s%s", seen.text, *why ? ": " : "", why);
-    if (snapshot->releasing_thread) {
+    if (snapshot->releasing_thread)
         json_set_integer(out, "releasing_thread", snapshot->releasing_thread);
+    if (snapshot->releasing_thread && !releasing) {
         advise(out, "The job may be healthy. See what thread %u is doing, or dump again later.",
                snapshot->releasing_thread);
     } else {

@@ -14,6 +14,8 @@ typedef void wording(json_object *out, const struct finding *finding);
 wording word_unknown, word_idle, word_progress, word_fault, word_spin, word_not_resident,
     word_mbarrier_wait, word_barrier_wait, word_cluster_wait, word_stream_wait;
 
+wording word_host_deadlock;
+
 /* For unknown and progressing, where no kernel is named. */
 wording word_queues;
 
@@ -56,3 +58,13 @@ void add_exited_warps(json_object *out, const struct finding *finding);
 
 /* Sets `argument`, `argument_offset`, `variable` and `allocation`, where they are known. */
 void set_origin(json_object *out, const struct finding *finding, uint32_t kernel, uint64_t address);
+
+/* Adds a row for `thread`, which may be NULL, and one for each thread that it waits for in turn. */
+void add_chain_rows(json_object *out, const struct snapshot *snapshot,
+                    const struct snapshot_thread *thread);
+
+/* Sets `launch_site` and `other_launch_sites`, where they are known. */
+void set_launch_sites(json_object *out, const struct snapshot *snapshot,
+                      const struct snapshot_launch *launch);
+
+void add_last_launches(json_object *out, const struct snapshot *snapshot);

@@ -48,7 +48,7 @@ static bool read_source(const char *path, struct buffer *source)
     return bytes && read(file, bytes, source->size) == status.st_size;
 }
 
-static void put_source_line(struct buffer *page, const char *path, size_t number)
+void markup_source_line(struct buffer *page, const char *path, size_t number)
 {
     SCOPED(buffer_deinit) struct buffer source = {0};
     if (!path || number == 0 || !read_source(path, &source))
@@ -75,7 +75,7 @@ void markup_frames(struct buffer *page, json_object *frames)
         markup(page, "<li><code title=\"%s\">%s</code> <code class=soft title=\"%s\">%s%s</code>",
                function, text_function(function).text, file, text_source(frame).text,
                json_boolean(frame, "inlined") ? " (inlined)" : "");
-        put_source_line(page, file, json_hex(frame, "line"));
+        markup_source_line(page, file, json_hex(frame, "line"));
     }
     markup(page, "</ol>");
 }

@@ -20,6 +20,7 @@ void markup_process(struct buffer *page, json_object *report)
 {
     markup_verdict(page, report);
     markup_warps(page, report);
+    markup_threads(page, report);
     markup_tables(page, report);
 }
 

@@ -20,6 +20,12 @@ void markup_verdict(struct buffer *page, json_object *report);
 /* A stack, innermost first, with each source line's text where its file can be read here. */
 void markup_frames(struct buffer *page, json_object *frames);
 
+/* The text of that line, where the file is source code that can be read here. */
+void markup_source_line(struct buffer *page, const char *path, size_t number);
+
+/* A report's host threads with their stacks. */
+void markup_threads(struct buffer *page, json_object *report);
+
 /* The map of SMs beside the groups of warps. */
 void markup_warps(struct buffer *page, json_object *report);
 

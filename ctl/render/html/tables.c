@@ -1,4 +1,5 @@
 #include "ctl/render/describe.h"
+#include "ctl/render/host_threads.h"
 #include "ctl/render/html/markup.h"
 
 enum {
@@ -36,6 +37,9 @@ static void put_launch(struct buffer *page, json_object *launch, int64_t now)
     const char *kernel = json_text(launch, "kernel", NULL);
     markup(page, "<td>%s ago<td><code>%s%s</code>", describe_age(launch, "time", now).text,
            kernel ? text_function(kernel).text : json_text(launch, "call", ""), shape(launch).text);
+    if (json_get(launch, "site"))
+        markup(page, " <code class=soft>%s</code>",
+               phrase_json_frame(json_get(launch, "site")).text);
     json_object *stack = json_get(launch, "stack");
     if (json_length(stack)) {
         markup(page, "<details><summary>Launched from</summary>");
@@ -151,7 +155,7 @@ static void put_listing(struct buffer *page, const struct listing *listing, json
 void markup_tables(struct buffer *page, json_object *report)
 {
     const char *python = json_text(report, "python_stacks", NULL);
-    if (python)
+    if (python && json_length(json_get(report, "threads")) == 0)
         markup(page, "<section class=python><h2>Python stacks</h2><pre>%s</pre></section>\n",
                python);
     for (size_t i = 0; i < COUNT_OF(listings); i++)

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "ctl/render/host_threads.h"
 #include "ctl/render/html/markup.h"
 #include "ctl/render/report/frames.h"
 
@@ -19,6 +20,8 @@ static void put_details(struct buffer *page, json_object *details)
         if (json_length(frames))
             markup(page, "<code>%s</code> <code class=soft>%s</code>", frames_function(frames).text,
                    frames_chain(frames).text);
+        if (json_get(row, "where"))
+            markup(page, "<code>%s</code>", json_text(row, "where", ""));
     }
     markup(page, "</table></div>");
 }
@@ -31,6 +34,8 @@ static void put_finding(struct buffer *page, json_object *finding)
     markup(page, "<section class=\"finding %s %s\"><p class=kind>%s · %s<h2>%s</h2>", role, kind,
            label, kind, json_text(finding, "summary", ""));
     put_details(page, json_get(finding, "details"));
+    if (json_get(finding, "launch_site"))
+        markup(page, "<p class=site>%s", phrase_launch_sites(finding).text);
     if (json_get(finding, "advice"))
         markup(page, "<p><b>Next:</b> %s", json_text(finding, "advice", ""));
     markup_notes(page, json_get(finding, "notes"));

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "ctl/render/describe.h"
+#include "ctl/render/host_threads.h"
 #include "ctl/render/report/frames.h"
 #include "ctl/render/report/report.h"
 
@@ -80,6 +81,8 @@ static void print_state(json_object *report, json_object *kernel)
     const char *look = json_text(report, "look", "gpu");
     if (verdict_is(report, "kind", "fault")) {
         text_print("faulted%s", kernel ? " in " : "");
+    } else if (verdict_is(report, "kind", "host-deadlock")) {
+        text_print("stuck on the host%s", kernel ? ", while the GPU is in " : "");
     } else if (strcmp(look, "idle") == 0) {
         text_print("the GPU is idle");
     } else if (strcmp(look, "gpu") != 0) {
@@ -123,6 +126,7 @@ static uint64_t add_rows(struct table *table, json_object *finding, bool full)
     json_object *rows = json_get(finding, "details");
     size_t count = json_length(rows);
     size_t shown = full || count <= ROWS_SHOWN + 1 ? count : ROWS_SHOWN;
+    const char *summary = json_text(finding, "summary", "");
     uint64_t placed = 0;
     for (size_t i = 0; i < shown; i++) {
         json_object *row = json_at(rows, i);
@@ -137,11 +141,15 @@ static uint64_t add_rows(struct table *table, json_object *finding, bool full)
         if (warps)
             table_row(table, "%" PRIu64 "\twarp%s %s%s", warps, warps == 1 ? "" : "s", text.text,
                       place.text);
-        else
+        else if (count > 1 || !json_get(row, "where") || !strstr(summary, text.text))
             table_row(table, "\t%s%s", text.text, place.text);
+        if (json_get(row, "where"))
+            table_row(table, "\t  %s", describe_word(row, "where").text);
     }
     if (shown < count)
         table_row(table, "\t... and %zu more (--full)", count - shown);
+    if (json_get(finding, "launch_site"))
+        table_row(table, "\t%s", phrase_launch_sites(finding).text);
     return placed;
 }
 

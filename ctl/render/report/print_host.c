@@ -9,62 +9,26 @@ enum {
     CALLS_SHOWN = 3,
     STREAMS_SHOWN = 3,
     LAUNCHES_SHOWN = 4,
-    STACK_FRAMES_SHOWN = 4,
     PYTHON_LINES_SHOWN = 6,
-    FRAME_WIDTH = 120,
 };
 
-static void print_some(json_object *items, size_t limit, const char *noun, int64_t now,
+static void print_some(json_object *report, const char *key, size_t limit, const char *noun,
                        void (*describe)(json_object *items, int64_t now))
 {
+    json_object *items = json_get(report, key);
     size_t count = json_length(items);
-    SCOPED_JSON json_object *shown = json_object_new_array();
-    for (size_t i = 0; i < MINIMUM(count, limit); i++)
-        json_push(shown, json_object_get(json_at(items, i)));
-    describe(shown, now);
+    for (size_t i = 0; i < MINIMUM(count, limit); i++) {
+        SCOPED_JSON json_object *one = json_object_new_array();
+        json_push(one, json_object_get(json_at(items, i)));
+        describe(one, json_seconds(report, "time"));
+        if (json_get(json_at(items, i), "thread"))
+            print_call_place(report, json_at(items, i));
+    }
     if (count > limit)
         text_print("  ... and %s (--full)\n", text_count(count - limit, noun).text);
 }
 
-/* How many of the innermost frames belong to the CUDA runtime and the compiler's stubs. */
-static size_t runtime_frames(json_object *stack)
-{
-    static const char *const marks[] = {"cudaLaunch", "cudaGraphLaunch", "libcudart",
-                                        "__device_stub_"};
-    size_t count = 0;
-    for (size_t i = 0; i + 1 < json_length(stack); i++) {
-        for (size_t mark = 0; mark < COUNT_OF(marks); mark++) {
-            if (strstr(json_object_get_string(json_at(stack, i)), marks[mark]))
-                count = i + 1;
-        }
-    }
-    return count;
-}
-
-/* A frame is "function+0x1c (object+0x4711)", where the function may be mangled or missing. */
-static void print_host_frame(const char *frame)
-{
-    size_t length = strncmp(frame, "_Z", strlen("_Z")) == 0 ? strcspn(frame, "+ ") : 0;
-    SCOPED_FREE char *symbol = strndup(frame, length);
-    text_print("  %s%s\n", text_function(symbol).text, text_fit(frame + length, FRAME_WIDTH).text);
-}
-
-static void print_launch_stack(json_object *report, bool full)
-{
-    json_object *launch = print_main_launch(report);
-    json_object *stack = json_get(launch, "stack");
-    size_t count = json_length(stack);
-    size_t first = full ? 0 : runtime_frames(stack);
-    size_t end = full ? count : MINIMUM(count, first + STACK_FRAMES_SHOWN);
-    if (count)
-        text_print("%s was launched from:\n", describe_launch(launch).text);
-    for (size_t i = first; i < end; i++)
-        print_host_frame(json_object_get_string(json_at(stack, i)));
-    if (end < count)
-        text_print("  ... and %s (--full)\n", text_count(count - end, "more frame").text);
-}
-
-/* faulthandler lists the main thread last, and that one usually drives the GPU. */
+/* For a snapshot without `threads`. The main thread is last, and it usually drives the GPU. */
 static void print_python(const char *stacks, bool full)
 {
     const char *last = stacks;
@@ -127,17 +91,23 @@ void print_host(json_object *report, bool full)
     /* With no warps to show, the queues are all that there is to go by. */
     bool with_queues = full || !print_main_kernel(report);
 
-    if (json_length(calls) || (with_queues && json_length(streams)))
+    size_t threads = json_length(json_get(report, "threads"));
+    if (json_length(calls) || (with_queues && json_length(streams)) || (threads > 1 && !full))
         text_print("Host:\n");
-    print_some(calls, full ? SIZE_MAX : CALLS_SHOWN, "more thread", now, describe_calls);
+    print_some(report, "calls", full ? SIZE_MAX : CALLS_SHOWN, "more thread", describe_calls);
+    if (!full)
+        print_notable_threads(report);
     if (with_queues)
-        print_some(streams, full ? SIZE_MAX : STREAMS_SHOWN, "more stream", now, describe_streams);
+        print_some(report, "streams", full ? SIZE_MAX : STREAMS_SHOWN, "more stream",
+                   describe_streams);
     if (with_queues && json_length(launches)) {
         text_print("Last launches:\n");
         describe_launches(launches, full ? SIZE_MAX : LAUNCHES_SHOWN, now);
     }
     print_launch_stack(report, full);
-    if (json_get(report, "python_stacks"))
+    if (full)
+        print_all_threads(report);
+    if (threads == 0 && json_get(report, "python_stacks"))
         print_python(json_text(report, "python_stacks", ""), full);
     if (full)
         print_origin(report);

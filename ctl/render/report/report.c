@@ -6,6 +6,7 @@
 #include "ctl/render/findings/findings.h"
 #include "ctl/render/members.h"
 #include "ctl/render/report/frames.h"
+#include "ctl/render/report/threads.h"
 #include "snapshot/json.h"
 
 enum {
@@ -134,6 +135,7 @@ static void add_host_side(const struct builder *builder)
     json_object *report = builder->report;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         json_set(report, parts[i], snapshot_part_json(builder->snapshot, parts[i]));
+    threads_add(report, builder->snapshot);
     json_set_text(report, "python_stacks", builder->snapshot->python_stacks);
 
     if (builder->symbolizer->problem.code)

@@ -91,7 +91,7 @@ static void find_symbols(const struct run *run, Elf *elf, Elf_Scn *section, uint
 static void add_frame(struct code_place *place, const char *function, const char *file,
                       uint64_t line)
 {
-    enum snapshot_origin origin = origin_of(place->object->path);
+    enum snapshot_origin origin = origin_of_native(place->object->path, function);
     struct snapshot_frame *frame = vector_push(&place->frames);
     if (frame)
         *frame = (struct snapshot_frame){.origin = file ? MINIMUM(origin, origin_of(file)) : origin,

@@ -12,7 +12,7 @@ from pathlib import Path
 from gpu.harness import Session, Skip, archive, bundle
 from gpu.harness.runner import run_limited
 
-from . import attached, comparison, dumps, standby, training
+from . import attached, comparison, dumps, stacks, standby, training
 
 WITHOUT_GPU = [standby.start, standby.hook]
 WITH_GPU = [
@@ -22,6 +22,7 @@ WITH_GPU = [
     attached.attached,
     dumps.pytorch,
     dumps.moving,
+    stacks.stacks,
     training.training,
 ]
 ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU}

@@ -20,7 +20,7 @@ def line_of(source, marker):
 
 
 def find_tool(name):
-    folders = [os.environ.get("PATH", ""), "/usr/local/cuda/bin"]
+    folders = [os.environ.get("PATH", ""), str(ROOT / "bin"), "/usr/local/cuda/bin"]
     return shutil.which(name, path=os.pathsep.join(folders))
 
 

@@ -5,8 +5,9 @@
 #include "base/json.h"
 #include "snapshot/snapshot.h"
 
-/* By enum snapshot_look, and then NULL. */
+/* By their enums, and then NULL. */
 extern const char *const snapshot_look_names[];
+extern const char *const snapshot_end_names[];
 
 json_object *snapshot_launches_json(const struct snapshot *snapshot);
 json_object *snapshot_calls_json(const struct snapshot *snapshot);

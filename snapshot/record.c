@@ -25,15 +25,16 @@ const char *record_text(const struct record *record, record_offset offset)
     return text && strnlen(text, room) < room ? text : NULL;
 }
 
-static char *copy_text(const struct record *record, record_offset offset)
+char *record_copy_text(const struct record *record, record_offset offset)
 {
     const char *text = record_text(record, offset);
     return text ? strdup(text) : NULL;
 }
 
-static int64_t wall_time(const struct record *record, int64_t time)
+int64_t record_wall_time(const struct record *record, int64_t time)
 {
-    return (int64_t)((uint64_t)time + (uint64_t)record->wall_offset);
+    int64_t wall = (int64_t)((uint64_t)time + (uint64_t)record->wall_offset);
+    return MAXIMUM(wall, 0);
 }
 
 /* False when the item has been overwritten, also halfway through the copy. */
@@ -112,8 +113,8 @@ struct snapshot_frame record_describe_site(const struct record *record, record_o
         return (struct snapshot_frame){0};
     return (struct snapshot_frame){.python = true,
                                    .origin = found->origin,
-                                   .function = copy_text(record, found->function),
-                                   .file = copy_text(record, found->file),
+                                   .function = record_copy_text(record, found->function),
+                                   .file = record_copy_text(record, found->file),
                                    .line = found->line};
 }
 
@@ -125,10 +126,10 @@ void record_describe_launch(const struct record *record, const struct record_lau
         return;
     *copy = (struct snapshot_launch){
         .sequence = launch->sequence,
-        .time = wall_time(record, launch->time),
+        .time = record_wall_time(record, launch->time),
         .thread = launch->thread,
-        .call = copy_text(record, launch->call),
-        .kernel = copy_text(record, launch->kernel),
+        .call = record_copy_text(record, launch->call),
+        .kernel = record_copy_text(record, launch->kernel),
         .handle = launch->handle,
         .stream = launch->stream_handle,
         .grid = launch->grid,
@@ -151,8 +152,8 @@ void record_describe_calls(const struct record *record, struct snapshot *snapsho
         if (call)
             (void)vector_append(&snapshot->calls, (struct snapshot_call){
                                                       .thread = thread->id,
-                                                      .call = copy_text(record, call),
-                                                      .since = wall_time(record, thread->since),
+                                                      .call = record_copy_text(record, call),
+                                                      .since = record_wall_time(record, thread->since),
                                                       .stream = thread->stream,
                                                       .event = thread->event,
                                                       .held = thread->held,
@@ -171,7 +172,7 @@ void record_describe_streams(const struct record *record, int64_t since, struct 
                                     .handle = stream->handle,
                                     .context = stream->context,
                                     .unfinished = unfinished,
-                                    .progress = wall_time(record, stream->progress),
+                                    .progress = record_wall_time(record, stream->progress),
                                     .confirmed_busy = stream->seen_busy >= since,
                                 });
     }
@@ -208,8 +209,8 @@ static void describe_waits(const struct record *record, struct snapshot *snapsho
             (void)vector_append(&snapshot->waits,
                                 (struct snapshot_wait){
                                     .kind = wait->kind,
-                                    .call = copy_text(record, wait->call),
-                                    .time = wall_time(record, wait->time),
+                                    .call = record_copy_text(record, wait->call),
+                                    .time = record_wall_time(record, wait->time),
                                     .thread = wait->thread,
                                     .stream = handle_of(record, wait->stream),
                                     .address = wait->address,
@@ -233,4 +234,11 @@ void record_describe_work(const struct record *record, struct snapshot *snapshot
     }
     vector_deinit(&all);
     describe_waits(record, snapshot);
+}
+
+void record_describe(const struct record *record, int64_t busy_since, struct snapshot *snapshot)
+{
+    record_describe_calls(record, snapshot);
+    record_describe_streams(record, busy_since, snapshot);
+    record_describe_work(record, snapshot);
 }

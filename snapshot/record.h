@@ -1,6 +1,7 @@
 /* The record of what a program has asked of its GPUs: its threads' calls, launches and stream
  * waits, and each stream's progress. It is one block of memory that holds no pointers, which the
- * agent's hooks write with no lock. Any thread may read it meanwhile. */
+ * agent's hooks write with no lock, and which is mapped from a file where that is safe
+ * (snapshot/record_file.h). Any thread may read it meanwhile. */
 #pragma once
 
 #include <stdatomic.h>
@@ -10,8 +11,42 @@
 /* From the start of the record. 0 is none. A text is a string that never changes. */
 typedef uint32_t record_offset;
 
+#define RECORD_MAGIC "warpspy-record\n"
+
+enum {
+    RECORD_LIMIT = 32 << 20
+};
+
+/* What a reader needs once the process is gone. The first three members stay in every release. */
+struct record_header {
+    char magic[16];
+    char release[28];
+    uint32_t layout;         /* a checksum of the format's number and these structures' sizes */
+    _Atomic uint32_t stored; /* the file's room; in a reader's copy, 0 if that was too little */
+    /* The lists as they were when the file could grow no more. */
+    record_offset stored_threads;
+    record_offset stored_streams;
+
+    uint32_t pid;
+    uint32_t ranked;
+    uint32_t rank;
+    uint32_t world_size;
+    record_offset host; /* these three are texts */
+    record_offset command;
+    record_offset stall_path;
+    int64_t started; /* wall time */
+
+    _Atomic int64_t alive;       /* renewed every second */
+    _Atomic int64_t moved;       /* when work was last added or seen to finish, at the latest */
+    _Atomic uint64_t stall_work; /* record_work() at the last stall snapshot */
+    _Atomic uint32_t ended;      /* enum snapshot_end, once the process knows */
+    _Atomic uint32_t exit_status;
+    _Atomic record_offset sticky_error; /* a text */
+};
+
 /* Times are by clock_now(). */
 struct record {
+    struct record_header header;
     _Atomic uint32_t size; /* of what is in use, from the start */
     _Atomic record_offset threads;
     _Atomic record_offset streams;
@@ -98,6 +133,9 @@ typedef VECTOR(struct record_wait) wait_list;
 /* NULL for none, and for what is not all within the record. */
 const void *record_at(const struct record *record, record_offset offset, size_t size);
 const char *record_text(const struct record *record, record_offset offset);
+char *record_copy_text(const struct record *record, record_offset offset); /* from malloc */
+
+int64_t record_wall_time(const struct record *record, int64_t time);
 
 /* Declares `item` as each of the record's `threads` or `streams`. A list runs from the newest to
  * the oldest, so its offsets fall. */
@@ -139,3 +177,6 @@ void record_describe_streams(const struct record *record, int64_t since, struct 
 
 /* Adds the newest launches, each stream's oldest unfinished ones, and the unfinished waits. */
 void record_describe_work(const struct record *record, struct snapshot *snapshot);
+
+/* All of the above: what the record says, of a live process and of a dead one. */
+void record_describe(const struct record *record, int64_t busy_since, struct snapshot *snapshot);

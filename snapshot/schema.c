@@ -4,6 +4,7 @@
 static const char *const spaces[] = {"global", "shared", "local", "constant", "generic", NULL};
 static const char *const wait_kinds[] = {"value", "event", "callback", "semaphore", NULL};
 const char *const snapshot_look_names[] = {"gpu", "moving", "idle", "refused", NULL};
+const char *const snapshot_end_names[] = {"no", "killed", "exit", "abort", NULL};
 static const char *const origins[] = {"library", "generated", "user", NULL};
 static const char *const file_kinds[] = {"path", "pipe", "socket", "other", NULL};
 static const char *const unwindings[] = {"none", "partial", "inferred", "whole", NULL};
@@ -257,6 +258,12 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(releasing_thread, U32),
     FIELD(python_stacks, TEXT),
     FIELD(notes, TEXTS),
+    FIELD(ended, CHOICE, .names = snapshot_end_names),
+    FIELD(exit_status, U32),
+    FIELD(sticky_error, TEXT),
+    FIELD(last_alive, TIME),
+    FIELD(still_since, TIME),
+    FIELD(stacks_time, TIME),
     FIELD(devices, RECORDS, .schema = &device_schema),
     FIELD(images, RECORDS, .schema = &image_schema),
     FIELD(kernels, RECORDS, .schema = &kernel_schema),

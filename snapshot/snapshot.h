@@ -325,6 +325,14 @@ enum snapshot_look {
     SNAPSHOT_LOOK_REFUSED, /* the attach rule said no, and `unavailable` says why */
 };
 
+/* Whether the process is known to have ended, and how. */
+enum snapshot_end {
+    SNAPSHOT_END_NONE,
+    SNAPSHOT_END_KILLED, /* without a word, as by a signal or the OOM killer */
+    SNAPSHOT_END_EXIT,   /* with `exit_status` */
+    SNAPSHOT_END_ABORT,
+};
+
 struct snapshot {
     uint32_t pid;
     bool ranked; /* a launcher set the next two; world_size may still be 0 */
@@ -332,7 +340,7 @@ struct snapshot {
     uint32_t world_size;
     char *host;
     char *command;
-    char *trigger; /* "request", "watchdog", "signal", "breakpoint", "fault", "core" */
+    char *trigger; /* "request", "watchdog", "signal", "breakpoint", "fault", "core", ... */
     char *agent_version;
     char *api_version; /* of the debugger API, such as "13.0.163" */
     int64_t time;
@@ -343,6 +351,14 @@ struct snapshot {
     uint32_t releasing_thread; /* refused: one that could still queue work; 0 when none is named */
     char *python_stacks;
     VECTOR(char *) notes; /* what is missing or cut short, a sentence each */
+
+    /* From a record's file (docs/records.md). Times are 0 when unknown. */
+    enum snapshot_end ended;
+    uint32_t exit_status;
+    char *sticky_error;  /* such as "CUDA_ERROR_ILLEGAL_ADDRESS" */
+    int64_t last_alive;  /* it ended within about a second of this */
+    int64_t still_since; /* no work was added or finished from then on */
+    int64_t stacks_time; /* when `threads` were read, if that was before `time` */
 
     VECTOR(struct snapshot_device) devices;
     VECTOR(struct snapshot_image) images;

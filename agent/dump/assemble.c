@@ -38,20 +38,18 @@ static void describe_host(const struct dump_options *options, struct snapshot *s
     process_describe(snapshot);
     snapshot->trigger = strdup(options->trigger);
     snapshot->time = clock_wall();
-    record_describe_calls(record, snapshot);
+    record_describe(record, clock_now() - RECENTLY, snapshot);
     vector_each (call, &snapshot->calls)
         call->thread_name = task_name(call->thread);
-    record_describe_streams(record, clock_now() - RECENTLY, snapshot);
-    record_describe_work(record, snapshot);
     host_functions_describe(snapshot);
     kernels_describe(snapshot);
     if (snapshot->waits.count)
         qsort(snapshot->waits.items, snapshot->waits.count, sizeof *snapshot->waits.items, by_time);
-    if (!options->request)
+    if (!options->request && !options->still_since)
         return;
     /* While attached, the loader's lock may be held by a thread that waits for this one. */
     vector_each (wait, &snapshot->waits) {
-        if (wait->running_thread && !session_is_attached(options->request->session))
+        if (wait->running_thread && options->request && !session_is_attached(options->request->session))
             // NOLINTNEXTLINE(performance-no-int-to-ptr)
             wait->symbol = stack_name_address((const void *)wait->address);
     }
@@ -132,6 +130,20 @@ static void serve_request(const struct dump_options *options, struct snapshot *s
     }
 }
 
+static void describe_stall(const struct dump_options *options, struct snapshot *snapshot)
+{
+    bool has_work = false;
+    for (const struct stream *stream = streams_first(); stream; stream = stream->next)
+        has_work |= stream_has_work(stream);
+    for (const struct thread *thread = threads_first(); thread; thread = thread->next)
+        has_work |= thread_is_with_the_gpu(thread);
+    describe_host(options, snapshot);
+    describe_devices(snapshot);
+    snapshot->still_since = clock_to_wall(options->still_since);
+    snapshot->look = has_work ? SNAPSHOT_LOOK_REFUSED : SNAPSHOT_LOOK_IDLE;
+    snapshot->unavailable = has_work ? strdup(options->unavailable) : NULL;
+}
+
 void snapshot_assemble(const struct dump_options *options, struct snapshot *snapshot)
 {
     if (options->request) {
@@ -139,6 +151,8 @@ void snapshot_assemble(const struct dump_options *options, struct snapshot *snap
     } else if (options->suspended) {
         describe_host(options, snapshot);
         sampling_take_one(options->suspended, snapshot);
+    } else if (options->still_since) {
+        describe_stall(options, snapshot);
     } else {
         describe_host(options, snapshot);
         describe_devices(snapshot);

@@ -19,6 +19,8 @@ struct dump_options {
     struct session *suspended;
     /* On any thread, with neither: why the GPU cannot be read. Nothing is waited for. */
     const char *unavailable;
+    /* With `unavailable`: when the process last moved. The stacks are read too. */
+    int64_t still_since;
 
     uint32_t samples;
     int64_t interval;

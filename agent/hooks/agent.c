@@ -6,12 +6,15 @@
 
 #include "agent/control/debugger.h"
 #include "agent/dump/assemble.h"
+#include "agent/dump/record_files.h"
 #include "agent/dump/report.h"
 #include "agent/dump/signal.h"
+#include "agent/dump/stall.h"
 #include "agent/dump/watchdog.h"
 #include "agent/gate/gate.h"
 #include "agent/gpu/readiness.h"
 #include "agent/gpu/turn.h"
+#include "agent/hooks/endings.h"
 #include "agent/hooks/libc.h"
 #include "agent/queue/poller.h"
 #include "agent/runtime/descriptor.h"
@@ -63,6 +66,7 @@ static void prepare(void)
         return;
     int saved_errno = errno;
     libc_hooks_prepare();
+    ending_hooks_prepare();
     settings_prepare();
     signal_guard(settings_signal());
     errno = saved_errno;
@@ -119,6 +123,7 @@ static bool start(struct error *error)
     readiness_establish();
     if (!debugger_start(snapshot_save_suspended, error))
         return false;
+    record_files_create();
     pthread_atfork(NULL, NULL, forget_parent);
     (void)atexit(leave_driver);
     agent_active = true;
@@ -126,6 +131,8 @@ static bool start(struct error *error)
         log_message("no client can connect: %s", error->message);
     if (!watchdog_start(error))
         log_message("there is no watchdog: %s", error->message);
+    if (!stall_watch_start(error))
+        log_message("no stacks will outlive the process: %s", error->message);
     return true;
 }
 

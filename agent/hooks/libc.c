@@ -1,6 +1,5 @@
 #include "agent/hooks/libc.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
@@ -9,39 +8,20 @@
 
 #include "agent/dump/signal.h"
 #include "agent/gate/gate.h"
-#include "agent/runtime/loader.h"
+#include "agent/hooks/interpose.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/worker.h"
-
-#define EXPORTED __attribute__((visibility("default")))
 
 #define FUNCTIONS(ROW) \
     ROW(dup2)          \
     ROW(dup3) ROW(freopen) ROW(freopen64) ROW(sigaction) ROW(signal) ROW(dl_iterate_phdr) ROW(exit)
 
-/* The hooks have names of their own, since the headers rename some of these and attach promises to
- * their arguments. */
-#define DECLARE(name)                                                           \
-    EXPORTED __typeof__(name) hook_##name __asm__(#name) __attribute__((used)); \
-    static void *next_##name;
 FUNCTIONS(DECLARE)
-
-#define NEXT(name) ((__typeof__(&(name)))find_next(&next_##name, #name))
 
 extern const char own_header[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 void address_sanitizer(void) __asm__("__asan_init") __attribute__((weak, visibility("default")));
 
 static pid_t own_pid; /* 0 until the agent is loaded */
-
-UNINSTRUMENTED static void *find_next(void **cached, const char *name)
-{
-    void *next = __atomic_load_n(cached, __ATOMIC_RELAXED);
-    if (!next) {
-        next = loader_find(RTLD_NEXT, name);
-        __atomic_store_n(cached, next, __ATOMIC_RELAXED);
-    }
-    return next;
-}
 
 static void note_pid(void)
 {
@@ -50,8 +30,6 @@ static void note_pid(void)
 
 void libc_hooks_prepare(void)
 {
-    /* Now, since the first call may come from a signal handler. */
-#define FIND(name) (void)NEXT(name);
     FUNCTIONS(FIND)
     note_pid();
     pthread_atfork(NULL, NULL, note_pid);

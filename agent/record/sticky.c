@@ -35,6 +35,7 @@ RARE void sticky_report(const char *call, int result)
         return;
     const char *name = NULL;
     driver.error_name(result, &name);
+    store->header.sticky_error = store_text(name);
     log_message("%s failed with %s (%d); the last launches, newest last:", call,
                 name ? name : "a sticky error", result);
     launch_list launches = {0};

@@ -9,6 +9,14 @@ extern struct record *store;
 
 bool store_open(struct error *error);
 
+/* Before anything is in the record: makes the file, and keeps the record in it for as long as the
+ * disk has room. `path` must last. A forked child gets an empty record in its place. */
+bool store_move_to_file(const char *path);
+
+/* Opens and locks the file again if the program has closed it. `touch` renews its time, which
+ * stores into a mapping need not do. */
+void store_tend_file(bool touch);
+
 /* Zeroed. NULL when the record is full. */
 void *store_allocate(size_t size);
 

@@ -163,3 +163,16 @@ json_object *snapshot_waits_json(const struct snapshot *snapshot)
 {
     return snapshot_part_json(snapshot, "waits");
 }
+
+json_object *snapshot_end_json(const struct snapshot *snapshot)
+{
+    if (!snapshot->ended)
+        return NULL;
+    json_object *ended = json_object_new_object();
+    json_set_text(ended, "how", snapshot_end_names[snapshot->ended]);
+    json_set_seconds(ended, "last_alive", snapshot->last_alive);
+    if (snapshot->ended == SNAPSHOT_END_EXIT)
+        json_set_integer(ended, "exit_status", snapshot->exit_status);
+    json_set_text(ended, "sticky_error", snapshot->sticky_error);
+    return ended;
+}

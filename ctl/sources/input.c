@@ -10,8 +10,10 @@
 #include "base/file.h"
 #include "base/scope.h"
 #include "ctl/sources/core/core.h"
+#include "ctl/sources/records.h"
 #include "ctl/sources/stacks/resolve.h"
 #include "snapshot/file.h"
+#include "snapshot/record_file.h"
 
 enum {
     OPENING_SIZE = 4096
@@ -29,6 +31,8 @@ enum input_kind input_kind_of_name(const char *path, bool *compressed)
     *compressed = matches("*" PACKED, path);
     if (matches("*.warpspy?(" PACKED ")", path))
         return INPUT_SNAPSHOT;
+    if (matches("*warpspy-*@(" RECORD_SUFFIX "|" STALL_SUFFIX ")?(" PACKED ")", path))
+        return INPUT_RECORD;
     return matches("*.@(core|nvcudmp)?(" PACKED ")", path) ? INPUT_CORE : INPUT_OTHER;
 }
 
@@ -41,7 +45,9 @@ enum input_kind input_kind_of_file(const char *path)
     SCOPED_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t size = descriptor < 0 ? -1 : read(descriptor, opening, sizeof opening);
     if (strncmp(opening, SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) == 0)
-        return INPUT_SNAPSHOT;
+        return matches("*" STALL_SUFFIX, path) ? INPUT_RECORD : INPUT_SNAPSHOT;
+    if (record_file_recognize(opening, sizeof opening))
+        return INPUT_RECORD;
     bool compressed;
     return size > 0 && core_recognize(opening, (size_t)size)
                ? INPUT_CORE
@@ -52,6 +58,8 @@ static bool decode(const void *bytes, size_t size, struct snapshot *snapshot, st
 {
     if (size && core_recognize(bytes, size))
         return core_decode(bytes, size, snapshot, error);
+    if (record_file_recognize(bytes, size))
+        return records_decode(bytes, size, snapshot, error);
     if (!snapshot_decode(bytes, size, snapshot, error))
         return false;
     stacks_resolve(snapshot, 0);
@@ -70,7 +78,7 @@ static bool load_stream(int descriptor, struct snapshot *snapshot, struct error 
         if (problem.code != ERROR_LIMIT)
             return fail(error, problem.code, "%s", problem.message);
         if (!core_recognize(bytes.data, bytes.size) &&
-            !snapshot_measure(bytes.data, bytes.size, &total, error))
+            !record_file_recognize(bytes.data, bytes.size) && !snapshot_measure(bytes.data, bytes.size, &total, error))
             return false;
         if (!file_read_descriptor(descriptor, SNAPSHOT_SIZE_LIMIT, &bytes, error))
             return false;
@@ -96,6 +104,8 @@ bool input_load(const char *path, struct snapshot *snapshot, struct error *error
     if (strcmp(path, "-") == 0)
         return load_descriptor(STDIN_FILENO, snapshot, error) ||
                fail_prefix(error, "standard input");
+    if (!matches("*" PACKED, path) && input_kind_of_file(path) == INPUT_RECORD)
+        return records_load(path, NULL, snapshot, error);
     SCOPED_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
         return fail_errno(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_FAILED, "cannot open %s",

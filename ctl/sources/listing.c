@@ -200,6 +200,12 @@ bool listing_add_file(struct listing *listing, const char *path, struct error *e
     return fail_memory(error);
 }
 
+bool listing_load(const struct listed_file *file, struct snapshot *snapshot, struct error *error)
+{
+    return file->report ? records_load(file->path, file->report, snapshot, error)
+                        : input_load(file->path, snapshot, error);
+}
+
 void listing_deinit(struct listing *listing)
 {
     vector_each (file, &listing->files) {

@@ -1,8 +1,7 @@
 /* Which of a directory's files stand for a process each. Any thread. */
 #pragma once
 
-#include "base/error.h"
-#include "base/vector.h"
+#include "snapshot/snapshot.h"
 
 struct listed_file {
     char *path;
@@ -21,4 +20,8 @@ struct listing {
 bool listing_add_directory(struct listing *listing, const char *path, struct error *error);
 
 bool listing_add_file(struct listing *listing, const char *path, struct error *error);
+
+/* Fills an empty snapshot. */
+bool listing_load(const struct listed_file *file, struct snapshot *snapshot, struct error *error);
+
 void listing_deinit(struct listing *listing);

@@ -147,7 +147,7 @@ Test(interposition, exports_only_hooks)
             buffer_printf(&others, "%.*s ", (int)strcspn(line, "\n"), line);
     }
     cr_assert_str_eq(buffer_text(&others),
-                     "dl_iterate_phdr dlsym dup2 dup3 exit freopen freopen64 sigaction signal ");
+                     "_Exit _exit abort dl_iterate_phdr dlsym dup2 dup3 execl execle execlp execv " "execve execvp execvpe exit fexecve freopen freopen64 quick_exit sigaction signal ");
 }
 
 Test(interposition, needs_libc_alone)

@@ -231,7 +231,7 @@ Test(reports, a_full_disk_leaves_no_partial_file_and_no_harm)
     run(HANG);
     job_await_log(job, "cannot save");
     await_detached();
-    cr_assert_eq(job_files(job, "*warpspy*", NULL) + job_files(job, ".*warpspy*", NULL), 0);
+    cr_assert_eq(job_files(job, "*.warpspy", NULL) + job_files(job, ".*warpspy*", NULL), 0);
     cr_assert_eq(dumped_warps(), HUNG_WARPS);
     end();
 }

@@ -1,4 +1,5 @@
 /* `dump` and `show`: the same report, from a live process or from files. */
+#include <string.h>
 #include <sys/stat.h>
 
 #include "ctl/cli/command.h"
@@ -10,6 +11,8 @@
 #include "ctl/render/text.h"
 #include "ctl/sources/input.h"
 #include "ctl/sources/launch_stacks.h"
+#include "ctl/sources/listing.h"
+#include "ctl/sources/records.h"
 #include "ctl/sources/stacks/resolve.h"
 #include "snapshot/file.h"
 
@@ -134,7 +137,7 @@ static bool present_refusal(struct invocation *invocation, json_object *params,
     return present(invocation, refused, printed, error);
 }
 
-static bool run_dump(struct invocation *invocation, struct error *error)
+static bool dump_agents(struct invocation *invocation, struct error *error)
 {
     SCOPED_JSON json_object *params = json_object_new_object();
     if (!read_params(invocation, params, error))
@@ -164,16 +167,50 @@ static bool run_dump(struct invocation *invocation, struct error *error)
                : present(invocation, &snapshot, false, error);
 }
 
+static void point_to_deaths(struct error *error)
+{
+    SCOPED(death_list_deinit) death_list deaths = {0};
+    records_list_deaths(&deaths);
+    if (!deaths.count)
+        return;
+    struct death *last = deaths.items;
+    *strrchr(last->path, '/') = '\0';
+    struct error absence = *error;
+    error_set(error, ERROR_NO_AGENT,
+              "%s. Pid %u (%s) ended %s ago and left a record: run 'warpspy show %s'",
+              absence.message, last->snapshot.pid, text_command(last->snapshot.command).text,
+              text_duration(MAXIMUM(clock_wall() - last->snapshot.last_alive, 0)).text, last->path);
+}
+
+static bool run_dump(struct invocation *invocation, struct error *error)
+{
+    if (dump_agents(invocation, error))
+        return true;
+    if (error->code == ERROR_NO_AGENT)
+        point_to_deaths(error);
+    return false;
+}
+
 static bool run_show(struct invocation *invocation, struct error *error)
 {
     const char *path = invocation->arguments[0];
     struct stat about;
     if (!outputs_check(invocation, INPUT_OTHER, invocation->arguments, error))
         return false;
-    if (invocation->argument_count > 1 || (stat(path, &about) == 0 && S_ISDIR(about.st_mode)))
+    if (invocation->argument_count > 1)
+        return ranks_show(invocation, error);
+    SCOPED(listing_deinit) struct listing listing = {0};
+    bool is_directory = stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+    if (!(is_directory ? listing_add_directory : listing_add_file)(&listing, path, error))
+        return false;
+    if (is_directory && (listing.files.count > 1 || !listing.records))
         return ranks_show(invocation, error);
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    return input_load(path, &snapshot, error) && present(invocation, &snapshot, false, error);
+    if (!listing_load(listing.files.items, &snapshot, error))
+        return false;
+    vector_each (note, &listing.notes)
+        snapshot_note(&snapshot, "%s", *note);
+    return present(invocation, &snapshot, false, error);
 }
 
 #define PRESENTATION_OPTIONS                                       \
@@ -215,7 +252,7 @@ const struct command command_show = {
     .summary = "Report on saved snapshots or driver core dumps",
     .details =
         "No GPU is needed. Several files, or a directory, are compared as the ranks of a job.\n"
-        "'-' is standard input.",
+        "A directory also has the records of processes that have died. '-' is standard input.",
     .options = (const struct command_option[]){PRESENTATION_OPTIONS, {0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,

@@ -101,9 +101,10 @@ json_object *findings_json(const struct diagnosis *diagnosis)
         [ROLE_STATE] = "state", [ROLE_CAUSE] = "cause", [ROLE_VICTIM] = "victim"};
     SCOPED_JSON json_object *list = json_object_new_array();
     vector_each (finding, &diagnosis->findings) {
-        json_object *out =
-            add_finding(list, finding_kind_names[finding->kind], roles[finding->role]);
-        wordings[finding->kind](out, finding);
+        bool ended = finding_yields_to_end(finding);
+        json_object *out = add_finding(list, ended ? "ended" : finding_kind_names[finding->kind],
+                                       roles[finding->role]);
+        (ended ? word_ended : wordings[finding->kind])(out, finding);
         if (finding->kernel)
             add_kernel(out, finding);
     }

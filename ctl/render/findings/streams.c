@@ -139,6 +139,10 @@ static void word_host_look(json_object *out, const struct finding *finding, cons
         advise(out, "`warpspy dump --warps` shows the warps.");
         return;
     }
+    if (snapshot->still_since) {
+        summarize(out, "%s, and the warps were not read%s%s", seen.text, *why ? ": " : "", why);
+        return;
+    }
     summarize(out, "%s, and it is not safe to attach%s%s", seen.text, *why ? ": " : "", why);
     if (snapshot->releasing_thread)
         json_set_integer(out, "releasing_thread", snapshot->releasing_thread);

@@ -16,6 +16,10 @@ wording word_unknown, word_idle, word_progress, word_fault, word_spin, word_not_
 
 wording word_host_deadlock;
 
+/* Stands in for the kinds that would speak of a dead process as if it ran. */
+wording word_ended;
+bool finding_yields_to_end(const struct finding *finding);
+
 /* For unknown and progressing, where no kernel is named. */
 wording word_queues;
 

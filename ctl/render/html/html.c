@@ -1,5 +1,6 @@
 #include "ctl/render/html/html.h"
 
+#include "ctl/render/ending.h"
 #include "ctl/render/html/markup.h"
 #include "ctl/render/output.h"
 #include "ctl/render/text.h"
@@ -45,6 +46,8 @@ static void put_origin(struct buffer *page, json_object *report)
         markup(page, " · pid %zu on %s", json_hex(report, "pid"), json_text(report, "host", "?"));
     if (json_seconds(report, "time") > 0)
         markup(page, " · %s", text_date(json_seconds(report, "time")).text);
+    if (json_get(report, "ended"))
+        markup(page, " · %s", ending_state(json_get(report, "ended")).text);
     if (json_get(report, "trigger"))
         markup(page, " · trigger: %s", json_text(report, "trigger", ""));
     if (json_seconds(report, "paused") > 0)

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "ctl/render/describe.h"
 #include "ctl/render/host_threads.h"
+#include "ctl/render/ending.h"
 #include "ctl/render/report/frames.h"
 #include "ctl/render/report/report.h"
 
@@ -113,6 +114,10 @@ static void print_headline(json_object *report)
     print_process(report);
     print_device(report, kernel);
     text_print(": ");
+    if (json_get(report, "ended")) {
+        text_print("%s\n", ending_state(json_get(report, "ended")).text);
+        return;
+    }
     print_state(report, kernel);
     if (kernel)
         text_print("%s%s", text_function(json_text(kernel, "name", NULL)).text,
@@ -230,7 +235,7 @@ static void print_advice(json_object *report, size_t shown)
             unavailable = NULL;
     }
     print_notes(json_get(report, "notes"), seen);
-    if (unavailable)
+    if (unavailable && !json_get(report, "ended"))
         text_paragraph("Not read: ", unavailable);
 }
 

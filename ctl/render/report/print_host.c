@@ -93,7 +93,7 @@ void print_host(json_object *report, bool full)
 
     size_t threads = json_length(json_get(report, "threads"));
     if (json_length(calls) || (with_queues && json_length(streams)) || (threads > 1 && !full))
-        text_print("Host:\n");
+        text_print("Host%s:\n", json_get(report, "ended") ? ", when it was last alive" : "");
     print_some(report, "calls", full ? SIZE_MAX : CALLS_SHOWN, "more thread", describe_calls);
     if (!full)
         print_notable_threads(report);

@@ -42,6 +42,12 @@ static void add_process(const struct snapshot *snapshot, json_object *report)
     json_set_text(report, "api_version", snapshot->api_version);
     json_set_text(report, "look", snapshot_look_names[snapshot->look]);
     json_set_text(report, "unavailable", snapshot->unavailable);
+    if (snapshot->ended)
+        json_set(report, "ended", snapshot_end_json(snapshot));
+    if (snapshot->still_since)
+        json_set_seconds(report, "still_since", snapshot->still_since);
+    if (snapshot->stacks_time)
+        json_set_seconds(report, "stacks_time", snapshot->stacks_time);
     if (snapshot->releasing_thread)
         json_set_integer(report, "releasing_thread", snapshot->releasing_thread);
 }

@@ -1,10 +1,8 @@
-#include <dirent.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "base/buffer.h"
-#include "ctl/sources/input.h"
+#include "ctl/sources/listing.h"
 #include "ctl/sources/ranks/gather.h"
 
 enum {
@@ -13,69 +11,25 @@ enum {
 
 struct reading {
     const struct receiver *receiver;
-    VECTOR(char *) paths;
+    struct listing listing;
     atomic_size_t failures;
     struct error first_failure;
 };
 
 static void reading_deinit(struct reading *reading)
 {
-    vector_each (path, &reading->paths)
-        free(*path);
-    vector_deinit(&reading->paths);
-}
-
-static bool add_path(struct reading *reading, const char *directory, const char *name)
-{
-    struct buffer path = {0};
-    buffer_printf(&path, "%s%s%s", directory, *directory ? "/" : "", name);
-    if (!path.failed && vector_append(&reading->paths, path.data))
-        return true;
-    buffer_deinit(&path);
-    return false;
-}
-
-static bool add_directory(struct reading *reading, const char *path, struct error *error)
-{
-    DIR *directory = opendir(path);
-    if (!directory)
-        return fail_errno(error, ERROR_FAILED, "cannot read %s", path);
-    size_t before = reading->paths.count;
-    bool added = true;
-    bool any_compressed = false;
-    for (const struct dirent *entry; added && (entry = readdir(directory));) {
-        const char *name = entry->d_name;
-        struct stat about;
-        bool compressed;
-        if (name[0] == '.' || input_kind_of_name(name, &compressed) == INPUT_OTHER)
-            continue;
-        any_compressed |= compressed;
-        if (compressed)
-            gather_note(reading->receiver, false,
-                        "%s/%s is left out: it is compressed, so unpack it first.", path, name);
-        else if (fstatat(dirfd(directory), name, &about, 0) == 0 && !S_ISREG(about.st_mode))
-            gather_note(reading->receiver, false, "%s/%s is left out: it is not a regular file.",
-                        path, name);
-        else
-            added = add_path(reading, path, name);
-    }
-    closedir(directory);
-    if (!added)
-        return fail_memory(error);
-    return reading->paths.count > before ||
-           fail(error, ERROR_NOT_FOUND, "%s holds no .warpspy, .core or .nvcudmp file%s", path,
-                any_compressed ? " but compressed ones: unpack them first" : "");
+    listing_deinit(&reading->listing);
 }
 
 static void read_file(size_t index, void *context)
 {
     struct reading *reading = context;
-    const char *path = reading->paths.items[index];
+    const struct listed_file *file = &reading->listing.files.items[index];
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
     const struct receiver *receiver = reading->receiver;
     struct error error;
-    if (input_load(path, &snapshot, &error) &&
-        receiver->snapshot(receiver->context, &snapshot, path, &error))
+    if (listing_load(file, &snapshot, &error) &&
+        receiver->snapshot(receiver->context, &snapshot, file->path, &error))
         return;
     gather_note(receiver, true, "A file is left out: %s.", error.message);
     if (reading->failures++ == 0)
@@ -94,15 +48,14 @@ bool gather_files(const struct receiver *receiver, char *const *paths, struct er
     SCOPED(reading_deinit) struct reading reading = {.receiver = receiver};
     for (; *paths; paths++) {
         struct stat status;
-        if (stat(*paths, &status) == 0 && S_ISDIR(status.st_mode)) {
-            if (!add_directory(&reading, *paths, error))
-                return false;
-        } else if (!add_path(&reading, "", *paths)) {
-            return fail_memory(error);
-        }
+        bool is_directory = stat(*paths, &status) == 0 && S_ISDIR(status.st_mode);
+        if (!(is_directory ? listing_add_directory : listing_add_file)(&reading.listing, *paths, error))
+            return false;
     }
-    gather_each(reading.paths.count, MINIMUM(processor_count(), THREAD_LIMIT), read_file, &reading);
-    if (reading.failures == reading.paths.count)
+    vector_each (note, &reading.listing.notes)
+        gather_note(receiver, false, "%s", *note);
+    gather_each(reading.listing.files.count, MINIMUM(processor_count(), THREAD_LIMIT), read_file, &reading);
+    if (reading.failures == reading.listing.files.count)
         return fail(error, reading.first_failure.code, "%s", reading.first_failure.message);
     return true;
 }

@@ -1,0 +1,51 @@
+/* ended: what a dead process was at, where no finding names a cause. */
+#include "ctl/analysis/process/host.h"
+#include "ctl/render/findings/words.h"
+
+enum {
+    STREAM_ROW_LIMIT = 3
+};
+
+bool finding_yields_to_end(const struct finding *finding)
+{
+    return finding->gpu->snapshot->ended &&
+           (finding->kind == FINDING_IDLE || finding->kind == FINDING_PROGRESSING ||
+            (finding->kind == FINDING_UNKNOWN && !finding->kernel));
+}
+
+static void add_unfinished(json_object *out, const struct snapshot *snapshot)
+{
+    size_t rows = 0;
+    vector_each (stream, &snapshot->streams) {
+        const struct snapshot_launch *launch = host_running_launch(snapshot, stream->handle);
+        if (!launch || ++rows > STREAM_ROW_LIMIT)
+            continue;
+        json_object *row = add_row(out, "on %s, the first launch not known to have finished is %s",
+                                   phrase_stream(stream->handle).text,
+                                   launch->kernel ? text_function(launch->kernel).text : "a graph");
+        json_set_integer(row, "launch", launch - snapshot->launches.items);
+    }
+}
+
+void word_ended(json_object *out, const struct finding *finding)
+{
+    const struct snapshot *snapshot = finding->gpu->snapshot;
+    int64_t still = snapshot->still_since ? elapsed(snapshot->still_since, snapshot->time) : 0;
+    const char *work = "work that was not known to have finished";
+    if (finding->kind == FINDING_IDLE)
+        work = "nothing queued on the GPU";
+    else if (finding->kind != FINDING_PROGRESSING && host_busy_streams(snapshot))
+        work = "work unfinished on the GPU";
+    json_set_seconds(out, "still", still);
+    if (still >= 2 * SECOND)
+        summarize(out, "it had stood still for %s when it ended, with %s",
+                  text_duration(still).text, work);
+    else
+        summarize(out, "it ended with %s", work);
+    add_unfinished(out, snapshot);
+    if (snapshot->ended == SNAPSHOT_END_KILLED)
+        advise(out, "The launcher's log has the signal, and `dmesg` says whether memory ran out.");
+    int64_t age = snapshot->stacks_time ? elapsed(snapshot->stacks_time, snapshot->time) : 0;
+    if (age >= 2 * SECOND)
+        add_note(out, "The stacks were read %s before the end.", text_duration(age).text);
+}

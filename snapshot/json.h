@@ -16,7 +16,8 @@ json_object *snapshot_waits_json(const struct snapshot *snapshot);
 
 json_object *snapshot_frame_json(const struct snapshot_frame *frame);
 
-/* An object with `how`, `last_alive`, `exit_status` and `sticky_error`; NULL unless it has ended. */
+/* An object with `how`, `last_alive`, `exit_status` and `sticky_error`; NULL unless it has ended.
+ */
 json_object *snapshot_end_json(const struct snapshot *snapshot);
 
 /* Any list of the snapshot that has no binary part, by its name, such as "notes". */

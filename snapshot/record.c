@@ -150,14 +150,15 @@ void record_describe_calls(const struct record *record, struct snapshot *snapsho
     record_each (struct record_thread, thread, record, threads) {
         record_offset call = thread->call;
         if (call)
-            (void)vector_append(&snapshot->calls, (struct snapshot_call){
-                                                      .thread = thread->id,
-                                                      .call = record_copy_text(record, call),
-                                                      .since = record_wall_time(record, thread->since),
-                                                      .stream = thread->stream,
-                                                      .event = thread->event,
-                                                      .held = thread->held,
-                                                  });
+            (void)vector_append(&snapshot->calls,
+                                (struct snapshot_call){
+                                    .thread = thread->id,
+                                    .call = record_copy_text(record, call),
+                                    .since = record_wall_time(record, thread->since),
+                                    .stream = thread->stream,
+                                    .event = thread->event,
+                                    .held = thread->held,
+                                });
     }
 }
 

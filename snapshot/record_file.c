@@ -89,7 +89,8 @@ static bool check_opening(const struct record *opening, size_t size, struct erro
 {
     const struct record_header *header = &opening->header;
     if (!record_file_recognize(opening, size))
-        return fail(error, ERROR_CORRUPT, "not a record: it does not start with \"warpspy-record\"");
+        return fail(error, ERROR_CORRUPT,
+                    "not a record: it does not start with \"warpspy-record\"");
     if (size >= offsetof(struct record_header, stored) &&
         (header->layout != layout() ||
          strncmp(header->release, WARPSPY_VERSION, sizeof header->release) != 0))

@@ -49,7 +49,8 @@ static void describe_host(const struct dump_options *options, struct snapshot *s
         return;
     /* While attached, the loader's lock may be held by a thread that waits for this one. */
     vector_each (wait, &snapshot->waits) {
-        if (wait->running_thread && options->request && !session_is_attached(options->request->session))
+        if (wait->running_thread && options->request &&
+            !session_is_attached(options->request->session))
             // NOLINTNEXTLINE(performance-no-int-to-ptr)
             wait->symbol = stack_name_address((const void *)wait->address);
     }

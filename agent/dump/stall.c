@@ -121,7 +121,8 @@ static void save(struct watch *watch, int64_t now)
     if (record_files_save_stall(&snapshot))
         store->header.stall_work = work;
     watch->saved = now;
-    watch->saves_used = MAXIMUM(watch->saves_used, now - SAVE_BURST * SAVE_INTERVAL) + SAVE_INTERVAL;
+    watch->saves_used =
+        MAXIMUM(watch->saves_used, now - SAVE_BURST * SAVE_INTERVAL) + SAVE_INTERVAL;
     for (size_t i = 0; i < WATCHED_LIMIT; i++)
         watch->threads[i].saved_place = watch->threads[i].place;
 }

@@ -12,7 +12,8 @@
 #include "agent/hooks/interpose.h"
 
 #define FUNCTIONS(ROW) \
-    ROW(_exit) ROW(quick_exit) ROW(abort) ROW(execv) ROW(execve) ROW(execvp) ROW(execvpe) ROW(fexecve)
+    ROW(_exit)         \
+    ROW(quick_exit) ROW(abort) ROW(execv) ROW(execve) ROW(execvp) ROW(execvpe) ROW(fexecve)
 
 FUNCTIONS(DECLARE)
 DECLARE_HOOK(_Exit)

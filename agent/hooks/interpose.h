@@ -8,8 +8,9 @@
 
 /* The hooks have names of their own, since the headers rename some of these and attach promises to
  * their arguments. */
-#define DECLARE_HOOK(name) \
-    __attribute__((visibility("default"))) __typeof__(name) hook_##name __asm__(#name) __attribute__((used));
+#define DECLARE_HOOK(name)                                                             \
+    __attribute__((visibility("default"))) __typeof__(name) hook_##name __asm__(#name) \
+        __attribute__((used));
 #define DECLARE(name) DECLARE_HOOK(name) static void *next_##name;
 
 #define NEXT(name) ((__typeof__(&(name)))find_next(&next_##name, #name))

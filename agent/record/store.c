@@ -13,7 +13,7 @@
 #include "snapshot/record_file.h"
 
 enum {
-    PIECE = 64 << 10, /* a whole number of pages of any size */
+    PIECE = 64 << 10,     /* a whole number of pages of any size */
     TEXT_LIMIT = 6 << 20, /* a job that compiles kernels for ever gets no more names */
     ALIGNMENT = 64,       /* threads do not share cache lines */
 };

@@ -48,7 +48,11 @@ bool outputs_check_path(const char *label, const char *path, enum input_kind kin
     enum input_kind found = input_kind_of_file(path);
     return found == INPUT_OTHER || found == kind ||
            fail(error, ERROR_USAGE, "%s would overwrite the %s %s: name a file for it to write",
-                label, found == INPUT_CORE ? "core dump" : found == INPUT_RECORD ? "record" : "snapshot", path);
+                label,
+                found == INPUT_CORE     ? "core dump"
+                : found == INPUT_RECORD ? "record"
+                                        : "snapshot",
+                path);
 }
 
 bool outputs_check(const struct invocation *invocation, enum input_kind kind, char *const *inputs,

@@ -226,8 +226,8 @@ struct phrase phrase_where(const struct snapshot_thread *thread)
 json_object *add_thread_row(json_object *finding, const struct host_wait *wait)
 {
     json_object *row =
-        add_row(finding, "%s is %s", phrase_thread(wait->snapshot, wait->thread).text,
-                phrase_wait(wait).text);
+        add_row(finding, "%s %s %s", phrase_thread(wait->snapshot, wait->thread).text,
+                wait->snapshot->ended ? "was" : "is", phrase_wait(wait).text);
     struct phrase where = phrase_where(wait->thread);
     json_set_integer(row, "thread", wait->thread->id);
     json_set_text(row, "where", *where.text ? where.text : NULL);

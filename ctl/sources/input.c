@@ -78,7 +78,8 @@ static bool load_stream(int descriptor, struct snapshot *snapshot, struct error 
         if (problem.code != ERROR_LIMIT)
             return fail(error, problem.code, "%s", problem.message);
         if (!core_recognize(bytes.data, bytes.size) &&
-            !record_file_recognize(bytes.data, bytes.size) && !snapshot_measure(bytes.data, bytes.size, &total, error))
+            !record_file_recognize(bytes.data, bytes.size) &&
+            !snapshot_measure(bytes.data, bytes.size, &total, error))
             return false;
         if (!file_read_descriptor(descriptor, SNAPSHOT_SIZE_LIMIT, &bytes, error))
             return false;

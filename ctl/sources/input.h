@@ -17,5 +17,6 @@ enum input_kind input_kind_of_name(const char *path, bool *compressed);
 /* What a regular file is, by its first bytes or else by its name. Anything else is INPUT_OTHER. */
 enum input_kind input_kind_of_file(const char *path);
 
-/* Fills an empty snapshot from a snapshot file, a record or a driver core dump; "-" is standard input. */
+/* Fills an empty snapshot from a snapshot file, a record or a driver core dump; "-" is standard
+ * input. */
 bool input_load(const char *path, struct snapshot *snapshot, struct error *error);

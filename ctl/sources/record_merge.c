@@ -50,20 +50,20 @@ static bool has_left(const struct snapshot *snapshot, const struct snapshot *sta
     return then || now || !is_current;
 }
 
-static void forget_stack(struct snapshot *stall, struct snapshot_thread *thread)
+/* Gives their number. */
+static size_t drop_threads_that_left(const struct snapshot *snapshot, struct snapshot *stall,
+                                     bool is_current)
 {
-    vector_each (frame, &thread->frames)
-        snapshot_frame_deinit(frame);
-    vector_deinit(&thread->frames);
-    thread->activity = SNAPSHOT_ACTIVITY_UNKNOWN;
-    thread->holds_gil = false;
-    for (size_t i = stall->stack_copies.count; i-- > 0;) {
-        struct snapshot_stack_copy *copy = &stall->stack_copies.items[i];
-        if (copy->thread == thread->id) {
-            free(copy->bytes.data);
-            vector_remove(&stall->stack_copies, copy);
-        }
+    SCOPED(snapshot_deinit) struct snapshot dropped = {0};
+    size_t kept = 0;
+    vector_each (thread, &stall->threads) {
+        if (has_left(snapshot, stall, thread->id, is_current))
+            (void)vector_append(&dropped.threads, *thread);
+        else
+            stall->threads.items[kept++] = *thread;
     }
+    stall->threads.count = kept;
+    return dropped.threads.count;
 }
 
 static void take_stacks(struct snapshot *snapshot, struct snapshot *stall)
@@ -106,22 +106,17 @@ static void take_work(struct snapshot *snapshot, struct snapshot *stall)
 
 void merge_stall(struct snapshot *snapshot, struct snapshot *stall, bool is_current)
 {
-    size_t left = 0;
-    vector_each (thread, &stall->threads) {
-        if (has_left(snapshot, stall, thread->id, is_current)) {
-            forget_stack(stall, thread);
-            left++;
-        }
-    }
+    size_t left = drop_threads_that_left(snapshot, stall, is_current);
     SWAP(snapshot->devices, stall->devices);
-    if (stall->pid != snapshot->pid || (!is_current && left == stall->threads.count)) {
+    if (stall->pid != snapshot->pid || (!is_current && !stall->threads.count)) {
         merge_no_stall(snapshot);
         return;
     }
     snapshot->time = MAXIMUM(snapshot->time, stall->time);
     snapshot->last_alive = snapshot->ended ? snapshot->time : 0;
     if (left)
-        snapshot_note(snapshot, "Some threads have no stack: they went on after it was saved.");
+        snapshot_note(snapshot,
+                      "Some threads are left out: they went on after their stacks were saved.");
     else
         SWAP(snapshot->python_stacks, stall->python_stacks);
     take_stacks(snapshot, stall);

@@ -48,7 +48,8 @@ static void add_stall(const struct record *record, const char *path, struct snap
 {
     char beside[PATH_MAX];
     record_file_sibling(path, STALL_SUFFIX, beside);
-    const char *found = is_regular(beside) ? beside : record_text(record, record->header.stall_path);
+    const char *found =
+        is_regular(beside) ? beside : record_text(record, record->header.stall_path);
     SCOPED(snapshot_deinit) struct snapshot stall = {0};
     struct error problem;
     if (!is_regular(found))

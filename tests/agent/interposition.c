@@ -146,8 +146,10 @@ Test(interposition, exports_only_hooks)
         if (strncmp(line, "cu", 2) != 0 || line[2] < 'A' || line[2] > 'Z')
             buffer_printf(&others, "%.*s ", (int)strcspn(line, "\n"), line);
     }
-    cr_assert_str_eq(buffer_text(&others),
-                     "_Exit _exit abort dl_iterate_phdr dlsym dup2 dup3 execl execle execlp execv " "execve execvp execvpe exit fexecve freopen freopen64 quick_exit sigaction signal ");
+    cr_assert_str_eq(
+        buffer_text(&others),
+        "_Exit _exit abort dl_iterate_phdr dlsym dup2 dup3 execl execle execlp execv "
+        "execve execvp execvpe exit fexecve freopen freopen64 quick_exit sigaction signal ");
 }
 
 Test(interposition, needs_libc_alone)

@@ -170,6 +170,7 @@ static bool run_ps(struct invocation *invocation, struct error *error)
 const struct command command_ps = {
     .name = "ps",
     .summary = "List the agents, and CUDA processes that lack one",
-    .details = "The first column is what -p takes. Processes that have died and left a record follow.",
+    .details =
+        "The first column is what -p takes. Processes that have died and left a record follow.",
     .run = run_ps,
 };

@@ -1,6 +1,9 @@
 /* ended: what a dead process was at, where no finding names a cause. */
+#include "base/clock.h"
 #include "ctl/analysis/process/host.h"
+#include "ctl/render/describe.h"
 #include "ctl/render/findings/words.h"
+#include "ctl/render/host_threads.h"
 
 enum {
     STREAM_ROW_LIMIT = 3
@@ -21,7 +24,7 @@ static void add_unfinished(json_object *out, const struct snapshot *snapshot)
         if (!launch || ++rows > STREAM_ROW_LIMIT)
             continue;
         json_object *row = add_row(out, "on %s, the first launch not known to have finished is %s",
-                                   phrase_stream(stream->handle).text,
+                                   describe_stream(stream->handle).text,
                                    launch->kernel ? text_function(launch->kernel).text : "a graph");
         json_set_integer(row, "launch", launch - snapshot->launches.items);
     }
@@ -37,11 +40,23 @@ void word_ended(json_object *out, const struct finding *finding)
     else if (finding->kind != FINDING_PROGRESSING && host_busy_streams(snapshot))
         work = "work unfinished on the GPU";
     json_set_seconds(out, "still", still);
-    if (still >= 2 * SECOND)
-        summarize(out, "it had stood still for %s when it ended, with %s",
-                  text_duration(still).text, work);
-    else
-        summarize(out, "it ended with %s", work);
+    struct phrase state =
+        still >= 2 * SECOND
+            ? text_format("it had stood still for %s when it ended", text_duration(still).text)
+            : text_format("it ended");
+    struct host_chain chain = host_chain_from(snapshot, host_leading_thread(snapshot));
+    if (chain.count == 0) {
+        summarize(out, "%s, with %s", state.text, work);
+    } else {
+        const struct host_wait *last = &chain.waits[chain.count - 1];
+        const struct snapshot_frame *site = host_user_frame(last->thread, NULL);
+        summarize(out, "%s, with %s; %s was %s%s%s", state.text, work,
+                  phrase_thread(snapshot, last->thread).text, phrase_wait(last).text,
+                  site ? ", at " : "", site ? phrase_frame(site).text : "");
+        json_set_integer(out, "host_thread", last->thread->id);
+        json_set(out, "site", site ? frame_json(site) : NULL);
+        add_chain_rows(out, snapshot, chain.waits[0].thread);
+    }
     add_unfinished(out, snapshot);
     if (snapshot->ended == SNAPSHOT_END_KILLED)
         advise(out, "The launcher's log has the signal, and `dmesg` says whether memory ran out.");

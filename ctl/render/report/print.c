@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "ctl/render/describe.h"
-#include "ctl/render/host_threads.h"
 #include "ctl/render/ending.h"
+#include "ctl/render/host_threads.h"
 #include "ctl/render/report/frames.h"
 #include "ctl/render/report/report.h"
 

@@ -49,12 +49,14 @@ bool gather_files(const struct receiver *receiver, char *const *paths, struct er
     for (; *paths; paths++) {
         struct stat status;
         bool is_directory = stat(*paths, &status) == 0 && S_ISDIR(status.st_mode);
-        if (!(is_directory ? listing_add_directory : listing_add_file)(&reading.listing, *paths, error))
+        if (!(is_directory ? listing_add_directory : listing_add_file)(&reading.listing, *paths,
+                                                                       error))
             return false;
     }
     vector_each (note, &reading.listing.notes)
         gather_note(receiver, false, "%s", *note);
-    gather_each(reading.listing.files.count, MINIMUM(processor_count(), THREAD_LIMIT), read_file, &reading);
+    gather_each(reading.listing.files.count, MINIMUM(processor_count(), THREAD_LIMIT), read_file,
+                &reading);
     if (reading.failures == reading.listing.files.count)
         return fail(error, reading.first_failure.code, "%s", reading.first_failure.message);
     return true;

@@ -37,7 +37,7 @@ static const char *const library_names[] = {
     "libuct",      "libmkl",   "libopenblas", "libwarpspy",  NULL};
 
 /* What the linker and nvcc add to the user's objects. */
-static const char *const linked_in[] = {"_start",
+static const char *const linked_in[] = {"_ZN9__gnu_cxx",
                                         "__cudart",
                                         "libcudart_static_",
                                         "_Z16cudaLaunchKernel",
@@ -107,6 +107,7 @@ static bool is_runtime_call(const char *function)
 enum snapshot_origin origin_of_native(const char *object, const char *function)
 {
     bool linked = function && (starts_with_any(function, linked_in) || is_runtime_call(function) ||
-                               strstr(function, "__device_stub_"));
+                               strstr(function, "__device_stub_") ||
+                               strstr(function, "__gthread_") || strcmp(function, "_start") == 0);
     return linked ? SNAPSHOT_ORIGIN_LIBRARY : origin_of(object);
 }

@@ -100,6 +100,11 @@ const struct snapshot_frame *host_library_frame(const struct snapshot_thread *th
     }
     if (!user)
         return native ? native : host_python_frame(thread);
+    /* That a wait for a thread is made through <mutex> or threading.py is no news. */
+    bool direct =
+        !native || (native->object && user->object && strcmp(native->object, user->object) == 0);
+    if (thread->target && direct && thread->activity != SNAPSHOT_ACTIVITY_CHILD)
+        return NULL;
     return called ? called : native;
 }
 

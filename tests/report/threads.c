@@ -100,8 +100,8 @@ Test(threads, a_lock_that_nobody_can_release_is_told_at_the_users_line)
         "pid 7: stuck on the host\n"
         "Cause: the main thread is waiting for a lock, at write_log train.py:24, and no "
         "other Python thread can run [host-deadlock]\n"
-        "    write_log train.py:24 ← step train.py:36\n");
-    assert_contains(text(false), "2 threads outside your code");
+        "  write_log train.py:24 ← step train.py:36\n");
+    assert_contains(text(false), "2 other threads are outside your code");
     assert_at(report, "findings.0.site.line", "24");
     assert_at(report, "findings.0.pattern", "python-lock");
     cr_assert_eq(json_length(json_get(report, "findings")), 1);
@@ -180,6 +180,13 @@ Test(threads, a_host_function_that_needs_what_its_waiter_holds)
     assert_contains(text(false), "thread 8 is waiting for the GIL, which the main thread holds");
     cr_assert_eq(json_length(json_get(report, "findings")), 1);
 
+    snapshot.threads.count--;
+    snapshot.threads.items->holds_gil = false;
+    add(8, SNAPSHOT_ACTIVITY_PYTHON_LOCK, 0, "report /a/train.py 9");
+    assert_at(build(), "findings.0.pattern", "python-lock");
+    assert_contains(text(false),
+                    "the main thread is in cuStreamSynchronize, behind a host function");
+
     call->stream++;
     assert_kind("stream-wait");
     call->stream--;
@@ -220,6 +227,18 @@ Test(threads, an_idle_job_leads_with_the_worker_that_it_waits_for)
     cr_assert_null(strstr(text(false), "worker 20"));
     assert_contains(text(true), "DataLoader worker 20 is");
     assert_at(report, "threads.0.waits_for", "22");
+}
+
+Test(threads, a_child_outside_the_users_code_is_told_with_the_line_that_waits)
+{
+    add(PID, SNAPSHOT_ACTIVITY_CHILD, 20, "upload /a/train.py 9");
+    add(20, SNAPSHOT_ACTIVITY_SLEEP, 0, "")->process = 20;
+    *vector_push(&snapshot.children) = (struct snapshot_child){20, PID, strdup("/bin/rsync")};
+    assert_contains(text(false), "process 20 (rsync) is sleeping; the main thread waits for it, at "
+                                 "upload train.py:9 [idle]");
+    snapshot.threads.items->activity = SNAPSHOT_ACTIVITY_READ;
+    snapshot.threads.items->target = 0;
+    assert_contains(text(false), "Host:\n  process 20 (rsync) is sleeping\n");
 }
 
 Test(threads, a_worker_that_has_inherited_a_locked_mutex)

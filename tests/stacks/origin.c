@@ -2,6 +2,8 @@
 
 #include <criterion/criterion.h>
 
+#include "base/scope.h"
+
 #define CHECK(origin, ...)                                                                  \
     for (const char *const *path = (const char *const[]){__VA_ARGS__, NULL}; *path; path++) \
     cr_expect_eq(origin_of(*path), SNAPSHOT_ORIGIN_##origin, "%s", *path)
@@ -30,4 +32,16 @@ Test(origin, libraries)
           "/opt/conda/bin/python3.12", "/venv/bin/python", "/usr/include/c++/12/mutex",
           "/home/a/lib/libwarpspy.so");
     cr_expect_eq(origin_of(NULL), SNAPSHOT_ORIGIN_LIBRARY);
+}
+
+Test(origin, what_is_linked_into_a_program_is_not_the_users)
+{
+    static const char *const linked[] = {"cudaDeviceSynchronize", "__cudart1057", "_start",
+                                         "_ZNSt5mutex4lockEv", "_ZL20__gthread_mutex_lockPv"};
+    for (size_t i = 0; i < COUNT_OF(linked); i++)
+        cr_assert_eq(origin_of_native("/a/train", linked[i]), SNAPSHOT_ORIGIN_LIBRARY, "%s",
+                     linked[i]);
+    static const char *const own[] = {"cuda_step", "_start_workers", "main", NULL};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        cr_assert_eq(origin_of_native("/a/train", own[i]), SNAPSHOT_ORIGIN_USER);
 }

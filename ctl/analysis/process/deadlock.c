@@ -48,13 +48,16 @@ static bool awaits_inherited_mutex(const struct snapshot *snapshot,
 
 /* Native code can set an event or fill a queue, and so wake a thread that holds the lock. One that
  * is outside the user's code, like a pool's idle worker, holds none of the user's locks. */
-static bool may_release_lock(const struct snapshot *snapshot, const struct snapshot_thread *thread)
+static bool may_release_lock(const struct snapshot *snapshot, const struct snapshot_thread *thread,
+                             const struct snapshot_thread *waiter)
 {
+    struct host_wait wait = host_wait_of(snapshot, thread);
+    if (wait.purpose == HOST_WAIT_CALLBACK && wait.other == waiter)
+        return false;
     if (!host_python_frame(thread))
         return thread->holds_gil || thread->activity == SNAPSHOT_ACTIVITY_GIL;
     if (!waits_without_end(thread))
         return true;
-    struct host_wait wait = host_wait_of(snapshot, thread);
     if (thread->activity == SNAPSHOT_ACTIVITY_PYTHON_LOCK)
         return thread->shared || (host_awaits_signal(thread) && host_user_frame(thread, NULL));
     if (wait.purpose == HOST_WAIT_BACKWARD || thread->activity == SNAPSHOT_ACTIVITY_JOIN)
@@ -62,15 +65,25 @@ static bool may_release_lock(const struct snapshot *snapshot, const struct snaps
     return true;
 }
 
+/* Work may end in a call to Python, unless it is behind a host function that `waiter` runs. */
+static bool may_work_end(const struct snapshot *snapshot, const struct snapshot_thread *waiter)
+{
+    uint64_t held = 0;
+    vector_each (wait, &snapshot->waits)
+        held = wait->running_thread == waiter->id ? wait->stream : held;
+    vector_each (stream, &snapshot->streams)
+        if (stream->confirmed_busy && stream->handle != held)
+            return true;
+    return snapshot->look == SNAPSHOT_LOOK_MOVING;
+}
+
 static bool awaits_lock_alone(const struct snapshot *snapshot, const struct snapshot_thread *waiter)
 {
-    /* Work in flight may end in a host function that releases it. */
     if (waiter->activity != SNAPSHOT_ACTIVITY_PYTHON_LOCK || !host_python_frame(waiter) ||
-        host_awaits_signal(waiter) || host_busy_streams(snapshot) > 0 ||
-        snapshot->look == SNAPSHOT_LOOK_MOVING)
+        host_awaits_signal(waiter) || may_work_end(snapshot, waiter))
         return false;
     vector_each (thread, &snapshot->threads)
-        if (thread->process == waiter->process && may_release_lock(snapshot, thread))
+        if (thread->process == waiter->process && may_release_lock(snapshot, thread, waiter))
             return false;
     return true;
 }

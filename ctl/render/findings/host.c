@@ -65,11 +65,14 @@ void word_idle(json_object *out, const struct finding *finding)
     }
     const struct host_wait *last = &chain.waits[chain.count - 1];
     struct phrase leading = phrase_thread(snapshot, chain.waits[0].thread);
+    const struct snapshot_frame *site = host_user_frame(last->thread, NULL);
+    struct phrase behind = text_format("; %s waits for it%s", leading.text,
+                                       site ? "" : phrase_at(chain.waits[0].thread).text);
     summarize(out, "%s is %s%s%s", phrase_thread(snapshot, last->thread).text,
               phrase_wait(last).text, phrase_at(last->thread).text,
-              chain.count > 1 ? text_format("; %s waits for it", leading.text).text : "");
+              chain.count > 1 ? behind.text : "");
     json_set_integer(out, "host_thread", last->thread->id);
-    set_site(out, "site", host_user_frame(last->thread, NULL));
+    set_site(out, "site", site ? site : host_user_frame(chain.waits[0].thread, NULL));
     add_chain_rows(out, snapshot, chain.waits[0].thread);
     advise_on_wait(out, last);
 }

@@ -143,13 +143,14 @@ static uint64_t add_rows(struct table *table, json_object *finding, bool full)
             place =
                 text_format("\t%s\t%s", frames_function(frames).text, frames_chain(frames).text);
         placed += frames ? warps : 0;
+        bool is_told = count == 1 && json_get(row, "where") && strstr(summary, text.text);
         if (warps)
             table_row(table, "%" PRIu64 "\twarp%s %s%s", warps, warps == 1 ? "" : "s", text.text,
                       place.text);
-        else if (count > 1 || !json_get(row, "where") || !strstr(summary, text.text))
+        else if (!is_told)
             table_row(table, "\t%s%s", text.text, place.text);
         if (json_get(row, "where"))
-            table_row(table, "\t  %s", describe_word(row, "where").text);
+            table_row(table, "\t%s%s", is_told ? "" : "  ", describe_word(row, "where").text);
     }
     if (shown < count)
         table_row(table, "\t... and %zu more (--full)", count - shown);

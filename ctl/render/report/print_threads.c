@@ -71,8 +71,8 @@ void print_notable_threads(json_object *report)
         text_print("  ... and %s (--full)\n",
                    text_count(left[true] + left[false], "more thread").text);
     else if (left[false])
-        text_print("  ... and %s outside your code (--full)\n",
-                   text_count(left[false], "thread").text);
+        text_print("  %s %s outside your code (--full)\n",
+                   text_count(left[false], "other thread").text, left[false] == 1 ? "is" : "are");
 }
 
 static void print_frames(json_object *thread)

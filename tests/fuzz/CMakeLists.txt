@@ -1,5 +1,5 @@
 include(../support/cubins.cmake)
-set(targets settings message snapshot core dap python unwind)
+set(targets settings message snapshot core dap python unwind record)
 
 add_library(fuzz_common STATIC fuzz.c)
 target_link_libraries(fuzz_common PUBLIC warpspy_ctl warpspy_stacks warpspy_cubin_support)

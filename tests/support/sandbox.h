@@ -9,7 +9,7 @@
 
 static inline struct job *sandbox_create(void)
 {
-    struct job *job = job_start_program(WORDS("true"), WORDS("LD_PRELOAD="));
-    cr_assert_eq(job_finish(job), 0);
-    return job;
+    struct job *idle = job_start_program(WORDS("true"), WORDS("LD_PRELOAD="));
+    cr_assert_eq(job_finish(idle), 0);
+    return idle;
 }

@@ -105,7 +105,12 @@ static int execute(struct request *request)
 
 static int leave(struct request *request)
 {
-    exit((int)strtol(script_word(request, 1), NULL, 0));
+    int status = (int)strtol(script_word(request, 1), NULL, 0);
+    if (script_option(request, "now"))
+        _exit(status);
+    if (script_option(request, "abort"))
+        abort();
+    exit(status);
 }
 
 static void note_signal(int number)

@@ -142,7 +142,7 @@ static void describe_stall(const struct dump_options *options, struct snapshot *
     describe_devices(snapshot);
     snapshot->still_since = clock_to_wall(options->still_since);
     snapshot->look = has_work ? SNAPSHOT_LOOK_REFUSED : SNAPSHOT_LOOK_IDLE;
-    snapshot->unavailable = has_work ? strdup(options->unavailable) : NULL;
+    snapshot->unavailable = has_work ? strdup("a stall snapshot never attaches") : NULL;
 }
 
 void snapshot_assemble(const struct dump_options *options, struct snapshot *snapshot)

@@ -19,7 +19,7 @@ struct dump_options {
     struct session *suspended;
     /* On any thread, with neither: why the GPU cannot be read. Nothing is waited for. */
     const char *unavailable;
-    /* With `unavailable`: when the process last moved. The stacks are read too. */
+    /* Or this, for a stall snapshot, which has the stacks: when the process last moved. */
     int64_t still_since;
 
     uint32_t samples;

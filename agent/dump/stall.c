@@ -114,9 +114,7 @@ static void save(struct watch *watch, int64_t now)
 
     SPARING_STANDARD_DESCRIPTORS;
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
-    snapshot_assemble(&(struct dump_options){.trigger = "stall",
-                                             .unavailable = "a stall snapshot never attaches",
-                                             .still_since = watch->moved},
+    snapshot_assemble(&(struct dump_options){.trigger = "stall", .still_since = watch->moved},
                       &snapshot);
     if (record_files_save_stall(&snapshot))
         store->header.stall_work = work;

@@ -81,22 +81,12 @@ static void take_stacks(struct snapshot *snapshot, struct snapshot *stall)
         snapshot_note(snapshot, "%s", *note ? *note : "");
 }
 
-static int by_time(const void *left, const void *right)
-{
-    return COMPARE(((const struct snapshot_wait *)left)->time,
-                   ((const struct snapshot_wait *)right)->time);
-}
-
 /* What the agent knows of the work besides its record. */
 static void take_work(struct snapshot *snapshot, struct snapshot *stall)
 {
     SWAP(snapshot->collectives, stall->collectives);
     SWAP(snapshot->allocations, stall->allocations);
-    vector_each (wait, &stall->waits) {
-        if (wait->kind == SNAPSHOT_WAIT_CALLBACK && vector_append(&snapshot->waits, *wait))
-            *wait = (struct snapshot_wait){0};
-    }
-    vector_sort(&snapshot->waits, by_time);
+    SWAP(snapshot->waits, stall->waits);
     vector_each (stream, &snapshot->streams) {
         vector_each (then, &stall->streams)
             stream->confirmed_busy |= then->confirmed_busy && then->handle == stream->handle &&

@@ -108,7 +108,8 @@ Test(record, a_clean_end_leaves_nothing)
             await_stall(reports);
         job_send(job, "%s", ends[i]);
         cr_assert_eq(job_finish(job), 0);
-        cr_assert_eq(job_files(job, "warpspy*", NULL) + job_files(reports, "*warpspy*", NULL), 0, "%s", ends[i]);
+        cr_assert_eq(job_files(job, "warpspy*", NULL) + job_files(reports, "*warpspy*", NULL), 0,
+                     "%s", ends[i]);
     }
     begin();
     job_send(job, "exec no-such-program");
@@ -167,6 +168,7 @@ Test(record, ps_and_dump_point_to_a_death_in_the_report_directory)
         cr_assert_eq(result.status, 3);
         assert_contains(result.errors, reports->directory);
     }
+    cr_assert_null(strstr(job_cli(job, "dump", "-p", "1").errors, "warpspy show"));
     cr_assert_eq(number_at(show(reports->directory), "pid"), pid);
     cr_assert_eq(number_at(show(job->directory), "pid"), pid);
 }
@@ -228,6 +230,22 @@ Test(record, the_watchdogs_warps_outlive_the_process)
     json_object *report = show(job->directory);
     assert_at(report, "ended.how", "killed");
     cr_assert_eq(number_at(report, "kernels.0.warps"), HUNG_WARPS);
+}
+
+Test(record, a_rank_that_outlives_another_is_part_of_its_job)
+{
+    begin("RANK=1", "WORLD_SIZE=2");
+    struct job *living = job;
+    const char *directory = setting("WARPSPY_DIR", living->directory);
+    struct job *bystander = job_start(directory);
+    job_do(bystander, "start");
+    job = job_start(directory, "RANK=0", "WORLD_SIZE=2");
+    run("start");
+    kill_job();
+    json_object *ranks = json_get(show(living->directory), "ranks");
+    cr_assert_eq(json_length(ranks), 2);
+    cr_assert_eq(number_at(ranks, "1.pid"), living->pid);
+    cr_assert(job_finish(living) == 0 && job_finish(bystander) == 0);
 }
 
 static void outgrow_the_file(void)
@@ -322,7 +340,8 @@ Test(record, damage_is_refused_or_survived)
     for (size_t at = offsetof(struct record_header, stored); at < sizeof(struct record); at += 4) {
         file.data[at + 3] ^= 0x7f;
         struct cli_result result = show_bytes(file.data, file.size);
-        cr_assert(result.status == 0 || strstr(result.errors, "the record is "), "%s", result.errors);
+        cr_assert(result.status == 0 || strstr(result.errors, "the record is "), "%s",
+                  result.errors);
         file.data[at + 3] ^= 0x7f;
     }
 }

@@ -1,4 +1,4 @@
-"""What is left of a Python job. Nothing here depends on the version, so only the system's runs it."""
+"""What is left of a Python job. None of it depends on the version of Python."""
 
 import glob
 import os

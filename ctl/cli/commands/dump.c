@@ -1,7 +1,9 @@
 /* `dump` and `show`: the same report, from a live process or from files. */
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/parse.h"
 #include "ctl/cli/command.h"
 #include "ctl/cli/commands/ranks.h"
 #include "ctl/cli/outputs.h"
@@ -167,19 +169,30 @@ static bool dump_agents(struct invocation *invocation, struct error *error)
                : present(invocation, &snapshot, false, error);
 }
 
-static void point_to_deaths(struct error *error)
+static bool is_meant(const char *target, const struct death *death)
+{
+    const char *colon = target ? strrchr(target, ':') : NULL;
+    uint64_t pid = 0;
+    return !target || (parse_unsigned(colon ? colon + 1 : target, INT32_MAX, &pid, NULL) &&
+                       pid == death->snapshot.pid);
+}
+
+static void point_to_death(const char *target, struct error *error)
 {
     SCOPED(death_list_deinit) death_list deaths = {0};
     records_list_deaths(&deaths);
-    if (!deaths.count)
+    vector_each (death, &deaths) {
+        if (!is_meant(target, death))
+            continue;
+        const struct snapshot *process = &death->snapshot;
+        struct error absence = *error;
+        error_set(error, ERROR_NO_AGENT,
+                  "%s. Pid %u (%s) ended %s ago, and 'warpspy show' reads what it left in %s",
+                  absence.message, process->pid, text_command(process->command).text,
+                  text_duration(MAXIMUM(clock_wall() - process->last_alive, 0)).text,
+                  dirname(death->path));
         return;
-    struct death *last = deaths.items;
-    *strrchr(last->path, '/') = '\0';
-    struct error absence = *error;
-    error_set(error, ERROR_NO_AGENT,
-              "%s. Pid %u (%s) ended %s ago and left a record: run 'warpspy show %s'",
-              absence.message, last->snapshot.pid, text_command(last->snapshot.command).text,
-              text_duration(MAXIMUM(clock_wall() - last->snapshot.last_alive, 0)).text, last->path);
+    }
 }
 
 static bool run_dump(struct invocation *invocation, struct error *error)
@@ -187,7 +200,7 @@ static bool run_dump(struct invocation *invocation, struct error *error)
     if (dump_agents(invocation, error))
         return true;
     if (error->code == ERROR_NO_AGENT)
-        point_to_deaths(error);
+        point_to_death(invocation->target, error);
     return false;
 }
 

@@ -303,3 +303,35 @@ Test(threads, many_fit_one_screen)
     assert_contains(text(false), "... and 62 more threads (--full)\n");
     assert_contains(text(true), "thread 263 is sleeping\n    > other pool.py:73\n");
 }
+
+/* Whatever waits for whatever, the cycles that are reported are those that are there. */
+Test(threads, random_waits)
+{
+    enum {
+        COUNT = 6,
+        ROUNDS = 300,
+    };
+    static const enum snapshot_activity activities[] = {
+        SNAPSHOT_ACTIVITY_MUTEX, SNAPSHOT_ACTIVITY_JOIN, SNAPSHOT_ACTIVITY_CHILD};
+    unsigned seed = 1;
+    for (size_t round = 0; round < ROUNDS; round++, finish(), start()) {
+        uint32_t next[COUNT + 1] = {[COUNT] = COUNT};
+        for (uint32_t i = 0; i < COUNT; i++) {
+            unsigned pick = (unsigned)rand_r(&seed) % COUNT_OF(activities);
+            uint32_t target = (uint32_t)rand_r(&seed) % (COUNT + 1);
+            bool steady = rand_r(&seed) % COUNT;
+            add(PID + i, activities[pick], PID + target, "f /a/b.py 1")->steady = steady;
+            next[i] = steady && activities[pick] != SNAPSHOT_ACTIVITY_CHILD ? target : COUNT;
+        }
+        unsigned expected = 0;
+        unsigned reported = 0;
+        for (uint32_t i = 0; i < COUNT; i++)
+            for (uint32_t steps = 0, at = next[i]; steps < COUNT; steps++, at = next[at])
+                expected |= (unsigned)(at == i) << i;
+        cr_assert(*text(round % 2));
+        json_each (finding, json_get(report, "findings"))
+            json_each (id, json_get(finding, "threads"))
+                reported ^= 1U << (json_object_get_int(id) - PID);
+        cr_assert_eq(reported, expected, "round %zu", round);
+    }
+}

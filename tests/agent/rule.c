@@ -51,7 +51,7 @@ Test(rule, no_path_attaches_while_a_thread_could_release_the_kernel)
     cr_assert_eq(refusal_code("break", "{'location': 'quick'}"), ERROR_UNSAFE);
     cr_assert_eq(refusal_code("core", "{'path': '%s'}", job_path(job, "core")), ERROR_UNSAFE);
     peer_await(peer, "watchdog.reports", "1");
-    kill(job->pid, SIGUSR2);
+    ask_for_report();
     peer_await(peer, "watchdog.reports", "2");
     cr_assert_eq(run("count cudbgApiAttach"), 0);
     finish_by_signal();

@@ -40,6 +40,7 @@ static uint32_t layout(void)
                               sizeof(struct record),
                               sizeof(struct record_thread),
                               sizeof(struct record_stream),
+                              sizeof(struct record_site),
                               sizeof(struct record_launch),
                               sizeof(struct record_wait)};
     return checksum_extend(0, sizes, sizeof sizes);

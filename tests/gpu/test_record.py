@@ -22,7 +22,7 @@ def sleeper_is_killed(session):
     kill_after_silence(job)
     screen = session.cli("show", session.folder).splitlines()[:SCREEN_LINES]
     session.contains(screen[0], "ended", "the first line")
-    session.contains("\n".join(screen), location("sleeper.py", "# asleep"), "the first screen")
+    session.contains("\n".join(screen), location("sleeper.py", "asleep"), "the first screen")
     report = session.json("show", session.sockets)
     session.equal(report["ended"]["how"], "killed", "the end")
     session.equal(report["look"], "idle", "the look")

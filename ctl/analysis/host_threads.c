@@ -72,7 +72,7 @@ const struct snapshot_frame *host_python_frame(const struct snapshot_thread *thr
 static bool is_plumbing(const struct snapshot_frame *frame)
 {
     static const char *const objects[] = {"libc.so",   "libc-",      "libpthread", "ld-linux",
-                                          "libstdc++", "libcuda.",   "libffi",     "_ctypes",
+                                          "libstdc++", "libcuda",    "libffi",     "_ctypes",
                                           "libpython", "libwarpspy", "python"};
     if (frame->python)
         return !frame->file ||
@@ -81,6 +81,13 @@ static bool is_plumbing(const struct snapshot_frame *frame)
         if (starts_with(basename(frame->object), objects[i]))
             return true;
     return !frame->function || (frame->object && strstr(frame->object, "/lib-dynload/"));
+}
+
+/* pybind11's dispatcher, a lambda or a std::function, on the way from Python to what it calls. */
+static bool is_binding(const struct snapshot_frame *frame)
+{
+    return !frame->function || strstr(frame->function, "pybind11") ||
+           starts_with(frame->function, "_ZZ") || starts_with(frame->function, "_ZNSt");
 }
 
 const struct snapshot_frame *host_library_frame(const struct snapshot_thread *thread)
@@ -93,7 +100,7 @@ const struct snapshot_frame *host_library_frame(const struct snapshot_thread *th
             break;
         if (frame->python && !is_plumbing(frame))
             return frame;
-        if (!native && !is_plumbing(frame))
+        if (!is_plumbing(frame) && (!native || (user && user->python && !is_binding(frame))))
             native = frame;
         if (frame->python || (user && !user->python && frame->function))
             called = frame;

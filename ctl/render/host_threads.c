@@ -109,10 +109,13 @@ static struct phrase phrase_activity(const struct host_wait *wait)
                                                  ? "an event, a queue or a condition"
                                                  : "a lock");
     case SNAPSHOT_ACTIVITY_FUTEX:
-        return text_format("waiting to be woken");
+        return text_format("waiting for a lock or a condition");
     case SNAPSHOT_ACTIVITY_PAGE_FAULT:
         return text_format("waiting for a page of memory or of a mapped file");
     case SNAPSHOT_ACTIVITY_SYSTEM_CALL: {
+        /* All that the kernel says once a signal has interrupted one of these. */
+        if (thread->system_call && strcmp(thread->system_call, "restart_syscall") == 0)
+            return text_format("in a sleep, a poll or a timed wait");
         struct phrase call =
             text_format("in the system call %s", text_fit(thread->system_call, NAME_WIDTH).text);
         return thread->files.count ? phrase_files(thread, text_format("%s on", call.text).text)

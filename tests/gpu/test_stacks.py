@@ -53,8 +53,6 @@ def loader_worker_reads(session):
 def compiled_triton_kernel(session):
     report, text = first_screen(session, "compiled", lambda finding: finding["role"] == "cause")
     finding = check_finding(session, report, "spin-wait")
-    site = place(finding.get("launch_site", {}))
-    markers = ("is compiled", "launches the kernel", "calls the compiled function")
-    session.check(site in [marked(SCRIPT, marker) for marker in markers], f"launched from {site}")
-    session.contains(text, f"{SCRIPT}:{site[1]}", "the text")
+    session.equal(place(finding.get("launch_site", {})), marked(SCRIPT, "is compiled"), "the site")
+    session.contains(text, f"from reduce_loss {location(SCRIPT, 'is compiled')}", "the text")
     session.contains(text, location(SCRIPT, "reads the loss"), "the text")

@@ -292,6 +292,19 @@ Test(threads, a_kernel_has_every_line_that_may_have_launched_it)
     assert_contains(text(false), "from step train.py:36, or else from step train.py:37\n");
 }
 
+Test(threads, a_line_in_native_code_names_what_it_called)
+{
+    struct snapshot_thread *thread = add(
+        PID, SNAPSHOT_ACTIVITY_RUNNING, 0,
+        "poll /lib/libc.so.6 0, copy /lib/libtorch.so 0, item /lib/libtorch.so 0, "
+        "pybind11::dispatcher /lib/libtorch.so 0, call /usr/bin/python3 0, step /a/train.py 36");
+    for (struct snapshot_frame *frame = thread->frames.items; frame->line == 0; frame++) {
+        frame->python = false;
+        frame->object = TAKE(frame->file);
+    }
+    assert_at(build(), "threads.0.where", "step train.py:36, in item (libtorch.so)");
+}
+
 Test(threads, many_fit_one_screen)
 {
     add(PID, SNAPSHOT_ACTIVITY_SLEEP, 0, "main /a/train.py 1");

@@ -58,8 +58,8 @@ void word_stream_wait(json_object *out, const struct finding *finding)
         add_chain_rows(out, finding->gpu->snapshot,
                        snapshot_thread(finding->gpu->snapshot, wait->running_thread));
         advise(out,
-               "See what host thread %u is blocked on: a host function must not call CUDA, or need "
-               "a lock that a waiting thread holds.",
+               "Host thread %u runs it. A host function must not call CUDA, or wait for what a "
+               "thread that waits for its stream would have to do.",
                wait->running_thread);
     } else if (wait->kind == SNAPSHOT_WAIT_EVENT && wait->source_stream) {
         summarize(out, "%s for an event that %s has not reached", waits.text,

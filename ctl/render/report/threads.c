@@ -11,7 +11,8 @@ static bool is_notable(const struct host_wait *wait)
     const struct snapshot_thread *thread = wait->thread;
     bool is_tool = thread->id == thread->process && !host_python_frame(thread) &&
                    thread->activity != SNAPSHOT_ACTIVITY_ENDED;
-    return is_tool || host_user_frame(thread, NULL) || wait->call || thread->holds_gil ||
+    return is_tool || host_user_frame(thread, NULL) || wait->call ||
+           (thread->holds_gil && thread->process == wait->snapshot->pid) ||
            thread->uninterruptible || thread->activity == SNAPSHOT_ACTIVITY_STOPPED;
 }
 

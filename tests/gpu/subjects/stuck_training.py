@@ -47,14 +47,14 @@ class Shards(torch.utils.data.Dataset):
 @triton.jit
 def await_partners(arrived, partners):
     tl.atomic_add(arrived, 1)
-    while tl.atomic_add(arrived, 0) < tl.load(partners):  # waits here
+    while tl.atomic_add(arrived, 0) < tl.load(partners):
         pass
 
 
-@torch.compile
-def reduce_loss(loss, partners):  # is compiled
+@torch.compile  # is compiled
+def reduce_loss(loss, partners):
     arrived = torch.zeros_like(partners)
-    await_partners[(PROGRAMS,)](arrived, partners)  # launches the kernel
+    await_partners[(PROGRAMS,)](arrived, partners)
     return loss / arrived
 
 
@@ -71,7 +71,7 @@ def train(mode, bad_path):
             save_checkpoint(step)
         if mode == "compiled":
             partners = torch.tensor([PROGRAMS + (step == BAD_STEP)], dtype=torch.int32).cuda()
-            loss = reduce_loss(loss.detach(), partners)  # calls the compiled function
+            loss = reduce_loss(loss.detach(), partners)
         write_log(f"step {step}: {loss.item()}")  # reads the loss
 
 

@@ -32,7 +32,9 @@ enum variable_kind {
         "save a snapshot there and carry on")                                                      \
     ROW(WAIT, ON, "off", "wait", NULL, "hold the first kernel until 'continue'")                   \
     ROW(CATCH_FAULTS, ON, "off", "catch-faults", NULL,                                             \
-        "stay attached, and stop at a GPU exception")                                              \
+        "stay attached to stop at a GPU exception; steps take about 9 times as long") \
+    ROW(LOCATE_FAULTS, ON, "off", "locate-faults", NULL, \
+        "name the launch that faults, for 2 microseconds a launch")                                              \
     ROW(WATCHDOG, PERIOD, "off", "watchdog", "TIME",                                               \
         "report work that has not moved for this long")                                            \
     ROW(WATCHDOG_IGNORE, KERNELS, NULL, "ignore", "PATTERN", "a persistent kernel; repeatable")    \

@@ -118,6 +118,17 @@ struct snapshot_frame record_describe_site(const struct record *record, record_o
                                    .line = found->line};
 }
 
+static bool has_failed(const struct record *record, record_offset stream, uint64_t position)
+{
+    const struct record_stream *found = record_at(record, stream, sizeof *found);
+    return found && position > found->failed_after && position <= found->failed_until;
+}
+
+static bool has_finished(const struct record *record, record_offset stream, uint64_t position)
+{
+    return record_has_run(record, stream, position) && !has_failed(record, stream, position);
+}
+
 void record_describe_launch(const struct record *record, const struct record_launch *launch,
                             struct snapshot *snapshot)
 {
@@ -135,7 +146,7 @@ void record_describe_launch(const struct record *record, const struct record_lau
         .grid = launch->grid,
         .block = launch->block,
         .shared_bytes = launch->shared_bytes,
-        .finished = record_has_run(record, launch->stream, launch->position),
+        .finished = has_finished(record, launch->stream, launch->position),
         .site = record_describe_site(record, launch->site),
     };
     for (const char *line = record_text(record, launch->stack); line && *line;) {
@@ -181,9 +192,9 @@ void record_describe_streams(const struct record *record, int64_t since, struct 
 
 static bool may_be_running(const struct record *record, const struct record_launch *launch)
 {
-    return launch->stream && !record_has_run(record, launch->stream, launch->position) &&
-           record_has_run(record, launch->stream,
-                          launch->position - MINIMUM(launch->position, UNFINISHED_WINDOW));
+    return launch->stream && !has_finished(record, launch->stream, launch->position) &&
+           has_finished(record, launch->stream,
+                        launch->position - MINIMUM(launch->position, UNFINISHED_WINDOW));
 }
 
 static uint64_t handle_of(const struct record *record, record_offset offset)

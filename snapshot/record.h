@@ -84,6 +84,9 @@ struct record_stream {
     _Atomic uint64_t completed; /* a lower bound */
     _Atomic int64_t progress;   /* when it last moved, at the earliest, or became busy */
     _Atomic int64_t seen_busy;  /* when it was last certain to have work */
+    /* The positions that an error ended, and that count as completed without having run. */
+    _Atomic uint64_t failed_after;
+    _Atomic uint64_t failed_until;
 };
 
 /* A line of Python. */

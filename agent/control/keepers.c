@@ -87,8 +87,10 @@ owner_id owner_for_faults(void)
         return OWNER_NONE;
     if (stop_owner() != OWNER_NONE)
         return stop_owner();
-    if (keepers.count)
-        return keepers.items[keepers.count - 1].owner;
+    for (size_t i = keepers.count; i-- > 0;) {
+        if (keepers.items[i].owner != OWNER_PROCESS || clients_are_present())
+            return keepers.items[i].owner;
+    }
     vector_each (breakpoint, &breakpoints) {
         if ((*breakpoint)->enabled && !(*breakpoint)->options.dump)
             return (*breakpoint)->owner;

@@ -10,6 +10,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int64_t deadline;
 static unsigned requests;
 static atomic_bool in_use;
+static atomic_bool has_clients;
 
 const char *owner_name(owner_id owner)
 {
@@ -52,4 +53,14 @@ void lease_set_in_use(bool used)
 bool lease_is_in_use(void)
 {
     return in_use;
+}
+
+void clients_set_present(bool present)
+{
+    has_clients = present;
+}
+
+bool clients_are_present(void)
+{
+    return has_clients;
 }

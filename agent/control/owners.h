@@ -28,3 +28,7 @@ int64_t lease_deadline(void);
 /* Whether the lease owns anything, as the debugger thread last said. */
 void lease_set_in_use(bool used);
 bool lease_is_in_use(void);
+
+/* Whether any client is connected, as the server thread last said. */
+void clients_set_present(bool present);
+bool clients_are_present(void);

@@ -149,7 +149,7 @@ static bool establish(struct error *error)
         has_core_dumps = true;
     /* Any call into the debugger API would cost the user these dumps, or make the driver complain.
      */
-    return has_core_dumps || has_profiler || (api_probe(error) && api_check(error));
+    return has_core_dumps || has_profiler || api_probe(error);
 }
 
 void readiness_establish(void)
@@ -157,6 +157,19 @@ void readiness_establish(void)
     struct error error;
     if (!establish(&error))
         readiness_give_up(error.message);
+}
+
+void readiness_check(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool checked;
+    struct error error;
+    LOCKED(&lock);
+    SPARING_STANDARD_DESCRIPTORS;
+    if (!checked && !readiness_obstacle() && !has_core_dumps && !api_has_context() &&
+        !api_check(&error))
+        readiness_give_up(error.message);
+    checked = true;
 }
 
 static uint64_t free_descriptors(void)

@@ -7,6 +7,10 @@
 /* Once, on the thread that called cuInit, before the first context. Logs what is wrong. */
 void readiness_establish(void);
 
+/* Before each context is created. The first time, it tries the debugger API, which by then is known
+ * not to cost the program its core dumps. */
+void readiness_check(void);
+
 /* Why the debugger API cannot be used at all; NULL when it can. */
 const char *readiness_obstacle(void);
 

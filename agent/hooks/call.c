@@ -5,7 +5,7 @@
 #include "agent/gate/gate.h"
 #include "agent/gate/hold.h"
 #include "agent/hooks/agent.h"
-#include "agent/record/sticky.h"
+#include "agent/queue/sticky.h"
 #include "base/clock.h"
 #include "base/scope.h"
 
@@ -47,7 +47,7 @@ int call_end(struct call *call, int result)
     if (call->thread) {
         result = gate_correct_result(result);
         thread_leave(call->thread);
-        if (SELDOM(driver_is_sticky(result)))
+        if (SELDOM(result != DRIVER_SUCCESS) && driver_is_sticky(result))
             sticky_report(call->hook->name, result);
     }
     inside_agent = false;
@@ -142,4 +142,12 @@ __attribute__((noinline)) void call_waits_for_stream(struct call *call, record_o
     store_note(&call->thread->position, position);
     store_note(&call->thread->synchronizes, certainly);
     store_note(&call->thread->waits_for, WAITS_FOR_STREAM);
+}
+
+void call_stops_waiting(struct call *call)
+{
+    call->thread->waits_for = WAITS_FOR_NOTHING;
+    call->thread->in_driver = false;
+    call->thread->admitted = clock_now();
+    stack_bookmark_clear(&call->thread->bookmark);
 }

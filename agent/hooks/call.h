@@ -31,3 +31,6 @@ int call_confirm(struct call *call, int result, unsigned faults);
 void call_waits_for_context(struct call *call, word context, bool certainly);
 void call_waits_for_stream(struct call *call, record_offset stream, uint64_t position,
                            bool certainly);
+
+/* When the handler goes on to something else. */
+void call_stops_waiting(struct call *call);

@@ -39,6 +39,7 @@ int handle_switch_context(struct call *call)
 static int create(struct call *call)
 {
     gate_begin_creation();
+    readiness_check();
     int result = call_forward(call);
     if (result == DRIVER_SUCCESS)
         publish("created", call_output(call));

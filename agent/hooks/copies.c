@@ -19,9 +19,10 @@ enum {
     MEMORY_DEVICE = 2,
 };
 
-/* Uploads this small travel in the kernels' queue. */
+/* Uploads this small travel in the kernels' queue, and pinned ones this large do not. */
 enum {
-    INLINE_PINNED_LIMIT = 256,
+    INLINE_PINNED_LIMIT = 1024,
+    LARGE_PINNED = 4096,
     INLINE_PAGEABLE_LIMIT = 64 << 10,
 };
 
@@ -67,7 +68,7 @@ int handle_upload(struct call *call)
     if (size <= INLINE_PAGEABLE_LIMIT && memory_type(call->arguments[SOURCE]) == MEMORY_PAGEABLE)
         return copy(call,
                     (struct work){.load = {[LOAD_ENTRIES] = 1, [LOAD_BYTES] = (uint32_t)size}});
-    return copy(call, (struct work){.load[LOAD_UPLOADS] = 1});
+    return copy(call, (struct work){.load[LOAD_UPLOADS] = size >= LARGE_PINNED});
 }
 
 int handle_download(struct call *call)

@@ -72,11 +72,22 @@ static int submit_launch(struct call *call, struct record_launch *launch, struct
     return result;
 }
 
+RARE static struct kernel *meet_kernel(struct call *call, word handle)
+{
+    call_waits_for_context(call, driver_context(), false);
+    call_enter_driver(call);
+    struct kernel *kernel = kernel_find(call->thread, handle);
+    call_stops_waiting(call);
+    return kernel;
+}
+
 /* Flattened, so that a launch runs through one stretch of code. */
 __attribute__((flatten, noinline)) static int
 submit_kernel(struct call *call, struct record_launch *launch, bool overlaps)
 {
-    struct kernel *kernel = kernel_find(call->thread, launch->handle);
+    struct kernel *kernel = kernel_recall(call->thread, launch->handle);
+    if (SELDOM(!kernel))
+        kernel = meet_kernel(call, launch->handle);
     struct work work = {
         .load[LOAD_ENTRIES] = 1, .launches = 1, .overlaps = overlaps, .ignored = kernel->ignored};
     if (kernel->argument_bytes > SMALL_ARGUMENTS)

@@ -24,8 +24,9 @@ bool submission_begin(struct call *call, word handle, struct submission *submiss
     if (stream && SELDOM(thread->record->since <= stream->latest))
         store_note(&thread->record->since, stream->latest + HANDOVER);
 
-    bool marks = stream && SELDOM(marker_is_due(stream, work) || stream->ends_in_host) &&
-                 pacing_admit(thread, stream, work);
+    bool marks = stream && SELDOM(marker_is_due(stream, work));
+    if (marks || (stream && SELDOM(stream->ends_in_host || stream->nearly_full)))
+        pacing_admit(thread, stream, work);
     if (work->launches && gate_before_launch())
         thread->admitted = clock_now();
     call_enter_driver(call);
@@ -47,6 +48,8 @@ int submission_end(struct call *call, struct submission *submission)
     else
         submission->position =
             stream_count(submission->stream, &submission->work, thread->record->since);
+    if (submission->work.launches && submission->stream && submission->stream->launch_word)
+        marker_place_after_launch(submission->stream, submission->position);
     if (!submission->work.only_orders) {
         store_note(&thread->has_queued, true);
         poller_check_barrier();

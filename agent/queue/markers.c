@@ -61,6 +61,9 @@ void markers_read(struct stream *stream)
         if (atomic_compare_exchange_strong(&stream->markers_passed, &passed, count))
             stream_reached(stream, point, time);
     }
+    const _Atomic uint64_t *launch = stream->launch_word;
+    if (launch)
+        stream_reached(stream, (struct stream_point){*launch, stream->completed_launches}, 0);
     if (stream->word && pending_count(stream) && stream_is_busy(stream))
         store_note(&stream->record->seen_busy, clock_now());
 }
@@ -106,6 +109,12 @@ RARE void marker_place_before(struct stream *stream, const struct work *work, in
         (work->launches > 1 && settings.watchdog && position > marked &&
          pending_count(stream) < GRAPH_MARKER_LIMIT))
         marker_place(stream, time);
+}
+
+RARE void marker_place_after_launch(struct stream *stream, uint64_t position)
+{
+    driver.stream_write(stream->record->handle, stream->device_word + sizeof(uint64_t), position,
+                        0);
 }
 
 void marker_request(struct stream *stream)

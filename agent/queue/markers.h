@@ -16,6 +16,9 @@ void marker_place_before(struct stream *stream, const struct work *work, int64_t
 /* At the end of a stream, which the calling thread is about to destroy. */
 void marker_place(struct stream *stream, int64_t time);
 
+/* With --locate-faults: after the launch at `position`. */
+void marker_place_after_launch(struct stream *stream, uint64_t position);
+
 /* Makes one due, unless one is pending. */
 void marker_request(struct stream *stream);
 

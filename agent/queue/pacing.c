@@ -20,6 +20,7 @@ enum {
     BYTES_AN_ENTRY = 4096,
     RACING_CALLS = 16,   /* of other threads, which may be counted on the wrong side of a marker */
     HOST_RUN_LIMIT = 56, /* at any scale */
+    COPY_QUEUES = 4,     /* for each direction, with the usual 8 for kernels */
     HOST_RUNS_FULL = 1 << LOAD_KINDS,
 };
 
@@ -52,13 +53,13 @@ static bool is_sibling(const struct stream *stream, const struct stream *other)
 }
 
 /* A stream keeps its queue until more streams have been used than there are queues. */
-static bool has_kept_its_queue(const struct stream *stream, int64_t since)
+static bool has_kept_its_queue(const struct stream *stream, enum load kind, int64_t since)
 {
     uint32_t others = 0;
     for (const struct stream *other = streams_first(); other; other = other->next)
         others += other != stream && is_sibling(stream, other) && stream_has_work(other) &&
                   other->latest > since;
-    return others < settings.connections;
+    return others < settings.connections && (kind <= LOAD_BYTES || others < COPY_QUEUES);
 }
 
 static bool has_filled_a_queue(const struct stream *stream, enum load kind, uint64_t limit)
@@ -66,16 +67,17 @@ static bool has_filled_a_queue(const struct stream *stream, enum load kind, uint
     const struct marker *marker;
     for (uint64_t i = 0;
          marker_load_behind(stream, marker = marker_pending(stream, i), kind) >= limit; i++) {
-        if (has_kept_its_queue(stream, marker->time))
+        if (has_kept_its_queue(stream, kind, marker->time))
             return true;
     }
     return false;
 }
 
-static bool have_filled_every_queue(const struct stream *stream, enum load kind, uint64_t limit)
+/* What each queue would have, were the backlog of all streams spread evenly. */
+static uint64_t shared_backlog(const struct stream *stream, enum load kind)
 {
-    if (kind > LOAD_BYTES || !backlog(stream, kind))
-        return false;
+    if (!backlog(stream, kind))
+        return 0;
     uint64_t total = 0;
     for (struct stream *other = streams_first(); other; other = other->next) {
         if (is_sibling(stream, other) && stream_has_work(other)) {
@@ -83,7 +85,8 @@ static bool have_filled_every_queue(const struct stream *stream, enum load kind,
             total += backlog(other, kind);
         }
     }
-    return total >= limit * settings.connections;
+    return total / (kind <= LOAD_BYTES ? settings.connections
+                                       : MAXIMUM(settings.connections / 2, COPY_QUEUES));
 }
 
 /* Bit n is set when the bare driver would have had no room left for load n. */
@@ -91,11 +94,16 @@ static unsigned what_is_full(struct stream *stream)
 {
     markers_read(stream);
     unsigned full = stream->host_runs >= HOST_RUN_LIMIT ? HOST_RUNS_FULL : 0;
+    bool is_near = false;
     for (enum load kind = 0; kind < LOAD_KINDS; kind++) {
         uint64_t limit = capacity(scale_bare_entries() + RACING_CALLS, kind);
-        if (has_filled_a_queue(stream, kind, limit) || have_filled_every_queue(stream, kind, limit))
+        uint64_t shared = shared_backlog(stream, kind);
+        if (shared >= limit || has_filled_a_queue(stream, kind, limit))
             full |= 1U << kind;
+        /* Many streams can fill the rest before any of them comes to its next marker. */
+        is_near |= shared >= limit / 4;
     }
+    store_note(&stream->nearly_full, is_near || full);
     return full;
 }
 
@@ -162,15 +170,12 @@ static void hold(struct thread *thread, struct stream *stream, unsigned needs)
     markers_note_wait(clock_now() - began);
 }
 
-RARE bool pacing_admit(struct thread *thread, struct stream *stream, const struct work *work)
+RARE void pacing_admit(struct thread *thread, struct stream *stream, const struct work *work)
 {
-    if (!pacing_is_on() || !may_hold(stream) || !stream_has_work(stream))
-        return true;
-    unsigned full = what_is_full(stream);
     unsigned needs = what_it_needs(work);
-    if (full & needs)
+    if (pacing_is_on() && what_is_full(stream) & needs && may_hold(stream) &&
+        stream_has_work(stream))
         hold(thread, stream, needs);
-    return !(full & ~needs);
 }
 
 /* Which calls share a queue is not known for all, so all that is unfinished counts. */

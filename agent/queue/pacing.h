@@ -10,10 +10,9 @@ struct pacing_counts {
     uint64_t overruns;
 };
 
-/* The thread that is about to add `work`, whenever a marker is due or the stream ends in a host
- * function. Returns once the work fits; false when another kind of work would have had to wait, so
- * that the next call must come here too. */
-bool pacing_admit(struct thread *thread, struct stream *stream, const struct work *work);
+/* The thread that is about to add `work`, whenever a marker is due, the stream ends in a host
+ * function or it is nearly full. Returns once the work fits. */
+void pacing_admit(struct thread *thread, struct stream *stream, const struct work *work);
 
 /* ---- Any thread ---- */
 

@@ -3,6 +3,7 @@
 #include "agent/gate/gate.h"
 #include "agent/gate/hold.h"
 #include "agent/queue/markers.h"
+#include "agent/queue/sticky.h"
 #include "agent/runtime/log.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -41,6 +42,8 @@ static int ask(struct stream *stream, bool by_name)
     int64_t now = clock_now();
     struct stream_point end = stream_end(stream);
     int result = driver.stream_query(by_name ? stream->record->handle : DRIVER_STREAM_LEGACY);
+    if (driver_is_sticky(result))
+        sticky_report("queued work", gate_correct_result(result));
     if (driver_is_sticky(result) || (result == DRIVER_SUCCESS && (by_name || stream->blocking)))
         stream_reached(stream, end, stream->latest);
     else if (result == DRIVER_NOT_READY && by_name)

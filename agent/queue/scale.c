@@ -9,18 +9,17 @@
 #define VARIABLE "CUDA_SCALE_LAUNCH_QUEUES"
 
 enum {
-    USUAL_ENTRIES = 1024
+    FEWEST_ENTRIES = 256,
+    LARGEST = 4, /* of the scales */
 };
 
-/* The scales that the driver knows. It has no name for its default. */
+/* The scales that the driver knows, each twice the one before. It has no name for its default. */
 static const struct scale {
     const char *name;
-    uint32_t entries;
-    char *doubled; /* as an entry of the environment */
+    char *setting; /* as an entry of the environment */
 } scales[] = {
-    {"", USUAL_ENTRIES, VARIABLE "=2x"},       {"0.25x", USUAL_ENTRIES / 4, VARIABLE "=0.5x"},
-    {"0.5x", USUAL_ENTRIES / 2, VARIABLE "="}, {"1x", USUAL_ENTRIES, VARIABLE "=2x"},
-    {"2x", USUAL_ENTRIES * 2, VARIABLE "=4x"},
+    {"0.25x", VARIABLE "=0.25x"}, {"0.5x", VARIABLE "=0.5x"}, {"", NULL},
+    {"2x", VARIABLE "=2x"},       {"4x", VARIABLE "=4x"},
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -28,8 +27,8 @@ static unsigned callers;
 static bool decided;
 static char **substitute; /* the environment that the driver gets */
 static char *users_entry;
-static _Atomic uint32_t bare_entries = USUAL_ENTRIES * 4;
-static atomic_bool doubled;
+static _Atomic uint32_t bare_entries = FEWEST_ENTRIES << LARGEST;
+static _Atomic uint32_t entries = FEWEST_ENTRIES << LARGEST;
 static const char *_Atomic obstacle;
 
 uint32_t scale_bare_entries(void)
@@ -39,7 +38,7 @@ uint32_t scale_bare_entries(void)
 
 uint32_t scale_entries(void)
 {
-    return doubled ? 2 * bare_entries : bare_entries;
+    return entries;
 }
 
 const char *scale_obstacle(void)
@@ -63,7 +62,7 @@ static bool set_variable(char *entry)
         else
             substitute[kept++] = environ[i];
     }
-    substitute[kept] = entry[sizeof VARIABLE] ? entry : NULL;
+    substitute[kept] = entry;
     environ = substitute;
     return true;
 }
@@ -71,18 +70,20 @@ static bool set_variable(char *entry)
 static void decide(void)
 {
     const char *name = getenv(VARIABLE);
-    const struct scale *scale = scales;
-    while (scale < scales + COUNT_OF(scales) && strcmp(scale->name, name ? name : "") != 0)
+    name = name && strcmp(name, "1x") != 0 ? name : "";
+    unsigned scale = 0;
+    while (scale < LARGEST && strcmp(scales[scale].name, name) != 0)
         scale++;
-    if (scale == scales + COUNT_OF(scales)) {
+    entries = bare_entries = FEWEST_ENTRIES << scale;
+    /* With a write after it, each launch takes two entries. */
+    unsigned wanted = MINIMUM(scale + 1 + settings.locate_faults, LARGEST);
+    if (scale == LARGEST)
         obstacle = VARIABLE " leaves no room to add";
-        return;
-    }
-    bare_entries = scale->entries;
-    if (access("/etc/nv_tegra_release", F_OK) == 0 || access("/dev/nvmap", F_OK) == 0)
+    else if (access("/etc/nv_tegra_release", F_OK) == 0 || access("/dev/nvmap", F_OK) == 0)
         obstacle = "a larger launch queue can hang a Jetson";
-    else if (settings.pacing || settings.watchdog)
-        doubled = set_variable(scale->doubled);
+    else if ((settings.pacing || settings.watchdog || settings.locate_faults) &&
+             set_variable(scales[wanted].setting))
+        entries = FEWEST_ENTRIES << wanted;
 }
 
 void scale_begin(void)

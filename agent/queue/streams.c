@@ -1,6 +1,7 @@
 #include "agent/queue/streams.h"
 
 #include "agent/queue/scale.h"
+#include "agent/runtime/settings.h"
 #include "base/clock.h"
 #include "base/scope.h"
 
@@ -64,7 +65,7 @@ static struct stream *take_record(void)
             return stream;
     }
     uint32_t index = first ? first->index + 1 : 0;
-    struct record_stream *record = index < WORD_COUNT ? store_allocate(sizeof *record) : NULL;
+    struct record_stream *record = index < STREAM_LIMIT ? store_allocate(sizeof *record) : NULL;
     struct stream *stream = record ? calloc(1, sizeof *stream) : NULL;
     if (!stream)
         return NULL;
@@ -89,7 +90,8 @@ RARE static struct stream *add(struct stream_key key)
     if (context == driver_context())
         driver.context_device(&device);
     bool has_room = scale_entries() > scale_bare_entries();
-    struct progress_word words = has_room ? words_of(context) : (struct progress_word){0};
+    struct progress_word words =
+        has_room || settings.locate_faults ? words_of(context) : (struct progress_word){0};
 
     LOCKED(&lock);
     struct stream *stream = search(key);
@@ -104,8 +106,10 @@ RARE static struct stream *add(struct stream_key key)
     stream->ends_in_host = false;
     stream->marker_due = stream->record->submitted + MARKER_SPACING;
     stream->markers_passed = stream->markers_placed;
-    stream->word = words.host ? words.host + stream->index : NULL;
-    stream->device_word = words.device + stream->index * sizeof *words.host;
+    size_t place = (size_t)2 * stream->index;
+    stream->word = words.host && has_room ? words.host + place : NULL;
+    stream->launch_word = words.host && settings.locate_faults ? words.host + place + 1 : NULL;
+    stream->device_word = words.device + place * sizeof *words.host;
     stream->life = STREAM_LIVE;
     for (const struct stream *other = first; other; other = other->next)
         several_contexts |= other->life != STREAM_FREE && other->record->context != context;

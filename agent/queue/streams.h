@@ -68,6 +68,7 @@ struct stream {
     atomic_bool blocking;     /* it is ordered with the legacy default stream */
     atomic_bool capturing;    /* a capture began here */
     atomic_bool closing;      /* it or its context is being destroyed: no driver call may name it */
+    atomic_bool nearly_full;  /* pacing looks at each call */
     _Atomic uint64_t load[LOAD_KINDS];
 
     struct stream *next;
@@ -81,7 +82,8 @@ struct stream {
         let_through_at;       /* `completed` plus 1, when pacing gave up holding its callers */
     _Atomic uint64_t barrier; /* `completed` plus 1, when it had work at an attach */
 
-    _Atomic uint64_t *_Atomic word; /* NULL: its markers are never written */
+    _Atomic uint64_t *_Atomic word;        /* NULL: its markers are never written */
+    _Atomic uint64_t *_Atomic launch_word; /* the next one, where each launch has its own write */
     _Atomic word device_word;
     atomic_flag marking;
     _Atomic uint64_t markers_placed;

@@ -1,4 +1,4 @@
-/* Host memory that a context's GPU can write: a word for each stream, which says how far it has
+/* Host memory that a context's GPU can write: two words for each stream, which say how far it has
  * run. It stays readable for good, also after a fault. Any thread. */
 #pragma once
 
@@ -7,7 +7,8 @@
 #include "agent/runtime/driver.h"
 
 enum {
-    WORD_COUNT = 1024
+    STREAM_LIMIT = 1024,
+    WORD_COUNT = 2 * STREAM_LIMIT,
 };
 
 struct progress_word {

@@ -74,10 +74,14 @@ RARE static struct kernel *learn(struct thread *thread, word handle)
     return kernel;
 }
 
+struct kernel *kernel_recall(const struct thread *thread, word handle)
+{
+    return thread->kernels_epoch == epoch ? table_get(&thread->kernels, handle) : NULL;
+}
+
 struct kernel *kernel_find(struct thread *thread, word handle)
 {
-    struct kernel *kernel =
-        thread->kernels_epoch == epoch ? table_get(&thread->kernels, handle) : NULL;
+    struct kernel *kernel = kernel_recall(thread, handle);
     return kernel ? kernel : learn(thread, handle);
 }
 

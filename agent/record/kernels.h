@@ -13,7 +13,10 @@ struct kernel {
     _Atomic uint64_t collective_launches;
 };
 
-/* For a CUfunction or a CUkernel. Never NULL. Takes no lock for one that the thread has met. */
+/* For a CUfunction or a CUkernel that the thread has met, or NULL. Takes no lock. */
+struct kernel *kernel_recall(const struct thread *thread, word handle);
+
+/* Never NULL. The driver may load the function to answer, and wait for running work to do so. */
 struct kernel *kernel_find(struct thread *thread, word handle);
 
 /* After an unload, when a handle may come to mean another function. This is all that a launch's

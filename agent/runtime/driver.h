@@ -16,6 +16,7 @@ enum {
     DRIVER_SUCCESS = 0,
     DRIVER_STUB_LIBRARY = 34,
     DRIVER_UNCORRECTABLE_ECC = 214,
+    DRIVER_CONTAINED = 226,
     DRIVER_NOT_READY = 600,
     DRIVER_ILLEGAL_ADDRESS = 700,
     DRIVER_LAUNCH_TIMEOUT = 702,
@@ -26,7 +27,10 @@ enum {
     DRIVER_INVALID_ADDRESS_SPACE = 717,
     DRIVER_INVALID_PC = 718,
     DRIVER_LAUNCH_FAILED = 719,
+    DRIVER_TENSOR_MEMORY_LEAK = 721,
     DRIVER_NOT_SUPPORTED = 801,
+    DRIVER_MPS_CLIENT_TERMINATED = 810,
+    DRIVER_EXTERNAL_DEVICE = 911,
 };
 
 enum {
@@ -103,7 +107,9 @@ static inline bool driver_is_sticky(int result)
 {
     return result == DRIVER_UNCORRECTABLE_ECC || result == DRIVER_ILLEGAL_ADDRESS ||
            result == DRIVER_LAUNCH_TIMEOUT || result == DRIVER_ASSERT ||
-           (result >= DRIVER_HARDWARE_STACK_ERROR && result <= DRIVER_LAUNCH_FAILED);
+           (result >= DRIVER_HARDWARE_STACK_ERROR && result <= DRIVER_LAUNCH_FAILED) ||
+           result == DRIVER_CONTAINED || result == DRIVER_TENSOR_MEMORY_LEAK ||
+           result == DRIVER_MPS_CLIENT_TERMINATED || result == DRIVER_EXTERNAL_DEVICE;
 }
 
 /* The calling thread's, or 0. */

@@ -128,6 +128,7 @@ void settings_read(void)
     settings.pacing = read_number(VARIABLE_PACING);
     settings.pacing_bound = read_number(VARIABLE_PACING_BOUND);
     settings.attach_limit = (uint64_t)read_number(VARIABLE_ATTACH_LIMIT);
+    settings.locate_faults = read_number(VARIABLE_LOCATE_FAULTS);
     settings.connections = read_connections();
     const char *blocking = value_of("CUDA_LAUNCH_BLOCKING");
     settings.launch_blocking = blocking && !parse_is_word(blocking, "0");

@@ -20,6 +20,7 @@ struct settings {
     location_list dump_breakpoints;
     bool wait;
     bool catch_faults;
+    bool locate_faults;
     int64_t watchdog; /* 0: off */
     location_list ignored;
     int signal;                   /* 0: none */

@@ -143,6 +143,7 @@ static int64_t serve(bool program_ended)
     }
     close_finished();
     events_notify(connections.count ? wakeup : -1);
+    clients_set_present(connections.count);
     return deadline;
 }
 

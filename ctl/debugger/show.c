@@ -9,7 +9,8 @@
 void show_stop(json_object *stop)
 {
     describe_stop(stop);
-    show_source_line(json_get(stop, "focus"));
+    /* A warp runs on a little past the instruction that faults. */
+    show_source_line(json_get(stop, "line") ? stop : json_get(stop, "focus"));
 }
 
 void show_thread(json_object *result)

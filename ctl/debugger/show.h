@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-/* describe_stop(), and then the focused source line if its file exists here. */
+/* describe_stop(), and then the faulting or the focused source line if its file exists here. */
 void show_stop(json_object *stop);
 
 /* A result's `thread`, as a line. */

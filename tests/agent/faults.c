@@ -180,16 +180,12 @@ Test(faults, a_breakpoint_just_past_a_trap_instruction_is_no_fault)
     end();
 }
 
-Test(faults, in_standby_the_last_launches_are_logged_once)
+Test(faults, with_no_client_a_caught_one_is_saved_and_let_through)
 {
-    begin();
-    run("launch caller");
-    run("launch meet fault=load");
+    job = job_start("WARPSPY_CATCH_FAULTS=1");
+    run("start");
+    run("launch doomed fault=load");
     cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
-    job_await_log(job, "meet");
-    assert_contains(job_log(job), "caller");
-    size_t logged = strlen(job_log(job));
-    cr_assert_eq(run("count cudbgApiAttach"), 0);
-    check_program_fails(STATUS_ILLEGAL_ADDRESS);
-    cr_assert_eq(strlen(job_log(job)), logged);
+    cr_assert_str_eq(await_report()->trigger, "fault");
+    cr_assert_null(strstr(job_log(job), "stopped until"));
 }

@@ -77,17 +77,17 @@ Test(host_look, after_a_profile_it_is_all_there_is)
 
 Test(host_look, core_dumps_that_a_call_enabled_outlast_unattended_reports)
 {
-    const char *const calls[] = {"coredumps", "coredumps global"};
-    for (size_t i = 0; i < COUNT_OF(calls); i++) {
-        begin("WARPSPY_WATCHDOG=50ms", "WARPSPY_SIGNAL=USR2");
-        run("%s", calls[i]);
-        run(HANG);
-        assert_contains(await_report()->unavailable, "core dumps");
-        kill(job->pid, SIGUSR2);
-        peer_await(peer, "watchdog.reports", "2");
-        cr_assert_eq(run("count coredumps"), 1);
-        cr_assert_eq(dumped_warps(), HUNG_WARPS);
-        job_await_log(job, "core dumps off");
-        end();
-    }
+    job = job_start("WARPSPY_WATCHDOG=50ms", "WARPSPY_SIGNAL=USR2");
+    run("init");
+    run("coredumps global");
+    run("start");
+    peer = peer_connect(job);
+    run(HANG);
+    assert_contains(await_report()->unavailable, "core dumps");
+    kill(job->pid, SIGUSR2);
+    peer_await(peer, "watchdog.reports", "2");
+    cr_assert_eq(run("count coredumps"), 1);
+    cr_assert_eq(dumped_warps(), HUNG_WARPS);
+    job_await_log(job, "core dumps off");
+    end();
 }

@@ -43,9 +43,10 @@ Test(life, stands_by_in_silence_after_checking_the_debugger)
 {
     job = job_start();
     run("init");
+    cr_assert_eq(run("count initialize"), 0);
+    run("start");
     cr_assert_eq(run("count initialize"), 1);
     cr_assert_eq(run("count finalize"), 1);
-    run("start");
     peer = peer_connect(job);
     json_object *status = peer_status(peer);
     assert_at(status, "protocol", "1");

@@ -83,6 +83,11 @@ Test(pacing, a_scale_that_the_user_set_is_the_measure)
     check_paced_under("CUDA_SCALE_LAUNCH_QUEUES=2x", "sync", "launch quick", "cuLaunchKernel");
 }
 
+Test(pacing, writes_that_locate_faults_take_none_of_the_programs_room)
+{
+    check_paced_under("WARPSPY_LOCATE_FAULTS=1", "sync", "launch quick", "cuLaunchKernel");
+}
+
 Test(pacing, with_no_room_to_add_the_agent_takes_none)
 {
     begin("CUDA_SCALE_LAUNCH_QUEUES=4x", "WARPSPY_WATCHDOG=1h");
@@ -131,6 +136,8 @@ Test(pacing, mixed_work)
     check_paced("launch quick + record", "cuLaunchKernel");
     check_paced("launch quick + record untimed + wait-event", "cuLaunchKernel");
     check_paced("launch quick + upload bytes=1000000", "cuLaunchKernel");
+    check_paced("launch quick + upload bytes=1024", "cuLaunchKernel");
+    check_paced("launch quick + upload bytes=4096", "cuLaunchKernel");
     check_paced("launch quick + download", "cuLaunchKernel");
     check_paced("launch huge + upload + enqueue cuMemsetD8Async + launch quick", "cuLaunchKernel");
     check_paced("launch quick + host", "cuLaunchKernel");
@@ -158,20 +165,21 @@ Test(pacing, graphs)
         "cuGraphLaunch");
 }
 
-static void check_sixteen_streams(const char *kernel)
+static void check_streams(int count, const char *work, const char *name)
 {
     SCOPED(buffer_deinit) struct buffer round = {0};
     buffer_printf(&round, "record untimed");
-    for (int stream = 1; stream <= 16; stream++)
-        buffer_printf(&round, " + wait-event stream=%d + launch %s stream=%d", stream, kernel,
-                      stream);
-    check_paced(buffer_text(&round), "cuLaunchKernel");
+    for (int stream = 1; stream <= count; stream++)
+        buffer_printf(&round, " + wait-event stream=%d + %s stream=%d", stream, work, stream);
+    check_paced(buffer_text(&round), name);
 }
 
 Test(pacing, streams_that_share_a_queue)
 {
-    check_sixteen_streams("quick");
-    check_sixteen_streams("huge");
+    check_streams(16, "launch quick", "cuLaunchKernel");
+    check_streams(60, "launch quick", "cuLaunchKernel");
+    check_streams(9, "upload bytes=8192", "cuMemcpyHtoDAsync");
+    check_streams(16, "launch huge", "cuLaunchKernel");
 }
 
 Test(pacing, many_threads_on_one_stream)

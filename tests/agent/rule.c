@@ -193,6 +193,15 @@ Test(rule, a_blocking_launch_allows_it)
     end();
 }
 
+/* The driver loads a function when the agent first asks about it, and waits for running work. */
+Test(rule, a_first_launch_that_has_to_wait_allows_it)
+{
+    begin();
+    run("thread repeat 1 " SPIN " + stall cuFuncGetParamInfo + launch quick");
+    job_await_count(job, "stalled", 1);
+    assert_allowed();
+}
+
 Test(rule, a_held_thread_does_not_speak_for_a_persistent_kernel)
 {
     begin();

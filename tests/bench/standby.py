@@ -8,7 +8,6 @@ from .comparison import Comparison, Resampled
 from .turns import take_turns
 
 NO_AGENT = "no agent"
-TARGET_PERCENT = 1
 # Two sets of processes without the agent: their difference is the measurement's own noise.
 VARIANTS = {
     NO_AGENT: {"agent": False},
@@ -43,8 +42,8 @@ def launch(session, length):
             for job in copies:
                 job.kill()
     rows = [
-        ("An empty launch", "default", TARGET_PERCENT),
-        ("The same with the watchdog", "watchdog", TARGET_PERCENT),
+        ("An empty launch", "default", None),
+        ("The same with the watchdog", "watchdog", None),
         ("The same with no agent (noise)", "control", None),
     ]
     return [

@@ -4,9 +4,9 @@ import json
 import statistics
 
 from .comparison import Resampled
-from .standby import TARGET_PERCENT
 from .turns import processors
 
+TARGET_PERCENT, LOCATING_PERCENT = 1, 15
 # Processes differ by about the target, each for all its life, so it takes many brief ones.
 WAVES, COPIES_A_LANE, ROUNDS = 2, 2, 20
 LANES = processors()[:-1][:7] or processors()  # the last is for all else
@@ -26,17 +26,17 @@ def advance(lanes, prompt):
 
 
 def read_lane(session, lane):
-    """Yields each fork's kind, its usual time, and that as a multiple of its lane's mean."""
+    """Yields each fork's kind, its usual time, and that as a multiple of its lane's median."""
     forks = json.loads(lane.fact("forks"))
     rounds = list(zip(*(fork["times"] for fork in forks), strict=True))[1:]
     for place, fork in enumerate(forks):
-        multiple = statistics.median(times[place] / statistics.mean(times) for times in rounds)
+        multiple = statistics.median(times[place] / statistics.median(times) for times in rounds)
         yield fork["kind"], statistics.median(fork["times"]) / 1e6, multiple
 
 
 def check_agents(session, lanes):
     forks = [fork for lane in lanes for fork in json.loads(lane.fact("forks"))]
-    enabled = {fork["pid"] for fork in forks if fork["kind"] != "disabled"}
+    enabled = {fork["pid"] for fork in forks if fork["kind"] not in ("disabled", "blocking")}
     agents = session.json("ps", status=None, quiet=True)["agents"]
     busy = {agent["pid"] for agent in agents if agent.get("launches")}
     session.equal(busy, enabled, "the processes whose agents saw launches")
@@ -67,8 +67,13 @@ def training(session, length):
     def times(wanted):
         return [usual * multiple for kind, _, multiple in forks if kind == wanted]
 
-    rows = {"A PyTorch training step": "default", "The same with the watchdog": "watched"}
+    rows = [
+        ("A PyTorch training step", "default", TARGET_PERCENT),
+        ("The same with the watchdog", "watched", TARGET_PERCENT),
+        ("The same with `--locate-faults`", "locating", LOCATING_PERCENT),
+        ("The same with `CUDA_LAUNCH_BLOCKING=1` and no agent", "blocking", None),
+    ]
     return [
-        Resampled(work, "ms", times(kind), "agent disabled", times("disabled"), TARGET_PERCENT)
-        for work, kind in rows.items()
+        Resampled(work, "ms", times(kind), "agent disabled", times("disabled"), target)
+        for work, kind, target in rows
     ]

@@ -2,6 +2,7 @@
 
 #include <cudacoredump.h>
 #include <elf.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "base/clock.h"

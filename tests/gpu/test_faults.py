@@ -6,6 +6,15 @@ from .expectations import check_finding, marked, place
 from .harness import test
 
 
+# With no client connected a fault is let through, so the first kernel waits for one.
+STOPPING = ["--catch-faults", "--wait"]
+
+
+def continue_to_fault(job):
+    job.json("wait")
+    return job.json("continue", "--wait")
+
+
 @test(
     cases={
         "load": ("fault_load", "address", True),
@@ -18,8 +27,8 @@ from .harness import test
 )
 def caught(session, program, exception, has_thread):
     bare = session.start(program, agent=False)
-    job = session.start(program, run=["--catch-faults"])
-    stop = job.json("wait")
+    job = session.start(program, run=STOPPING)
+    stop = continue_to_fault(job)
     session.equal(stop["reason"], "fault", "the reason")
     session.contains(stop["exception"].lower(), exception, "the exception")
     if has_thread:
@@ -44,13 +53,39 @@ def caught_on_a_shared_gpu(session):
     unannounced = 0
     for _ in range(2):
         jobs = [
-            session.start(program, run=["--catch-faults"])
+            session.start(program, run=STOPPING)
             for program in ("fault_assert", "fault_trap", "fault_load") * 2
         ]
         for job in jobs:
-            session.equal(job.json("wait")["reason"], "fault", "the reason")
+            session.equal(continue_to_fault(job)["reason"], "fault", "the reason")
             job.json("continue")
         for job in jobs:
             job.ends_with(1)
             unannounced += "before any word of it" in job.output
     session.note(f"faults without an event: {unannounced}")
+
+
+@test()
+def caught_with_no_client(session):
+    job = session.start("fault_load", run=["--catch-faults"])
+    job.ends_with(1)
+    session.equal(job.fact("result"), "cudaErrorIllegalAddress", "the result")
+    session.contains(job.output, "fault: saved", "the log")
+
+
+def suspects_in(job):
+    return [line for line in job.output.splitlines() if " on stream 0x" in line]
+
+
+@test(slow=True, cases={mode: (mode,) for mode in ("address", "assert")})
+def python_line(session, mode):
+    plain, exact = (
+        session.start("torch_fault.py", mode, run=options) for options in ([], ["--locate-faults"])
+    )
+    file, line = marked("torch_fault.py", f"the {mode} faults here")
+    for job in (plain, exact):
+        job.wait()
+        found = any(f"{file}:{line} " in suspect for suspect in suspects_in(job))
+        session.check(found, f"{file}:{line} is not among {suspects_in(job)}")
+        session.check("attached" not in job.output, "the debugger was used")
+    session.equal(len(suspects_in(exact)), 1, f"the number of {suspects_in(exact)}")

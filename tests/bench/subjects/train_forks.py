@@ -1,5 +1,5 @@
-"""Times train.py's step in forks of this process: with the agent disabled, as it is by default, and
-with its watchdog.
+"""Times train.py's step in forks of this process: with the agent disabled, as it is by default, with
+its watchdog, and with two ways to locate a fault.
 
 Two processes that start on their own lie differently in memory, and differ by more than the agent
 costs. Forks differ less, and need not import PyTorch again.
@@ -24,6 +24,11 @@ KINDS = {
     "default": {},
     "watched": {"WARPSPY_WATCHDOG": "60s"},
 }
+# These are far from the rest, so one fork of each will do.
+FAULT_KINDS = {
+    "locating": {"WARPSPY_LOCATE_FAULTS": "1"},
+    "blocking": {"WARPSPY_DISABLE": "1", "CUDA_LAUNCH_BLOCKING": "1"},
+}
 BATCH_STEPS = 20
 WARM_UP_STEPS = 10
 
@@ -41,7 +46,7 @@ def time_batch(training):
 
 
 def serve(kind, processor, parent):
-    os.environ.update(KINDS[kind])
+    os.environ.update((KINDS | FAULT_KINDS)[kind])
     training = train.Training(default_stream=True)
     for task in os.listdir("/proc/self/task"):
         os.sched_setaffinity(int(task), {processor})
@@ -69,7 +74,7 @@ def main():
     shuffler = random.Random(os.getpid())
     assert not torch.cuda.is_initialized()
     example.pause("imported", hangs=False)
-    kinds = list(KINDS) * copies
+    kinds = list(KINDS) * copies + list(FAULT_KINDS)
     forks = [fork(kind, processor) for kind in shuffler.sample(kinds, len(kinds))]
     for connection, _ in forks:
         connection.recv()

@@ -9,6 +9,7 @@ enum {
     BLOCK_THREAD_LIMIT = 1024,
     WAIT_TEST_MASK = 3,
     SMALL_UPLOAD_LIMIT = 64 << 10,
+    SMALL_PINNED_UPLOAD_LIMIT = 1024,
 };
 
 static __thread struct standin_behavior next_behavior;
@@ -126,7 +127,8 @@ enum status work_copy(void *to, const void *from, size_t size, void *handle)
     enum memory_type destination = memory_type_of((uintptr_t)to);
     if (destination != MEMORY_DEVICE)
         copy.engine = ENGINE_DOWNLOAD;
-    else if (source != MEMORY_DEVICE && size > SMALL_UPLOAD_LIMIT)
+    else if (source != MEMORY_DEVICE &&
+             size > (source == MEMORY_PAGEABLE ? SMALL_UPLOAD_LIMIT : SMALL_PINNED_UPLOAD_LIMIT))
         copy.engine = ENGINE_UPLOAD;
     else if (source == MEMORY_PAGEABLE)
         copy.inline_bytes = size;

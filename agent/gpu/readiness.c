@@ -147,9 +147,7 @@ static bool establish(struct error *error)
     if (is_set("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") ||
         is_set("CUDA_ENABLE_USER_TRIGGERED_COREDUMP"))
         has_core_dumps = true;
-    /* Any call into the debugger API would cost the user these dumps, or make the driver complain.
-     */
-    return has_core_dumps || has_profiler || api_probe(error);
+    return true;
 }
 
 void readiness_establish(void)
@@ -159,6 +157,7 @@ void readiness_establish(void)
         readiness_give_up(error.message);
 }
 
+/* Any call into the debugger API, even for its version, would cost the user their core dumps. */
 void readiness_check(void)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -166,8 +165,8 @@ void readiness_check(void)
     struct error error;
     LOCKED(&lock);
     SPARING_STANDARD_DESCRIPTORS;
-    if (!checked && !readiness_obstacle() && !has_core_dumps && !api_has_context() &&
-        !api_check(&error))
+    if (!checked && !readiness_obstacle() && !has_core_dumps &&
+        !(api_probe(&error) && (api_has_context() || api_check(&error))))
         readiness_give_up(error.message);
     checked = true;
 }

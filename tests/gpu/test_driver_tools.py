@@ -42,19 +42,20 @@ def size_once_written(job, core):
         time.sleep(SETTLED_SECONDS)
         running, before = job.running, size
         size = core.stat().st_size if core.exists() else 0
-        if not running or 0 < size == before:
+        if not running or 0 < size == before or "faulted" in job.output and not size:
             break
     return size
 
 
-@test(slow=True, timeout=90, cases={"global": ("global",), "context": ("context",)})
+@test(slow=True, timeout=90, cases={scope: (scope,) for scope in ("global", "late", "context")})
 def core_dumps_enabled_by_a_call(session, scope):
     cores = [session.scratch / name for name in ("bare.core", "watched.core")]
     options = {"confine": ["--no-filter"], "run": ["--watchdog", "1s"]}
     bare = session.hang("core_dumps", scope, cores[0], agent=False, **options)
     bare.send()
-    if bare.fact("enabling") or not (wanted := size_once_written(bare, cores[0])):
-        raise Skip(f"needs a driver that writes such a core dump: {bare.output[-200:]!r}")
+    if bare.fact("enabling"):
+        raise Skip(f"needs a driver that takes this call: {bare.output[-200:]!r}")
+    wanted = size_once_written(bare, cores[0])
     job = session.hang("core_dumps", scope, cores[1], **options)
     report = wait_for_report(session)
     session.check(report.get("unavailable"), f"no reason in a report with look {report['look']}")
@@ -62,4 +63,5 @@ def core_dumps_enabled_by_a_call(session, scope):
     job.send()
     size = size_once_written(job, cores[1])
     evidence = f"{size} bytes, and {wanted} with no agent: {job.output[-200:]!r}"
-    session.check(size > wanted / 2, f"the core dump has {evidence}")
+    session.check(size >= wanted / 2, f"the core dump has {evidence}")
+    session.equal("faulted" in job.output, "faulted" in bare.output, "whether the job went on")

@@ -7,7 +7,7 @@ from .expectations import check_finding, check_kernel, is_held, wait_until_held
 from .harness import test
 
 MIXES = ("L", "H", "LE", "LD", "Lu", "u", "Q", "LF", "p", "g", "LDUSeG")
-SPREAD_MIXES = ("L", "H", "u", "LDUSeG")
+SPREADS = {"L": 64, "H": 64, "u": 32, "LDUSeG": 64}  # copies have half as many queues
 HOLD_SECONDS = 3
 
 
@@ -45,7 +45,7 @@ def check_held_and_explained(session, job, bare):
 
 @test(
     cases={f"{mix}_1": (mix, 1) for mix in MIXES}
-    | {f"{mix}_{streams}": (mix, streams) for mix in SPREAD_MIXES for streams in (9, 64)}
+    | {f"{mix}_{streams}": (mix, streams) for mix, most in SPREADS.items() for streams in (9, most)}
 )
 def mix(session, *arguments):
     check_held_and_explained(session, *fill(session, *arguments))

@@ -1,6 +1,6 @@
 // Enables the driver's core dumps by a call, hangs until a line of input, and then faults.
 //
-//   core_dumps global|context FILE
+//   core_dumps global|late|context FILE
 #include <cuda.h>
 
 #include <cstring>
@@ -37,7 +37,11 @@ int main(int argc, char **argv)
     CUresult status = global ? enable(cuCoredumpSetAttributeGlobal, argv[2]) : CUDA_SUCCESS;
     example::start(argc, argv);
     unsigned *flag = example::pinned<unsigned>();
-    example::expect("enabling", global ? status : enable(cuCoredumpSetAttribute, argv[2]));
+    if (!global)
+        status = enable(strcmp(argv[1], "late") == 0 ? cuCoredumpSetAttributeGlobal
+                                                     : cuCoredumpSetAttribute,
+                        argv[2]);
+    example::expect("enabling", status);
     await_flag<<<1, 64, 0, example::stream()>>>(flag);
     example::hang_until_stored(flag, 1);
     copy_from<<<1, 1, 0, example::stream()>>>(nullptr, flag);

@@ -48,7 +48,6 @@ STANDIN_EXPORT int32_t cudbgInitiateDebuggerAttachProcedureFd = -1;
 static enum phase phase;
 static bool initialized;
 static bool touched;
-static bool ever_initialized;
 static bool attach_ignored;
 static bool deaf_to_job; /* from requestCleanupOnDetach until finalize */
 static bool library_destroyed;
@@ -98,11 +97,6 @@ bool session_ever_attached(void)
 bool session_initialized(void)
 {
     return initialized;
-}
-
-bool session_ever_initialized(void)
-{
-    return ever_initialized;
 }
 
 bool session_touched(void)
@@ -212,7 +206,7 @@ CUDBGResult api_initialize(void)
         pthread_mutex_lock(&model.lock);
         driver_initialize();
     }
-    initialized = ever_initialized = true;
+    initialized = true;
     return CUDBG_SUCCESS;
 }
 

@@ -10,7 +10,6 @@ void session_start(void);
 bool session_attached(void);
 
 bool session_ever_attached(void);
-bool session_ever_initialized(void);
 
 /* Whether any debugger function has been called, which breaks the driver's own core dumps. */
 bool session_touched(void);

@@ -47,8 +47,7 @@ enum status coredump_set(int attribute, const void *value)
 
 bool coredump_enabled(void)
 {
-    return (enabled_by_call && !session_ever_initialized()) ||
-           (getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION") && !session_touched());
+    return (enabled_by_call || getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION")) && !session_touched();
 }
 
 void coredump_write(void)

@@ -157,7 +157,7 @@ void snapshot_assemble(const struct dump_options *options, struct snapshot *snap
     } else {
         describe_host(options, snapshot);
         describe_devices(snapshot);
-        snapshot->unavailable = strdup(options->unavailable);
+        snapshot->unavailable = options->unavailable ? strdup(options->unavailable) : NULL;
     }
     allocations_describe(snapshot);
 }

@@ -132,20 +132,15 @@ static int64_t blocked_call(int64_t before)
     return 0;
 }
 
-static bool runs_ignored_kernel(const struct stream *stream)
-{
-    return stream->record->completed < stream->ignored_until;
-}
-
 /* The driver calls a default stream busy for as long as any blocking one is. */
 static bool is_ignored(const struct stream *stream)
 {
     const struct stream *other =
         stream->record->handle <= DRIVER_STREAM_PER_THREAD ? streams_first() : NULL;
-    while (other && !(other->blocking && runs_ignored_kernel(other) &&
+    while (other && !(other->blocking && stream_runs_ignored_kernel(other) &&
                       other->record->context == stream->record->context))
         other = other->next;
-    return runs_ignored_kernel(stream) || (other && other->latest > stream->latest);
+    return stream_runs_ignored_kernel(stream) || (other && other->latest > stream->latest);
 }
 
 static void take_survey(struct survey *survey)

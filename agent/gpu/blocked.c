@@ -149,6 +149,22 @@ static void judge(struct in_flight *work, struct blockage_report *report)
         report->blockage = BLOCKAGE_BLOCKED;
 }
 
+/* The user has said that it waits for later work, which may come from a thread that nothing tells
+ * apart. */
+static void spare_ignored_kernels(const struct in_flight *work, struct blockage_report *report)
+{
+    vector_each (entry, &work->streams) {
+        if (report->blockage != BLOCKAGE_BLOCKED || !stream_runs_ignored_kernel(entry->stream))
+            continue;
+        report->blockage = BLOCKAGE_NONE;
+        report->thread = 0;
+        error_set(&report->reason, ERROR_UNSAFE,
+                  "stream 0x%" PRIx64 " has a kernel that --ignore names as persistent, and no "
+                  "later work could run beside it",
+                  (uint64_t)entry->stream->record->handle);
+    }
+}
+
 void blocked_judge(struct blockage_report *report)
 {
     SCOPED(in_flight_deinit) struct in_flight work = {0};
@@ -156,4 +172,5 @@ void blocked_judge(struct blockage_report *report)
     *report = (struct blockage_report){.blockage = BLOCKAGE_DRAINED, .since = work.since};
     if (work.has_work || !work.is_complete)
         judge(&work, report);
+    spare_ignored_kernels(&work, report);
 }

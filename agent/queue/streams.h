@@ -21,7 +21,7 @@ struct work {
     bool only_orders;          /* an event's record, or a wait for one that has a known place */
     bool overlaps;             /* a programmatic dependent launch */
     bool calls_host;
-    bool ignored; /* by the watchdog */
+    bool ignored; /* a kernel that --ignore names */
 };
 
 static inline bool work_takes_room(const struct work *work)
@@ -107,6 +107,11 @@ static inline bool stream_is_busy(const struct stream *stream)
 {
     uint64_t completed = stream->record->completed;
     return stream->record->submitted != completed;
+}
+
+static inline bool stream_runs_ignored_kernel(const struct stream *stream)
+{
+    return stream->record->completed < stream->ignored_until;
 }
 
 /* Whether it may still have something to run, other than events. */

@@ -15,7 +15,8 @@ enum {
 RARE static void open_ring(struct record_ring *ring, uint32_t capacity, size_t size)
 {
     static atomic_size_t bytes;
-    if ((bytes += capacity * size) > RING_BYTES_LIMIT)
+    bytes += capacity * size;
+    if (bytes > RING_BYTES_LIMIT)
         return;
     ring->capacity = capacity;
     ring->items = store_offset(store_allocate(capacity * size));

@@ -57,6 +57,14 @@ Test(rule, no_path_attaches_while_a_thread_could_release_the_kernel)
     finish_by_signal();
 }
 
+Test(rule, never_attaches_beside_an_ignored_kernel)
+{
+    begin("WARPSPY_WATCHDOG_IGNORE=spin");
+    run(HANG);
+    assert_refused("--ignore");
+    end();
+}
+
 /* This is the harm. It also shows that the other tests here could fail. */
 Test(rule, forcing_attaches_and_the_log_says_what_then_waits)
 {

@@ -5,7 +5,6 @@ from pathlib import Path
 from .expectations import check_finding, marked, place
 from .harness import test
 
-
 # With no client connected a fault is let through, so the first kernel waits for one.
 STOPPING = ["--catch-faults", "--wait"]
 

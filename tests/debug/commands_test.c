@@ -1,8 +1,11 @@
 /* The one-shot commands. */
+#include <criterion/criterion.h>
+#include <criterion/redirect.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "ctl/debugger/show.h"
 #include "ctl/render/text.h"
 #include "tests/debug/subject.h"
 
@@ -197,6 +200,25 @@ Test(commands, attach_catches_a_fault)
     job_do(job, "launch transform grid=1 block=32 fault=load at=0x20");
     assert_at(cli_json(job, "wait"), "reason", "fault");
     assert_at(cli_json(job, "bt"), "frames.0.function", "transform");
+}
+
+Test(commands, a_fault_quotes_its_own_line_and_not_where_the_warp_stopped)
+{
+    struct job *job = job_start();
+    const char *path = job_path(job, "kernel.cu");
+    FILE *source = fopen(path, "w");
+    cr_assert(source && fputs("faults();\nstops();\n", source) >= 0 && fclose(source) == 0);
+    json_object *stop = job_keep(
+        json_tokener_parse("{\"reason\": \"fault\", \"line\": 1, \"focus\": {\"line\": 2}}"));
+    json_set_text(stop, "file", path);
+    json_set_text(json_get(stop, "focus"), "file", path);
+
+    cr_redirect_stdout();
+    show_stop(stop);
+    cr_assert_eq(fclose(stdout), 0);
+    char shown[1024] = "";
+    cr_assert_gt(fread(shown, 1, sizeof shown - 1, cr_get_redirected_stdout()), 0);
+    assert_contains(shown, "1  faults();");
 }
 
 Test(commands, hold_stops_at_a_module_load)

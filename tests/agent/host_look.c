@@ -18,7 +18,7 @@ Test(host_look, a_moving_job_needs_no_attach_however_it_waits)
     check_moves("launch spin ms=1");
     check_moves("launch spin ms=20 + download pageable");
     check_moves("launch spin ms=20 + record event=1 + sync event=1");
-    check_moves("launch spin ms=1 programmatic");
+    check_moves("launch quick programmatic + launch spin ms=1 programmatic");
     check_moves("launch quick + sleep ms=100");
 }
 

@@ -12,9 +12,10 @@ WAVES, COPIES_A_LANE, ROUNDS = 2, 2, 20
 LANES = processors()[:-1][:7] or processors()  # the last is for all else
 
 
-def start_lanes(session):
+def start_lanes(session, lanes=LANES, kinds=("disabled", "default", "watched")):
     return [
-        session.start("train_forks.py", processor, COPIES_A_LANE, 1 + ROUNDS) for processor in LANES
+        session.start("train_forks.py", processor, 1 + ROUNDS, *kinds * COPIES_A_LANE)
+        for processor in lanes
     ]
 
 
@@ -57,23 +58,36 @@ def time_wave(session, lanes, is_last):
     return found, following
 
 
-def training(session, length):
-    lanes, forks = start_lanes(session), []
-    for left in reversed(range(WAVES * length)):
-        found, lanes = time_wave(session, lanes, is_last=left == 0)
-        forks += found
+def compare(forks, rows):
     usual = statistics.median(measured for _, measured, _ in forks)
 
     def times(wanted):
         return [usual * multiple for kind, _, multiple in forks if kind == wanted]
 
-    rows = [
-        ("A PyTorch training step", "default", TARGET_PERCENT),
-        ("The same with the watchdog", "watched", TARGET_PERCENT),
-        ("The same with `--locate-faults`", "locating", LOCATING_PERCENT),
-        ("The same with `CUDA_LAUNCH_BLOCKING=1` and no agent", "blocking", None),
-    ]
     return [
         Resampled(work, "ms", times(kind), "agent disabled", times("disabled"), target)
         for work, kind, target in rows
     ]
+
+
+def training(session, length):
+    lanes, forks = start_lanes(session), []
+    for left in reversed(range(WAVES * length)):
+        found, lanes = time_wave(session, lanes, is_last=left == 0)
+        forks += found
+    rows = [
+        ("A PyTorch training step", "default", TARGET_PERCENT),
+        ("The same with the watchdog", "watched", TARGET_PERCENT),
+    ]
+    return compare(forks, rows)
+
+
+def faults(session, length):
+    """One lane, since a blocking launch would wait for the other lanes' turns on the GPU."""
+    kinds = ("disabled", "locating", "blocking") * length
+    forks, _ = time_wave(session, start_lanes(session, LANES[:1], kinds), is_last=True)
+    rows = [
+        ("A training step with `--locate-faults`", "locating", LOCATING_PERCENT),
+        ("With `CUDA_LAUNCH_BLOCKING=1` and no agent", "blocking", None),
+    ]
+    return compare(forks, rows)

@@ -4,8 +4,8 @@ its watchdog, and with two ways to locate a fault.
 Two processes that start on their own lie differently in memory, and differ by more than the agent
 costs. Forks differ less, and need not import PyTorch again.
 
-Usage: train_forks.py PROCESSOR COPIES ROUNDS, under a preloaded agent. After a line of input,
-COPIES forks of each kind start CUDA. After another, they take turns at a batch of steps.
+Usage: train_forks.py PROCESSOR ROUNDS KIND..., under a preloaded agent. After a line of input, a
+fork for each KIND starts CUDA. After another, they take turns at a batch of steps.
 """
 
 import json
@@ -23,9 +23,6 @@ KINDS = {
     "disabled": {"WARPSPY_DISABLE": "1"},
     "default": {},
     "watched": {"WARPSPY_WATCHDOG": "60s"},
-}
-# These are far from the rest, so one fork of each will do.
-FAULT_KINDS = {
     "locating": {"WARPSPY_LOCATE_FAULTS": "1"},
     "blocking": {"WARPSPY_DISABLE": "1", "CUDA_LAUNCH_BLOCKING": "1"},
 }
@@ -46,7 +43,7 @@ def time_batch(training):
 
 
 def serve(kind, processor, parent):
-    os.environ.update((KINDS | FAULT_KINDS)[kind])
+    os.environ.update(KINDS[kind])
     training = train.Training(default_stream=True)
     for task in os.listdir("/proc/self/task"):
         os.sched_setaffinity(int(task), {processor})
@@ -70,11 +67,10 @@ def fork(kind, processor):
 
 
 def main():
-    processor, copies, rounds = map(int, sys.argv[1:])
+    processor, rounds, kinds = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
     shuffler = random.Random(os.getpid())
     assert not torch.cuda.is_initialized()
     example.pause("imported", hangs=False)
-    kinds = list(KINDS) * copies + list(FAULT_KINDS)
     forks = [fork(kind, processor) for kind in shuffler.sample(kinds, len(kinds))]
     for connection, _ in forks:
         connection.recv()

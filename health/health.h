@@ -11,11 +11,11 @@ struct health_sources {
 };
 
 /* Starts asking, which takes a while. Pass the result, also NULL, to health_finish. */
-struct health_errand *health_begin(void);
+struct health_query *health_begin(void);
 
 /* The same from other sources than the system's. Their strings must never be freed. */
-struct health_errand *health_begin_from(const struct health_sources *sources);
+struct health_query *health_begin_from(const struct health_sources *sources);
 
 /* Fills in `health` for each of the snapshot's devices that NVML finds here by its PCI address.
  * Waits at most 2 s. Trouble that cannot be tied to a device becomes a note. */
-void health_finish(struct health_errand *errand, struct snapshot *snapshot);
+void health_finish(struct health_query *query, struct snapshot *snapshot);

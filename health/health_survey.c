@@ -1,5 +1,6 @@
 #include "health/health_survey.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -7,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
+#include "snapshot/xid.h"
 
 enum {
     NVML_SUCCESS = 0,
@@ -45,6 +47,7 @@ struct nvml {
     int (*count)(unsigned *count);
     int (*open)(unsigned index, void **gpu);
     int (*pci)(void *gpu, struct nvml_pci *pci);
+    int (*uuid)(void *gpu, char *uuid, unsigned size);
     int (*ecc)(void *gpu, int type, int period, unsigned long long *count);
     int (*retirement)(void *gpu, int *pending);
     int (*rows)(void *gpu, unsigned *corrected, unsigned *uncorrected, unsigned *pending,
@@ -67,6 +70,7 @@ static bool nvml_load(const char *path, struct nvml *nvml)
         .count = dlsym(library, "nvmlDeviceGetCount_v2"),
         .open = dlsym(library, "nvmlDeviceGetHandleByIndex_v2"),
         .pci = dlsym(library, "nvmlDeviceGetPciInfo_v3"),
+        .uuid = dlsym(library, "nvmlDeviceGetUUID"),
         .ecc = dlsym(library, "nvmlDeviceGetTotalEccErrors"),
         .retirement = dlsym(library, "nvmlDeviceGetRetiredPagesPendingStatus"),
         .rows = dlsym(library, "nvmlDeviceGetRemappedRows"),
@@ -78,8 +82,10 @@ static bool nvml_load(const char *path, struct nvml *nvml)
     return nvml->init && nvml->shutdown && nvml->count && nvml->open && nvml->pci;
 }
 
-static void add_xid(struct health_gpu *gpu, uint32_t xid)
+static void add_xid(struct health_gpu *gpu, uint32_t xid, bool names_job)
 {
+    if (!names_job && xid_classify(xid) == XID_APPLICATION)
+        return;
     gpu->health.lost |= xid == XID_FALLEN_OFF_THE_BUS;
     for (size_t i = 0; i < gpu->xid_count; i++) {
         if (gpu->xids[i] == xid)
@@ -131,7 +137,7 @@ static void drain_events(const struct nvml *nvml, void *events, void *const *han
     for (int n = 0; n < EVENT_LIMIT && nvml->events_wait(events, &event, 0) == NVML_SUCCESS; n++) {
         for (size_t i = 0; i < survey->count; i++) {
             if (handles[i] == event.gpu && event.type == NVML_EVENT_XID)
-                add_xid(&survey->gpus[i], (uint32_t)event.xid);
+                add_xid(&survey->gpus[i], (uint32_t)event.xid, false);
         }
     }
 }
@@ -159,6 +165,8 @@ void health_survey_nvml(const char *library, struct health_survey *survey)
         handles[survey->count] = handle;
         struct health_gpu *gpu = &survey->gpus[survey->count++];
         *gpu = (struct health_gpu){.domain = pci.domain, .bus = pci.bus, .device = pci.device};
+        if (nvml.uuid && nvml.uuid(handle, gpu->uuid, sizeof gpu->uuid - 1) != NVML_SUCCESS)
+            gpu->uuid[0] = '\0';
         read_memory_health(&nvml, handle, &gpu->health);
     }
     if (watching) {
@@ -176,16 +184,12 @@ static uint64_t take_number(char **text, int base, const char *separators)
     return value;
 }
 
-/* "4,1207,81723456,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=..."; the third field is microseconds. */
-static void read_record(char *record, int64_t since, struct health_survey *survey)
+/* "NVRM: Xid (PCI:0000:3b:00): 79, pid=4711, name=python, ..." */
+static void read_message(char *text, uint32_t pid, struct health_survey *survey)
 {
-    static const char marker[] = ";NVRM: Xid (";
-    char *text = strstr(record, marker);
-    if (!text)
-        return;
-    take_number(&record, 10, ",");
-    take_number(&record, 10, ",");
-    if ((int64_t)take_number(&record, 10, ",") < since / MICROSECOND)
+    static const char marker[] = "NVRM: Xid (";
+    static const char pid_marker[] = ", pid=";
+    if (strncmp(text, marker, strlen(marker)) != 0)
         return;
     text += strlen(marker);
     if (strncmp(text, "PCI:", strlen("PCI:")) == 0)
@@ -198,24 +202,46 @@ static void read_record(char *record, int64_t since, struct health_survey *surve
         return;
     text += strlen("): ");
     uint32_t xid = (uint32_t)take_number(&text, 10, "");
+    bool names_job = pid && strncmp(text, pid_marker, strlen(pid_marker)) == 0 &&
+                     strtoull(text + strlen(pid_marker), NULL, 10) == pid;
     for (struct health_gpu *gpu = survey->gpus; gpu < survey->gpus + survey->count; gpu++) {
         if (xid && gpu->domain == domain && gpu->bus == bus && gpu->device == device)
-            add_xid(gpu, xid);
+            add_xid(gpu, xid, names_job);
     }
 }
 
-void health_survey_log(const char *path, int64_t since, struct health_survey *survey)
+/* "4,1207,81723456,-;MESSAGE" has a level, a sequence number and microseconds. Returns whether the
+ * record shows that none since `since` has been overwritten. */
+static bool read_record(char *record, int64_t since, uint32_t pid, struct health_survey *survey)
+{
+    char *message = strchr(record, ';');
+    if (!message || !isdigit((unsigned char)*record))
+        return false;
+    take_number(&record, 10, ",");
+    uint64_t sequence = take_number(&record, 10, ",");
+    if ((int64_t)take_number(&record, 10, ",") < since / MICROSECOND)
+        return true;
+    read_message(message + 1, pid, survey);
+    return sequence == 0;
+}
+
+void health_survey_log(const char *path, int64_t since, uint32_t pid, struct health_survey *survey)
 {
     SCOPED_CLOSE int log = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     char records[LOG_RECORD_SIZE + 1];
+    bool reaches_back = false;
     for (int n = 0; log >= 0 && n < LOG_READ_LIMIT; n++) {
         ssize_t size = read(log, records, LOG_RECORD_SIZE);
-        if (size < 0 && errno == EPIPE) /* records were overwritten meanwhile */
+        if (size < 0 && errno == EPIPE) { /* records were overwritten meanwhile */
+            reaches_back = false;
             continue;
-        if (size <= 0)
+        }
+        if (size <= 0) {
+            survey->log_read = reaches_back && (size == 0 || errno == EAGAIN);
             return;
+        }
         records[size] = '\0';
         for (char *rest = records; rest;)
-            read_record(strsep(&rest, "\n"), since, survey);
+            reaches_back |= read_record(strsep(&rest, "\n"), since, pid, survey);
     }
 }

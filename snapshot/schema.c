@@ -22,7 +22,9 @@ static const struct schema health_schema = SCHEMA(
     FIELD(retirement_pending, BOOLEAN),
     FIELD(remapping_failed, BOOLEAN),
     FIELD(lost, BOOLEAN),
-    FIELD(xids, WORDS));
+    FIELD(log_read, BOOLEAN),
+    FIELD(xids, WORDS),
+    FIELD(uuid, TEXT));
 #undef RECORD
 
 #define RECORD struct snapshot_device
@@ -30,6 +32,7 @@ static const struct schema device_schema = SCHEMA(
     FIELD(index, U32),
     FIELD(name, TEXT),
     FIELD(architecture, U32),
+    FIELD(pci_domain, INDEX),
     FIELD(pci_bus, U32),
     FIELD(pci_device, U32),
     FIELD(sm_count, U32),

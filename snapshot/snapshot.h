@@ -28,14 +28,17 @@ struct snapshot_health {
     int64_t uncorrected_errors;
     bool retirement_pending; /* pages to retire or rows to remap at the next reset */
     bool remapping_failed;
-    bool lost; /* fallen off the bus */
+    bool lost;     /* fallen off the bus */
+    bool log_read; /* the kernel log, far enough back; otherwise `xids` may lack some */
     VECTOR(uint32_t) xids;
+    char *uuid;
 };
 
 struct snapshot_device {
     uint32_t index; /* the debugger API's number for it */
     char *name;
     uint32_t architecture; /* 90 for sm_90 */
+    uint32_t pci_domain;   /* SNAPSHOT_NONE when unknown */
     uint32_t pci_bus;
     uint32_t pci_device;
     uint32_t sm_count;

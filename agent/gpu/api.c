@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/gpu/inventory.h"
 #include "agent/gpu/turn.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/wakeup.h"
@@ -343,8 +344,10 @@ static int64_t take_turn(uint32_t device, bool has_context)
 {
     uint32_t bus = 0;
     uint32_t slot = 0;
-    if (has_context && api->getDevicePCIBusInfo(device, &bus, &slot) == CUDBG_SUCCESS)
-        turn_await(bus, slot);
+    if (has_context && api->getDevicePCIBusInfo(device, &bus, &slot) == CUDBG_SUCCESS) {
+        const struct snapshot_device *known = inventory_find(device, bus, slot);
+        turn_await(known ? known->pci_domain : 0, bus, slot);
+    }
     return clock_now();
 }
 

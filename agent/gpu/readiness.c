@@ -7,6 +7,7 @@
 
 #include "agent/gate/gate.h"
 #include "agent/gpu/api.h"
+#include "agent/gpu/inventory.h"
 #include "agent/runtime/descriptor.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/log.h"
@@ -20,15 +21,9 @@ enum {
     NEEDED_DESCRIPTORS = 32,
 };
 
-enum {
-    NAME_SIZE = 256
-};
-
 static const char *_Atomic obstacle;
 static atomic_bool has_core_dumps;
 static atomic_bool has_profiler;
-static struct snapshot_device devices[GPU_DEVICE_LIMIT];
-static size_t device_count;
 
 const char *readiness_obstacle(void)
 {
@@ -76,58 +71,25 @@ void readiness_give_up(const char *reason)
                 reason);
 }
 
-static uint32_t attribute(int which, int device)
-{
-    int value = 0;
-    driver.device_attribute(&value, which, device);
-    return (uint32_t)value;
-}
-
-/* Returns whether any device is behind MPS. */
-static bool survey_devices(void)
-{
-    int count = 0;
-    bool shared = false;
-    driver.device_count(&count);
-    for (int i = 0; i < count && i < GPU_DEVICE_LIMIT; i++) {
-        char name[NAME_SIZE] = "";
-        driver.device_name(name, sizeof name - 1, i);
-        devices[device_count++] = (struct snapshot_device){
-            .index = (uint32_t)i,
-            .name = strdup(name),
-            .architecture =
-                10 * attribute(DRIVER_DEVICE_MAJOR, i) + attribute(DRIVER_DEVICE_MINOR, i),
-            .sm_count = attribute(DRIVER_DEVICE_SM_COUNT, i),
-            .warps_per_sm = attribute(DRIVER_DEVICE_THREADS_PER_SM, i) / WARP_LANES,
-            .pci_bus = attribute(DRIVER_DEVICE_PCI_BUS, i),
-            .pci_device = attribute(DRIVER_DEVICE_PCI_DEVICE, i),
-            .registers_per_sm = attribute(DRIVER_DEVICE_REGISTERS_PER_SM, i),
-            .shared_bytes_per_sm = attribute(DRIVER_DEVICE_SHARED_PER_SM, i),
-            .blocks_per_sm = attribute(DRIVER_DEVICE_BLOCKS_PER_SM, i),
-        };
-        shared |= attribute(DRIVER_DEVICE_MPS_ENABLED, i) != 0;
-    }
-    return shared;
-}
-
 void readiness_complete_device(struct snapshot_device *device)
 {
-    for (const struct snapshot_device *known = devices; known < devices + device_count; known++) {
-        if (known->pci_bus == device->pci_bus && known->pci_device == device->pci_device) {
-            device->registers_per_sm = known->registers_per_sm;
-            device->shared_bytes_per_sm = known->shared_bytes_per_sm;
-            device->blocks_per_sm = known->blocks_per_sm;
-        }
-    }
+    const struct snapshot_device *known =
+        inventory_find(device->index, device->pci_bus, device->pci_device);
+    device->pci_domain = known ? known->pci_domain : SNAPSHOT_NONE;
+    if (!known)
+        return;
+    device->registers_per_sm = known->registers_per_sm;
+    device->shared_bytes_per_sm = known->shared_bytes_per_sm;
+    device->blocks_per_sm = known->blocks_per_sm;
 }
 
 void readiness_describe_device(uint32_t ordinal, struct snapshot *snapshot)
 {
-    struct snapshot_device *device =
-        ordinal < device_count ? vector_push(&snapshot->devices) : NULL;
+    const struct snapshot_device *known = inventory_at(ordinal);
+    struct snapshot_device *device = known ? vector_push(&snapshot->devices) : NULL;
     if (!device)
         return;
-    *device = devices[ordinal];
+    *device = *known;
     device->name = device->name ? strdup(device->name) : NULL;
 }
 
@@ -139,7 +101,7 @@ static bool is_set(const char *variable)
 
 static bool establish(struct error *error)
 {
-    if (survey_devices())
+    if (inventory_take())
         return fail(error, ERROR_UNAVAILABLE,
                     "the GPU is shared through MPS, where stopping it would stop other jobs too");
     if (!api_load(error))

@@ -3,6 +3,7 @@
 #include "agent/gpu/turn.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -18,11 +19,11 @@ static struct descriptor turn;
 static int64_t impatient_until;
 static bool timed_out;
 
-void turn_await(uint32_t bus, uint32_t device)
+void turn_await(uint32_t domain, uint32_t bus, uint32_t device)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
-    (void)snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "warpspy-gpu-%02x:%02x", bus,
-                   device);
+    (void)snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "warpspy-gpu-%02" PRIx64 ":%02x",
+                   (uint64_t)domain << 8 | bus, device);
     descriptor_keep(&turn, DESCRIPTOR_OPEN(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)));
     int64_t began = clock_now();
     while (bind(descriptor_number(&turn), (const struct sockaddr *)&name, sizeof name) != 0 &&

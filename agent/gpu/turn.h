@@ -8,7 +8,7 @@
 
 /* Waits, for at most 2 s, until no other agent on this host makes such a call on the GPU with this
  * PCI address. */
-void turn_await(uint32_t bus, uint32_t device);
+void turn_await(uint32_t domain, uint32_t bus, uint32_t device);
 
 /* After a call that was made at `*began`. Gives up the turn. */
 void turn_end(const int64_t *began);

@@ -84,8 +84,8 @@ bool client_snapshot_with_health(struct client *client, json_object *params, int
 {
     if (client_dump_is_quick(params))
         return client_snapshot(client, params, deadline, snapshot, error);
-    struct health_errand *errand = health_begin();
+    struct health_query *query = health_begin();
     bool fetched = client_snapshot(client, params, deadline, snapshot, error);
-    health_finish(errand, snapshot);
+    health_finish(query, snapshot);
     return fetched;
 }

@@ -183,6 +183,29 @@ Test(traps, a_dump_goes_no_further_once_the_driver_has_timed_out)
     end();
 }
 
+/* Whether an agent holds the turn of the GPU at bus 0 in this domain. */
+static bool turn_is_held(unsigned domain)
+{
+    char name[64];
+    snprintf(name, sizeof name, "@warpspy-gpu-%x00:%02x@", domain, (unsigned)job->pid);
+    return strstr(process_file("net/unix"), name) != NULL;
+}
+
+Test(traps, gpus_that_differ_only_in_their_pci_domain_are_told_apart)
+{
+    begin("STANDIN_DEVICES=2", "STANDIN_PCI_DOMAIN=7", "STANDIN_STALL=stepOver");
+    run("start device=1");
+    call("break", "{'location': 'quick', 'after': 1}");
+    run("launch quick");
+    job_await_count(job, "stalled", 1);
+    cr_assert(turn_is_held(8) && !turn_is_held(7));
+    run("stall");
+    run("sync");
+    run(HANG);
+    cr_assert_eq(snapshot_device(dump(), 1)->pci_domain, 8);
+    end();
+}
+
 Test(traps, agents_on_one_gpu_take_turns_at_stepping)
 {
     char same_gpu[sizeof "STANDIN_PCI_DEVICE=2147483647"];

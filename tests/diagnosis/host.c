@@ -162,12 +162,29 @@ Test(host, suspects_the_node_only_for_its_own_errors)
     cr_expect_null(json_get(stage_verdict(&stage), "node"));
     struct snapshot_health *health = &stage.snapshot.devices.items->health;
     health->available = true;
-    cr_assert(vector_append(&health->xids, 31));
+    assert_at(stage_verdict(&stage), "node", "unknown");
+    cr_expect_eq(json_length(json_get(stage_verdict(&stage), "node_checked")), 1);
+    health->log_read = true;
+    static const uint32_t blameless[] = {11, 13, 25, 31, 32, 37, 43, 45, 63, 69, 80, 106, 107};
+    for (size_t i = 0; i < COUNT_OF(blameless); i++)
+        cr_assert(vector_append(&health->xids, blameless[i]));
     assert_at(stage_verdict(&stage), "node", "healthy");
+    assert_at(stage.findings, "0.node_checked.1", "kernel-log");
+
+    cr_assert(vector_append(&health->xids, 121));
+    stage.snapshot.devices.items->pci_domain = 9;
+    health->uuid = strdup("GPU-5e");
+    assert_at(stage_verdict(&stage), "node", "healthy");
+    assert_at(stage.findings, "0.notes.0",
+              "GPU 0 (PCI 0009:00:00, GPU-5e) raised Xid 121, for which NVIDIA advises no "
+              "immediate action.");
+
     health->uncorrected_errors = 2;
     cr_assert(vector_append(&health->xids, 48));
-    assert_at(stage_verdict(&stage), "notes.0",
-              "Suspect this node: for GPU 0, NVML reports 2 uncorrected ECC errors, Xid 48.");
+    assert_at(stage_verdict(&stage), "node", "suspect");
+    assert_at(stage.findings, "0.notes.0",
+              "Suspect this node: for GPU 0 (PCI 0009:00:00, GPU-5e), the driver reports 2 "
+              "uncorrected ECC errors, Xid 48.");
 }
 
 Test(fault, comes_alone_with_its_thread)

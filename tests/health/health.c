@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "tests/health/mock/nvml.h"
@@ -32,12 +33,19 @@ static void add_gpu(struct mock_gpu gpu)
     mock_nvml.gpus[mock_nvml.count++] = gpu;
 }
 
-static const struct snapshot_health *survey_bus(uint32_t bus)
+static const struct snapshot_health *survey_address(uint32_t domain, uint32_t bus)
 {
     snapshot_deinit(&snapshot);
-    cr_assert(vector_append(&snapshot.devices, (struct snapshot_device){.pci_bus = bus}));
+    snapshot.pid = 4711;
+    cr_assert(vector_append(&snapshot.devices,
+                            (struct snapshot_device){.pci_domain = domain, .pci_bus = bus}));
     health_finish(health_begin_from(&sources), &snapshot);
     return &snapshot.devices.items[0].health;
+}
+
+static const struct snapshot_health *survey_bus(uint32_t bus)
+{
+    return survey_address(0, bus);
 }
 
 static void log_line(int64_t age, const char *text)
@@ -83,12 +91,44 @@ Test(health, a_lost_gpu_is_the_one_that_nvml_cannot_place)
     cr_assert(noted("fallen off the bus"));
 }
 
-Test(health, an_ambiguous_address_is_not_guessed)
+Test(health, the_domain_tells_gpus_apart_and_is_not_guessed)
 {
     add_gpu((struct mock_gpu){.domain = 1, .errors = {0, 9}});
     add_gpu((struct mock_gpu){.domain = 2});
-    cr_assert_not(survey_bus(0)->available);
+    cr_assert_eq(survey_address(1, 0)->uncorrected_errors, 9);
+    const struct snapshot_health *health = survey_address(2, 0);
+    cr_assert(health->available && health->uncorrected_errors == 0);
+    cr_assert_str_eq(health->uuid, "GPU-2-0");
+    cr_assert_not(survey_address(SNAPSHOT_NONE, 0)->available);
     cr_assert(noted("PCI domain"));
+}
+
+Test(health, the_log_counts_as_read_only_if_it_reaches_back_far_enough)
+{
+    add_gpu((struct mock_gpu){.bus = 1});
+    cr_assert_not(survey_bus(1)->log_read, "it is empty");
+    log_line(0, "the ones before this were overwritten");
+    cr_assert_not(survey_bus(1)->log_read);
+    cr_assert(ftruncate(log_file, 0) == 0 && lseek(log_file, 0, SEEK_SET) == 0);
+    dprintf(log_file, "5,0,0,-;Linux version 6\n");
+    cr_assert(survey_bus(1)->log_read);
+    sources.kernel_log = "/nonexistent";
+    cr_assert_not(survey_bus(1)->log_read);
+}
+
+Test(health, an_application_xid_counts_only_for_the_process_that_it_names)
+{
+    add_gpu((struct mock_gpu){.bus = 1});
+    log_line(0, "NVRM: Xid (PCI:0000:01:00): 13, pid='<unknown>', name=<unknown>, Graphics");
+    log_line(0, "NVRM: Xid (PCI:0000:01:00): 43, pid=47110, name=python, Ch 00000008");
+    log_line(0, "NVRM: Xid (PCI:0000:01:00): 31, pid=4711, name=python, Ch 00000008");
+    log_line(0, "NVRM: Xid (PCI:0000:01:00): 48, pid=9, name=python, An uncorrectable");
+    const struct snapshot_health *health = survey_bus(1);
+    cr_assert(health->xids.count == 2 && health->xids.items[0] == 31 &&
+              health->xids.items[1] == 48);
+    snapshot_deinit(&snapshot);
+    health_finish(health_begin_from(&sources), &snapshot);
+    cr_assert(noted("0000:01:00 (GPU-0-1) raised Xid 48"));
 }
 
 Test(health, recent_xids_of_this_gpu_come_from_the_kernel_log)
@@ -109,7 +149,7 @@ Test(health, recent_xids_of_this_gpu_come_from_the_kernel_log)
 
 Test(health, without_the_log_xids_come_from_nvml)
 {
-    add_gpu((struct mock_gpu){.bus = 1, .xid = 31});
+    add_gpu((struct mock_gpu){.bus = 1, .xid = 62});
     add_gpu((struct mock_gpu){.bus = 2, .xid = 48});
     sources.kernel_log = "/nonexistent";
     const struct snapshot_health *health = survey_bus(2);

@@ -101,6 +101,7 @@ struct model {
     bool forked;
     uint32_t device_count;
     uint32_t pci_device;
+    uint32_t pci_domain; /* not 0: the first GPU's, and the GPUs share a bus number */
     struct device devices[DEVICE_LIMIT];
     VECTOR(void *) objects[OBJECT_KIND_COUNT];
     bool launch_blocking;

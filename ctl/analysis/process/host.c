@@ -60,12 +60,3 @@ int64_t host_since_launch(const struct snapshot *snapshot)
         latest = MAXIMUM(latest, launch->time);
     return latest ? elapsed(latest, snapshot->time) : NEVER;
 }
-
-bool xid_blames_hardware(uint32_t xid)
-{
-    static const uint32_t of_programs[] = {13, 31, 43, 45};
-    for (size_t i = 0; i < COUNT_OF(of_programs); i++)
-        if (of_programs[i] == xid)
-            return false;
-    return true;
-}

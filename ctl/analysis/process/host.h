@@ -24,9 +24,6 @@ static inline bool stream_stands_still(const struct snapshot_stream *stream)
     return stream->confirmed_busy && !stream->moved;
 }
 
-/* False for those that report a program's own fault or its end. */
-bool xid_blames_hardware(uint32_t xid);
-
 /* Never negative, and safe for any times that a file may hold. */
 static inline int64_t elapsed(int64_t from, int64_t to)
 {

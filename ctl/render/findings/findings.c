@@ -1,6 +1,7 @@
 #include "ctl/render/findings/findings.h"
 
 #include "ctl/analysis/process/host.h"
+#include "ctl/render/findings/node.h"
 #include "ctl/render/findings/words.h"
 
 #define KINDS(KIND)                                                  \
@@ -61,40 +62,6 @@ static void add_kernel(json_object *out, const struct finding *finding)
         add_note(out, "Another kernel is making progress, and may yet end this wait.");
 }
 
-/* Each follows ", ". */
-static void describe_troubles(struct buffer *text, const struct snapshot_health *health)
-{
-    if (health->lost)
-        buffer_printf(text, ", a GPU that has fallen off the bus");
-    if (health->uncorrected_errors > 0)
-        buffer_printf(
-            text, ", %s",
-            text_count((uint64_t)health->uncorrected_errors, "uncorrected ECC error").text);
-    if (health->retirement_pending)
-        buffer_printf(text, ", memory that awaits retirement");
-    if (health->remapping_failed)
-        buffer_printf(text, ", a failed row remapping");
-    vector_each (xid, &health->xids)
-        if (xid_blames_hardware(*xid))
-            buffer_printf(text, ", Xid %u", *xid);
-}
-
-static void add_health(json_object *out, const struct snapshot *snapshot)
-{
-    bool suspect = false;
-    vector_each (device, &snapshot->devices) {
-        if (!device->health.available)
-            continue;
-        SCOPED(buffer_deinit) struct buffer text = {0};
-        describe_troubles(&text, &device->health);
-        suspect |= text.size > 0;
-        json_set_text(out, "node", suspect ? "suspect" : "healthy");
-        if (text.size > 0)
-            add_note(out, "Suspect this node: for GPU %u, NVML reports%s.", device->index,
-                     text.data + 1);
-    }
-}
-
 json_object *findings_json(const struct diagnosis *diagnosis)
 {
     static const char *const roles[] = {
@@ -114,6 +81,6 @@ json_object *findings_json(const struct diagnosis *diagnosis)
         json_set_integer(first, "thread", diagnosis->blocked->thread);
         json_set_text(first, "call", diagnosis->blocked->call);
     }
-    add_health(first, diagnosis->gpu.snapshot);
+    node_add_verdict(first, diagnosis->gpu.snapshot);
     return json_length(list) == diagnosis->findings.count ? TAKE(list) : NULL;
 }

@@ -95,14 +95,16 @@ static void put_health(struct buffer *page, json_object *health)
     json_object *xids = json_get(health, "xids");
     for (size_t i = 0; i < json_length(xids); i++)
         markup(page, "; Xid %s", json_object_get_string(json_at(xids, i)));
-    markup(page, "</b>");
+    markup(page, "</b>; kernel log %s",
+           json_boolean(health, "log_read") ? "checked for Xids" : "not read in full");
 }
 
 static void put_device(struct buffer *page, json_object *device, int64_t now)
 {
     (void)now;
-    markup(page, "<td>%zu<td>%s<td>%zu<td>", json_hex(device, "index"),
-           json_text(device, "name", ""), json_hex(device, "sms"));
+    markup(page, "<td>%zu<td>%s<td>%s<td>%s<td>%zu<td>", json_hex(device, "index"),
+           json_text(device, "name", ""), json_text(device, "pci", ""),
+           json_text(device, "uuid", ""), json_hex(device, "sms"));
     if (json_get(device, "health"))
         put_health(page, json_get(device, "health"));
     else
@@ -128,7 +130,7 @@ static const struct listing listings[] = {
      put_launch,
      true},
     {"collectives", "Collectives launched", {"Kernel", "Launches"}, put_collective, false},
-    {"devices", "GPUs", {"GPU", "Name", "SMs", "Health"}, put_device, false},
+    {"devices", "GPUs", {"GPU", "Name", "PCI", "UUID", "SMs", "Health"}, put_device, false},
 };
 
 static void put_listing(struct buffer *page, const struct listing *listing, json_object *report)

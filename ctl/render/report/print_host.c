@@ -53,6 +53,10 @@ static void print_health(json_object *device)
     text_print("GPU %" PRIu64 ": %s, %s, %s", json_hex(device, "index"),
                describe_word(device, "name").text, describe_word(device, "architecture").text,
                text_count(json_hex(device, "sms"), "SM").text);
+    if (json_get(device, "pci"))
+        text_print(", PCI %s", describe_word(device, "pci").text);
+    if (json_get(device, "uuid"))
+        text_print(", %s", describe_word(device, "uuid").text);
     if (json_get(health, "uncorrected_errors"))
         text_print(", %" PRIu64 " corrected and %" PRIu64 " uncorrected ECC errors",
                    json_hex(health, "corrected_errors"), json_hex(health, "uncorrected_errors"));
@@ -64,6 +68,9 @@ static void print_health(json_object *device)
         text_print(", fallen off the bus");
     json_each (xid, json_get(health, "xids"))
         text_print(", Xid %d", json_object_get_int(xid));
+    if (health)
+        text_print(", kernel log %s",
+                   json_boolean(health, "log_read") ? "checked for Xids" : "not read in full");
     text_print("%s\n", health ? "" : ", health not read");
 }
 

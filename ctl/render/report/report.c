@@ -1,4 +1,5 @@
 #include "ctl/render/report/report.h"
+#include "ctl/render/findings/node.h"
 
 #include <string.h>
 
@@ -64,6 +65,7 @@ static void add_health(const struct snapshot_health *health, json_object *device
     json_set_boolean(entry, "retirement_pending", health->retirement_pending);
     json_set_boolean(entry, "remapping_failed", health->remapping_failed);
     json_set_boolean(entry, "lost", health->lost);
+    json_set_boolean(entry, "log_read", health->log_read);
     json_object *xids = add_list(entry, "xids");
     vector_each (xid, &health->xids)
         json_push(xids, json_object_new_int64(*xid));
@@ -79,6 +81,9 @@ static void add_devices(const struct builder *builder)
         json_set_format(entry, "architecture", "sm_%u", device->architecture);
         json_set_integer(entry, "sms", device->sm_count);
         json_set_integer(entry, "warps_per_sm", device->warps_per_sm);
+        json_set_text(entry, "pci", node_pci_address(device).text);
+        if (device->health.uuid)
+            json_set_text(entry, "uuid", device->health.uuid);
         add_health(&device->health, entry);
     }
 }

@@ -107,6 +107,7 @@ static bool read_device(struct core_reader *reader, struct section devices, uint
         .index = index,
         .name = name ? strdup(name) : NULL,
         .architecture = entry.smMajor * 10 + entry.smMinor,
+        .pci_domain = SNAPSHOT_NONE,
         .pci_bus = entry.pciBusId,
         .pci_device = entry.pciDevId,
         .sm_count = entry.numSMs,

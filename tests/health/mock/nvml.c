@@ -1,5 +1,6 @@
 #include "tests/health/mock/nvml.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -52,6 +53,12 @@ EXPORTED(nvmlDeviceGetPciInfo_v3(const struct mock_gpu *gpu, unsigned *words))
     memset(words, 0, PCI_SIZE);
     words[PCI_DOMAIN_WORD] = gpu->domain;
     words[PCI_BUS_WORD] = gpu->bus;
+    return 0;
+}
+
+EXPORTED(nvmlDeviceGetUUID(const struct mock_gpu *gpu, char *uuid, unsigned size))
+{
+    snprintf(uuid, size, "GPU-%x-%x", gpu->domain, gpu->bus);
     return 0;
 }
 

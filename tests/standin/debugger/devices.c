@@ -53,7 +53,7 @@ CUDBGResult api_sm_type(uint32_t device, char *name, uint32_t size)
 
 CUDBGResult api_pci(uint32_t device, uint32_t *bus, uint32_t *slot)
 {
-    *bus = device + 1;
+    *bus = model.pci_domain ? 0 : device + 1;
     *slot = model.pci_device;
     return CUDBG_SUCCESS;
 }

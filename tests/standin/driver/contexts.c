@@ -8,6 +8,7 @@ enum {
     CONTEXT_STACK_LIMIT = 16,
     ATTRIBUTE_PCI_BUS = 33,
     ATTRIBUTE_PCI_DEVICE = 34,
+    ATTRIBUTE_PCI_DOMAIN = 50,
     ATTRIBUTE_MPS_ENABLED = 133,
 };
 
@@ -36,6 +37,8 @@ enum status driver_initialize(void)
     model.device_count = devices ? (uint32_t)MINIMUM(strtoul(devices, NULL, 0), DEVICE_LIMIT) : 1;
     const char *slot = getenv("STANDIN_PCI_DEVICE");
     model.pci_device = slot ? (uint32_t)strtoul(slot, NULL, 0) : (uint32_t)getpid();
+    const char *domain = getenv("STANDIN_PCI_DOMAIN");
+    model.pci_domain = domain ? (uint32_t)strtoul(domain, NULL, 0) : 0;
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     model.launch_blocking = blocking && *blocking == '1';
     model.initialized = true;
@@ -93,7 +96,9 @@ enum status device_attribute(int *value, int attribute, int device)
         return STATUS_INVALID_DEVICE;
     *value = (size_t)attribute < COUNT_OF(values) ? values[attribute] : 0;
     if (attribute == ATTRIBUTE_PCI_BUS)
-        *value = device + 1;
+        *value = model.pci_domain ? 0 : device + 1;
+    if (attribute == ATTRIBUTE_PCI_DOMAIN && model.pci_domain)
+        *value = (int)model.pci_domain + device;
     if (attribute == ATTRIBUTE_PCI_DEVICE)
         *value = (int)model.pci_device;
     if (attribute == ATTRIBUTE_MPS_ENABLED)

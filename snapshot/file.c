@@ -91,10 +91,14 @@ static bool read_header(const void *bytes, size_t size, struct header *header, s
                     "newer release",
                     format, SNAPSHOT_FORMAT);
     if (format != SNAPSHOT_FORMAT ||
-        !parse_unsigned(next_word(&rest), SNAPSHOT_SIZE_LIMIT, &header->json_size, NULL) ||
-        !parse_unsigned(next_word(&rest), SNAPSHOT_SIZE_LIMIT, &header->blobs_size, NULL) ||
+        !parse_unsigned(next_word(&rest), UINT64_MAX, &header->json_size, NULL) ||
+        !parse_unsigned(next_word(&rest), UINT64_MAX, &header->blobs_size, NULL) ||
         !parse_address(next_word(&rest), &header->checksum, NULL))
         return fail(error, ERROR_CORRUPT, "the snapshot's first line is damaged");
+    size_t room = SNAPSHOT_SIZE_LIMIT - header->size;
+    if (header->json_size > room || header->blobs_size > room - header->json_size)
+        return fail(error, ERROR_LIMIT, "the snapshot declares a size past the limit of %zu GiB",
+                    SNAPSHOT_SIZE_LIMIT >> 30);
     return true;
 }
 
@@ -182,6 +186,9 @@ bool snapshot_decode(const void *bytes, size_t size, struct snapshot *snapshot, 
     const char *body = (const char *)bytes + header.size;
     if (checksum_extend(0, body, total - header.size) != header.checksum)
         return fail(error, ERROR_CORRUPT, "the snapshot is corrupt: its checksum does not match");
+    if (size - total > SNAPSHOT_PADDING_LIMIT)
+        return fail(error, ERROR_CORRUPT, "the snapshot is followed by over %zu MiB of other data",
+                    SNAPSHOT_PADDING_LIMIT >> 20);
     for (size_t i = total; i < size; i++) {
         if (!strchr(" \t\r\n", ((const char *)bytes)[i]))
             return fail(error, ERROR_CORRUPT, "the snapshot is followed by %zu bytes of other data",

@@ -6,6 +6,7 @@
 
 #define SNAPSHOT_MAGIC "warpspy-snapshot "
 #define SNAPSHOT_SIZE_LIMIT ((size_t)4 << 30)
+#define SNAPSHOT_PADDING_LIMIT ((size_t)1 << 20) /* of white space or zeros after the end */
 
 /* Appends the file form to `out`. */
 bool snapshot_encode(const struct snapshot *snapshot, struct buffer *out, struct error *error);

@@ -66,6 +66,22 @@ static bool decode(const void *bytes, size_t size, struct snapshot *snapshot, st
     return true;
 }
 
+/* Reads on from a stream's opening. A snapshot is read no further than it takes to see that it
+ * does not end where it says, which decoding then reports. */
+static bool read_rest(int descriptor, struct buffer *bytes, struct error *error)
+{
+    if (core_recognize(bytes->data, bytes->size))
+        return file_read_descriptor(descriptor, SNAPSHOT_SIZE_LIMIT, bytes, error);
+    if (record_file_recognize(bytes->data, bytes->size))
+        return file_read_descriptor(descriptor, RECORD_LIMIT, bytes, error);
+    size_t total;
+    struct error problem;
+    if (!snapshot_measure(bytes->data, bytes->size, &total, error))
+        return false;
+    return file_read_descriptor(descriptor, total + SNAPSHOT_PADDING_LIMIT, bytes, &problem) ||
+           problem.code == ERROR_LIMIT || fail(error, problem.code, "%s", problem.message);
+}
+
 /* Judges the opening first, so that an endless stream of something else fails at once. */
 static bool load_stream(int descriptor, struct snapshot *snapshot, struct error *error)
 {
@@ -74,14 +90,9 @@ static bool load_stream(int descriptor, struct snapshot *snapshot, struct error 
     if (isatty(descriptor))
         return fail(error, ERROR_USAGE, "a terminal is not a snapshot");
     if (!file_read_descriptor(descriptor, OPENING_SIZE, &bytes, &problem)) {
-        size_t total;
         if (problem.code != ERROR_LIMIT)
             return fail(error, problem.code, "%s", problem.message);
-        if (!core_recognize(bytes.data, bytes.size) &&
-            !record_file_recognize(bytes.data, bytes.size) &&
-            !snapshot_measure(bytes.data, bytes.size, &total, error))
-            return false;
-        if (!file_read_descriptor(descriptor, SNAPSHOT_SIZE_LIMIT, &bytes, error))
+        if (!read_rest(descriptor, &bytes, error))
             return false;
     }
     return decode(bytes.data, bytes.size, snapshot, error);

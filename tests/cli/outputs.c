@@ -58,6 +58,18 @@ Test(outputs, what_would_lose_a_file_is_refused_before_anything_is_done)
     cr_assert_eq(json_length(mock_requests(&mock, "dump")), 1);
 }
 
+Test(outputs, a_stream_is_not_read_far_past_its_snapshot)
+{
+    struct mock mock;
+    struct job *box = furnish(&mock);
+    assert_contains(shell(1, "{ cat h/a.warpspy; head -c 50000000 /dev/zero && touch drained; } | "
+                             "warpspy show -")
+                        .errors,
+                    "followed by over 1 MiB");
+    shell(0, "! test -e drained");
+    shell(0, "{ cat h/a.warpspy; head -c 10240 /dev/zero; } | warpspy show -");
+}
+
 Test(outputs, what_is_meant_is_allowed)
 {
     struct mock mock;

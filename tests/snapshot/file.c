@@ -1,5 +1,5 @@
-#include "base/checksum.h"
 #include "snapshot/file.h"
+#include "base/checksum.h"
 #include "snapshot/schema.h"
 #include "tests/support/chance.h"
 #include "tests/support/sandbox.h"
@@ -198,7 +198,10 @@ Test(snapshot, other_files_are_named_for_what_they_are)
         {"warpspy-snapshot 2 new fields\n", "newer release"},
         {"warpspy-snapshot 1 3 0 0\r\n", "line endings"},
         {"\xef\xbb\xbfwarpspy-snapshot 1 3 0 0\n", "binary file"},
-        {"warpspy-snapshot 1 99999999999999 0 0\n", "damaged"},
+        {"warpspy-snapshot 1 5000000000 0 0\n", "past the limit of 4 GiB"},
+        {"warpspy-snapshot 1 3000000000 3000000000 0\n", "past the limit"},
+        {"warpspy-snapshot 1 9 18446744073709551615 0\n", "past the limit"},
+        {"warpspy-snapshot 1 3x 0 0\n", "damaged"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         cr_assert_not(decodes(cases[i][0], strlen(cases[i][0])));

@@ -4,7 +4,9 @@ const assert = require('node:assert/strict');
 const {spawnSync} = require('node:child_process');
 const {once} = require('node:events');
 const fs = require('node:fs');
+const net = require('node:net');
 const path = require('node:path');
+const {pipeline} = require('node:stream');
 const nodeTest = require('node:test');
 const {LAUNCH, LOAD, PATIENCE_MS, SOURCE, Scene, TARGET, WARPSPY, lineOf, until} = require('./support');
 
@@ -198,6 +200,28 @@ for (const terminateDebuggee of [true, false]) {
         await until('its end', () => terminateDebuggee ? !fs.existsSync(`/proc/${started.body.systemProcessId}`) : fs.existsSync(mark));
     });
 }
+
+test('an attached job is ended only when the editor asks for that', async scene => {
+    const job = await scene.job();
+    for (const request of [{}, {terminateDebuggee: false}, {terminateDebuggee: true, restart: true}]) {
+        await (await scene.attach({pid: job.pid})).disconnectRequest(request);
+        assert.match(await job.do('sync'), /^ok/);
+    }
+    const stopped = await scene.stopAt('load');
+    await stopped.editor.disconnectRequest({terminateDebuggee: true});
+    assert.equal(await until('its end', () => stopped.job.signalCode), 'SIGTERM');
+});
+
+test('what forwards a socket is not taken for the job', async scene => {
+    const job = await scene.job();
+    const socket = `${scene.directory}/${fs.readdirSync(scene.directory).find(name => name.endsWith('.sock'))}`;
+    const forwarded = `${scene.directory}/forwarded`;
+    const forwarder = net.createServer(near => pipeline(near, net.connect(socket), near, () => {}));
+    await once(forwarder.listen(forwarded).unref(), 'listening');
+    const editor = await scene.attach({pid: forwarded});
+    await assert.rejects(editor.disconnectRequest({terminateDebuggee: true}), /runs on/);
+    assert.match(await job.do('sync'), /^ok/);
+});
 
 test('mistakes get a reason', async scene => {
     const editor = await scene.editor();

@@ -12,8 +12,6 @@
 #include "ctl/render/text.h"
 #include "ipc/discovery.h"
 
-#define TERMINATE_GRACE (3 * SECOND)
-
 enum {
     SIGNAL_STATUS_BASE = 128,
     STAT_SIZE_LIMIT = 4096,

@@ -5,6 +5,8 @@
 
 #include "ctl/client/client.h"
 
+#define TERMINATE_GRACE (3 * SECOND) /* between SIGTERM and SIGKILL */
+
 /* Carries out a command line of warpspy's, here `run`, which returns only if it failed. */
 typedef void program_runner(int count, char **words);
 

@@ -3,6 +3,7 @@
 
 #include "ctl/client/agents.h"
 #include "ctl/debugger/dap/adapter.h"
+#include "ctl/debugger/dap/attached.h"
 
 enum {
     /* More than a pipe holds, and few enough that a talkative program cannot keep requests out. */
@@ -138,13 +139,20 @@ bool request_configuration_done(struct adapter *adapter, json_object *arguments,
     return true;
 }
 
+/* Closing the connection ends our own stop, but one from `run --break` is the lease's. */
+static void let_run(struct adapter *adapter)
+{
+    if (!adapter->debuggee.client)
+        return;
+    breakpoints_clear(adapter);
+    if (adapter->stop)
+        debuggee_tell(&adapter->debuggee, "continue", NULL, NULL);
+}
+
 void session_end(struct adapter *adapter, bool terminate)
 {
-    /* Closing the connection ends our own stop, but one from `run --break` is the lease's. */
-    if (adapter->debuggee.client && adapter->stop) {
-        breakpoints_clear(adapter);
-        debuggee_tell(&adapter->debuggee, "continue", NULL, NULL);
-    }
+    if (adapter->stop)
+        let_run(adapter);
     drop_agent(adapter);
     int status;
     if (terminate)
@@ -157,12 +165,20 @@ bool request_disconnect(struct adapter *adapter, json_object *arguments, json_ob
                         struct error *error)
 {
     (void)body;
-    bool terminate = true;
+    bool attached = !adapter->program.pid;
+    bool terminate = !attached;
     if (!json_read_boolean(arguments, "terminateDebuggee", &terminate, error))
         return false;
+    bool obeyed = true;
+    /* A restart attaches to the same process again. */
+    if (attached && terminate && adapter->debuggee.client && !json_boolean(arguments, "restart")) {
+        let_run(adapter);
+        execution_forget_stop(adapter);
+        obeyed = attached_terminate(adapter->debuggee.client, adapter->debuggee.deadline, error);
+    }
     session_end(adapter, terminate);
     adapter->done = true;
-    return true;
+    return obeyed;
 }
 
 bool request_terminate(struct adapter *adapter, json_object *arguments, json_object *body,

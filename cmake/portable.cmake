@@ -1,7 +1,8 @@
 # Toolchain for the tarball: this machine's compiler with an old glibc, and libraries built for it.
 # `scripts/setup tarball` fetches them.
 get_filename_component(prefix ${CMAKE_CURRENT_LIST_DIR}/../.deps/portable ABSOLUTE)
-set(CMAKE_SYSROOT ${prefix}/x86_64-conda-linux-gnu/sysroot)
+cmake_host_system_information(RESULT machine QUERY OS_PLATFORM)
+set(CMAKE_SYSROOT ${prefix}/${machine}-conda-linux-gnu/sysroot)
 set(CMAKE_LIBRARY_PATH ${prefix}/lib)
 set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES ${prefix}/include)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)

@@ -30,7 +30,8 @@ spec:
     - name: sidecar
       image: my-warpspy-image
       restartPolicy: Always
-      command: [sleep, infinity]
+      # Process 1 ignores SIGTERM unless it has a handler, and would delay the pod's end.
+      command: [sh, -c, 'trap "exit 0" TERM; sleep infinity & wait']
       securityContext: *locked
       env:
         - {name: WARPSPY_DIR, value: /sockets/warpspy}

@@ -56,6 +56,20 @@ host_pid_of() {
     holds '.checks[] | select(.check == "socket-directory") | .status == "failed"'
 }
 
+@test "the Kubernetes sidecar's command ends on SIGTERM as process 1" {
+    need_namespaces
+    local script
+    script=$(sed -n "s/^ *command: \[sh, -c, '\(.*\)'\]$/\1/p" "$SOURCE_ROOT/packaging/kubernetes.yaml")
+    job_spawn sidecar unshare --pid --kill-child sh -c "$script"
+    local deadline=$((SECONDS + 60))
+    while kill -0 "$(job_pid sidecar)" 2>/dev/null; do
+        ((SECONDS < deadline))
+        pkill -TERM --parent "$(job_pid sidecar)" || true
+        sleep 0.05
+    done
+    wait "$(job_pid sidecar)"
+}
+
 @test "a sidecar dumps a job whose pid is the same as its own" {
     start_contained job 5
     dumps_warps 5 in_container $user /opt/bin/warpspy dump -p 1

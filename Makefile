@@ -11,7 +11,7 @@ export BUILD JOBS CMAKE_GENERATOR
 configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_FLAGS) $(2)
 compile = $(configure) && MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all standin tests demo test test-packages lint fuzz gpu-bundle bench install deb tarball vscode clean
+.PHONY: all standin tests demo test test-packages lint fuzz gpu-bundle bench install deb tarball wheel vscode clean
 .NOTPARALLEL:
 
 all:
@@ -36,7 +36,7 @@ lint: tests
 	@scripts/setup lint
 	@scripts/lint
 
-test-packages: standin deb tarball
+test-packages: standin deb tarball wheel
 	@scripts/setup packaging
 	@$(call compile,$(BUILD)/portable,-DWARPSPY_STANDIN=ON)
 	@$(call compile,$(BUILD)/aarch64,-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DWARPSPY_STANDIN=ON \
@@ -68,6 +68,10 @@ tarball:
 	@scripts/setup tarball
 	@$(call compile,$(BUILD)/portable,-DCMAKE_TOOLCHAIN_FILE=cmake/portable.cmake)
 	@packaging/tarball $(BUILD)/portable $(BUILD)
+
+wheel: tarball
+	@scripts/setup wheel
+	@packaging/wheel/pack $(BUILD)/portable $(BUILD)
 
 vscode:
 	@scripts/setup build

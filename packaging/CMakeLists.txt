@@ -32,7 +32,10 @@ install(FILES ${PROJECT_BINARY_DIR}/share/zsh/site-functions/_warpspy
   DESTINATION share/zsh/\${zsh_folder})
 
 if(WARPSPY_PORTABLE)
-  set_target_properties(warpspy warpspy_agent PROPERTIES INSTALL_RPATH $ORIGIN/../lib/warpspy)
+  # In a wheel, lib is named libexec.
+  set_target_properties(warpspy PROPERTIES
+    INSTALL_RPATH "$ORIGIN/../lib/warpspy;$ORIGIN/../libexec/warpspy")
+  set_target_properties(warpspy_agent PROPERTIES INSTALL_RPATH $ORIGIN/warpspy)
   set_target_properties(warpspy_manual PROPERTIES INSTALL_RPATH ${CMAKE_LIBRARY_PATH})
 
   # The C++ runtime's demangler alone, under a name of our own: a whole libstdc++.so.6 that the

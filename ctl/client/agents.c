@@ -248,7 +248,7 @@ struct client *agents_await(const char *target, int64_t patience, int64_t deadli
 
 bool agents_library(char path[PATH_MAX], struct error *error)
 {
-    static const char *const places[] = {"../lib", "../lib64", "."};
+    static const char *const places[] = {"../lib", "../lib64", "../libexec", "."};
     char directory[PATH_MAX];
     if (!realpath("/proc/self/exe", directory))
         return fail_errno(error, ERROR_FAILED, "cannot find warpspy's own folder through /proc");

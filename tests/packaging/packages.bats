@@ -4,6 +4,7 @@
 load common
 
 oldest_glibc=2.28
+wheel_tools=$SOURCE_ROOT/.deps/wheel/bin
 
 # works_from PREFIX
 works_from() {
@@ -22,10 +23,41 @@ has_manuals() {
     [[ -d $1/share/doc/warpspy/licenses/json-c ]]
 }
 
+use_fetched_headers() {
+    [[ ! -d $SOURCE_ROOT/.deps/include ]] || export CUDA_DEBUGGER_INCLUDE=$SOURCE_ROOT/.deps/include
+}
+
 # unpack FOLDER
 unpack() {
     mkdir -p "$1"
     tar -x -f "$BUILD_ROOT"/warpspy-*-linux-x86_64.tar.gz -C "$1" --strip-components 1
+}
+
+# works_in_bare_image INSTALLER: `INSTALLER FOLDER` leaves a tree there.
+works_in_bare_image() {
+    need_namespaces
+    umask 022
+    image_create image "$BUILD_ROOT/portable/tests/standin"
+    "$1" image/opt
+    mkdir image/lib64
+    cp -L "$SOURCE_ROOT"/.deps/portable/*/sysroot/lib64/{ld-linux*,lib{c,m,dl,rt,pthread}}.so.? \
+        image/lib64
+    mkdir -m 1777 tmp
+    local contained=("$CONTAIN" "$PWD/image" 48213 "$PWD/tmp:/tmp" "$IMAGE_DRIVER" --)
+    local cli=("${contained[@]}" /opt/bin/warpspy)
+    run -0 "${contained[@]}" /lib64/libc.so.6
+    [[ $output == *"version $oldest_glibc"* ]]
+    run -0 "${cli[@]}" doctor
+    job_start job 6 "${cli[@]}" run -- /standin/standin_target
+    dumps_warps 6 "${cli[@]}" dump
+    run -0 "${cli[@]}" break 'scale<int>' --json # for which the agent needs libelf and the demangler
+    job_do job release "launch _Z5scaleIiEvPT_"
+    run -0 "${cli[@]}" wait --timeout 60 --json
+    holds '.reason == "breakpoint"'
+    run -0 "${cli[@]}" shell <<<$'bt\ndelete 1'
+    [[ $output == *"scale<int>"* ]]
+    run -0 "${cli[@]}" continue
+    job_finish job
 }
 
 @test "cmake --install gives a tree that can be moved" {
@@ -48,7 +80,7 @@ unpack() {
 
 @test "a clone builds with plain make" {
     git clone --quiet "file://$SOURCE_ROOT" clone
-    [[ ! -d $SOURCE_ROOT/.deps/include ]] || export CUDA_DEBUGGER_INCLUDE=$SOURCE_ROOT/.deps/include
+    use_fetched_headers
     # The other builds try the optimizer.
     env -u MAKEFLAGS -u BUILD -u CMAKE_FLAGS CMAKE_BUILD_TYPE=None make -C clone
     mkdir copy
@@ -77,29 +109,47 @@ unpack() {
 }
 
 @test "the tarball runs in an image with nothing but the oldest glibc" {
-    need_namespaces
-    umask 022
-    image_create image "$BUILD_ROOT/portable/tests/standin"
-    unpack image/opt
-    mkdir image/lib64
-    cp -L "$SOURCE_ROOT"/.deps/portable/*/sysroot/lib64/{ld-linux*,lib{c,m,dl,rt,pthread}}.so.? \
-        image/lib64
-    mkdir -m 1777 tmp
-    local contained=("$CONTAIN" "$PWD/image" 48213 "$PWD/tmp:/tmp" "$IMAGE_DRIVER" --)
-    local cli=("${contained[@]}" /opt/bin/warpspy)
-    run -0 "${contained[@]}" /lib64/libc.so.6
-    [[ $output == *"version $oldest_glibc"* ]]
-    run -0 "${cli[@]}" doctor
-    job_start job 6 "${cli[@]}" run -- /standin/standin_target
-    dumps_warps 6 "${cli[@]}" dump
-    run -0 "${cli[@]}" break 'scale<int>' --json # for which the agent needs libelf and the demangler
-    job_do job release "launch _Z5scaleIiEvPT_"
-    run -0 "${cli[@]}" wait --timeout 60 --json
-    holds '.reason == "breakpoint"'
-    run -0 "${cli[@]}" shell <<<$'bt\ndelete 1'
-    [[ $output == *"scale<int>"* ]]
-    run -0 "${cli[@]}" continue
-    job_finish job
+    works_in_bare_image unpack
+}
+
+pip() {
+    "$wheel_tools/python" -I -m pip "$@"
+}
+
+# install_wheel FOLDER
+install_wheel() {
+    pip install --no-index --target "$1" "$BUILD_ROOT"/warpspy-*-manylinux*.whl
+}
+
+@test "so does the wheel, from pip install --target" {
+    works_in_bare_image install_wheel
+}
+
+@test "the wheel's tag is the oldest supported glibc, and auditwheel agrees" {
+    run -0 "$wheel_tools/auditwheel" show \
+        "$BUILD_ROOT"/warpspy-*-py3-none-manylinux_"${oldest_glibc/./_}"_x86_64.whl
+    [[ ${output//$'\n'/ } =~ platform\ tag:\ +\"manylinux_2_([0-9]+)_x86_64 ]]
+    ((BASH_REMATCH[1] <= ${oldest_glibc#2.}))
+}
+
+@test "pip installs the wheel into a fresh environment, and removes it whole" {
+    "$wheel_tools/python" -m venv --without-pip env
+    pip --python env/bin/python install --no-index "$BUILD_ROOT"/warpspy-*-manylinux*.whl
+    has_manuals env
+    works_from "$PWD/env"
+    pip --python env/bin/python uninstall --yes warpspy
+    [[ ! $(find env -type f -path '*warpspy*') ]]
+}
+
+@test "pip installs from a git URL" {
+    use_fetched_headers
+    # The build back end is the one that scripts/setup fetched, so no package index is asked.
+    "$wheel_tools/python" -m venv --without-pip --system-site-packages env
+    export MAKEFLAGS='' CMAKE_BUILD_PARALLEL_LEVEL=${JOBS:-2}
+    pip --python env/bin/python install --no-index --no-cache-dir \
+        --no-build-isolation --check-build-dependencies --config-settings cmake.build-type=None \
+        "git+file://$SOURCE_ROOT@$(git -C "$SOURCE_ROOT" rev-parse HEAD)"
+    works_from "$PWD/env"
 }
 
 # emulated PROGRAM ARGUMENT...: the aarch64 agent in an aarch64 program.

@@ -69,8 +69,10 @@ static enum standing judge_call(struct in_flight *work, const struct thread *thr
         if (may_be_on_full_queue(thread))
             return STANDING_ON_FULL_QUEUE;
     }
+    /* Only a synchronization is documented to cover green contexts. */
     if (waits_for == WAITS_FOR_CONTEXT)
-        return judge_wait(in_flight_beyond_context(work, thread->context), call, activity);
+        return judge_wait(in_flight_beyond_context(work, thread->context, thread->synchronizes),
+                          call, activity);
     if (waits_for == WAITS_FOR_STREAM)
         return judge_wait(
             in_flight_beyond_stream(work, thread->stream, thread->position, thread->context), call,

@@ -2,6 +2,7 @@
 #include "agent/gate/gate.h"
 #include "agent/gpu/readiness.h"
 #include "agent/hooks/handlers.h"
+#include "agent/queue/green.h"
 #include "agent/queue/poller.h"
 #include "agent/record/kernels.h"
 #include "agent/runtime/events.h"
@@ -36,13 +37,28 @@ int handle_switch_context(struct call *call)
     return call_forward(call);
 }
 
+/* While the program holds a reference, so that the agent's own is never the last. */
+static word primary_context(int device)
+{
+    word context = 0;
+    if (driver.primary_retain(&context, device) == DRIVER_SUCCESS)
+        driver.primary_release(device);
+    return context;
+}
+
+static word context_made_by(const struct call *call)
+{
+    return call->hook->kind == HOOK_CREATE_GREEN ? primary_context((int)call->arguments[2])
+                                                 : call_output(call);
+}
+
 static int create(struct call *call)
 {
     gate_begin_creation();
     readiness_check();
     int result = call_forward(call);
     if (result == DRIVER_SUCCESS)
-        publish("created", call_output(call));
+        publish("created", context_made_by(call));
     gate_end_creation(result == DRIVER_SUCCESS);
     return result;
 }
@@ -59,7 +75,10 @@ static bool is_primary_active(int device)
  * given up. */
 static bool destroy(struct call *call, word context, int device, int *result)
 {
-    call_waits_for_context(call, context, call->hook->kind != HOOK_RELEASE_PRIMARY);
+    bool is_green = call->hook->kind == HOOK_DESTROY_GREEN;
+    bool releases = is_green || call->hook->kind == HOOK_RELEASE_PRIMARY;
+    word green = is_green ? green_with_handle(call->arguments[0]).context : 0;
+    call_waits_for_context(call, is_green ? green : context, !releases);
     enum gate_destruction way = gate_begin_destruction();
     *result = DRIVER_SUCCESS;
     if (way == GATE_LEAVE_CONTEXT)
@@ -70,8 +89,13 @@ static bool destroy(struct call *call, word context, int device, int *result)
     streams_begin_closing(context, device);
     poller_await_question(NULL);
     *result = call_forward(call);
-    bool ended = *result == DRIVER_SUCCESS &&
-                 (call->hook->kind != HOOK_RELEASE_PRIMARY || !is_primary_active(device));
+    bool ended = *result == DRIVER_SUCCESS && (!releases || !is_primary_active(device));
+    if (*result == DRIVER_SUCCESS && is_green) {
+        streams_leave_green(green);
+        green_forget(green);
+    }
+    if (ended)
+        green_forget(context);
     streams_end_closing(context, device, ended);
     kernels_forget_handles();
     gate_end_destruction();
@@ -122,4 +146,38 @@ int handle_release_primary(struct call *call)
         return call_forward(call);
     primary->references = 0;
     return handle_reset_primary(call);
+}
+
+/* A green context holds a reference to the primary one, which it may be the first to do. */
+int handle_create_green(struct call *call)
+{
+    struct green green = {.device = (int)call->arguments[2]};
+    struct primary *primary = primary_of(call->arguments[2]);
+    int result = primary->context ? call_forward(call) : create(call);
+    if (result != DRIVER_SUCCESS)
+        return result;
+    green.handle = call_output(call);
+    green.primary = primary_context(green.device);
+    driver.green_context(&green.context, green.handle);
+    if (green.primary && green.context) {
+        green_add(green);
+        primary->context = green.primary;
+        primary->references++;
+    }
+    return result;
+}
+
+/* The debugger API may know it as a context, so it ends as one does even if the primary stays. */
+int handle_destroy_green(struct call *call)
+{
+    struct green green = green_with_handle(call->arguments[0]);
+    if (!green.handle)
+        return call_forward(call);
+    struct primary *primary = primary_of((word)green.device);
+    if (atomic_fetch_sub(&primary->references, 1) <= 1)
+        primary->references = 0;
+    int result = DRIVER_SUCCESS;
+    if (destroy(call, green.primary, green.device, &result))
+        atomic_compare_exchange_strong(&primary->context, &green.primary, 0);
+    return result;
 }

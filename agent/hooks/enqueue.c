@@ -2,6 +2,7 @@
 #include "agent/hooks/handlers.h"
 #include "agent/hooks/submission.h"
 #include "agent/queue/event_places.h"
+#include "agent/queue/green.h"
 #include "agent/queue/host_functions.h"
 #include "agent/record/history.h"
 
@@ -58,6 +59,45 @@ int handle_record_event(struct call *call)
     int result = runs ? submission_end(call, &submission) : call_forward(call);
     place.stream = submission.stream;
     place.point.position += submission.position == place.point.position + 1;
+    if (result == DRIVER_SUCCESS)
+        event_place_set(event, place);
+    return result;
+}
+
+/* Which streams such a call adds to is the driver's secret, so none is counted. That can only make
+ * a thread seem to wait for less than it does. */
+int handle_order_context(struct call *call)
+{
+    store_note(&call->thread->stream, 0);
+    store_note(&call->thread->adds_work, true);
+    return call_forward(call);
+}
+
+/* NULL unless there is exactly one. */
+static struct stream *only_stream_with_work(word context)
+{
+    struct stream *found = NULL;
+    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
+        if (!stream_is_in(stream, context) || !stream_has_work(stream))
+            continue;
+        if (found)
+            return NULL;
+        found = stream;
+    }
+    return found;
+}
+
+int handle_record_context(struct call *call)
+{
+    word context = call->arguments[0];
+    word event = call->arguments[1];
+    if (call->hook->kind == HOOK_RECORD_GREEN)
+        context = green_with_handle(context).context;
+    struct event_place place = {.stream = only_stream_with_work(context),
+                                .timed = event_place_of(event).timed};
+    if (place.stream)
+        place.point = stream_end(place.stream);
+    int result = handle_order_context(call);
     if (result == DRIVER_SUCCESS)
         event_place_set(event, place);
     return result;
@@ -142,8 +182,7 @@ int handle_host_function(struct call *call)
 {
     enum {
         FUNCTION = 1,
-        DATA = 2,
-        ARITY_WITH_STATUS = 4
+        DATA = 2
     };
     struct submission submission = {.work.calls_host = true};
     if (!submission_begin(call, call_stream(call), &submission))
@@ -151,7 +190,7 @@ int handle_host_function(struct call *call)
     struct host_function *function = host_function_create(
         call->thread, submission.stream, call_pointer(call, FUNCTION), call_pointer(call, DATA));
     if (function) {
-        call->arguments[FUNCTION] = call->hook->arity == ARITY_WITH_STATUS
+        call->arguments[FUNCTION] = call->hook->kind == HOOK_CALLBACK
                                         ? (word)host_function_run_with_status
                                         : (word)host_function_run;
         call->arguments[DATA] = (word)function;

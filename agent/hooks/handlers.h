@@ -24,11 +24,15 @@
     X(DESTROY_EVENT, handle_destroy_event)         \
     X(RECORD_EVENT, handle_record_event)           \
     X(WAIT_EVENT, handle_wait_event)               \
+    X(RECORD_CONTEXT, handle_record_context)       \
+    X(RECORD_GREEN, handle_record_context)         \
+    X(ORDER_CONTEXT, handle_order_context)         \
     X(WAIT_32, handle_wait_32)                     \
     X(WAIT_64, handle_wait_64)                     \
     X(WAIT_BATCH, handle_wait_batch)               \
     X(WAIT_SEMAPHORE, handle_wait_semaphore)       \
     X(HOST_FUNCTION, handle_host_function)         \
+    X(CALLBACK, handle_host_function)              \
     X(AWAIT_STREAM, handle_stream_done)            \
     X(QUERY_STREAM, handle_stream_done)            \
     X(AWAIT_CONTEXT, handle_context_done)          \
@@ -41,6 +45,8 @@
     X(DESTROY_STREAM, handle_destroy_stream)       \
     X(BEGIN_CAPTURE, handle_begin_capture)         \
     X(END_CAPTURE, handle_end_capture)             \
+    X(BEGIN_CIG_CAPTURE, handle_begin_cig_capture) \
+    X(END_CIG_CAPTURE, handle_end_cig_capture)     \
     X(INSTANTIATE, handle_instantiate)             \
     X(DESTROY_GRAPH, handle_destroy_graph)         \
     X(LOAD_LIBRARY, handle_load)                   \
@@ -49,6 +55,8 @@
     X(SWITCH_CONTEXT, handle_switch_context)       \
     X(CREATE_CONTEXT, handle_create_context)       \
     X(DESTROY_CONTEXT, handle_destroy_context)     \
+    X(CREATE_GREEN, handle_create_green)           \
+    X(DESTROY_GREEN, handle_destroy_green)         \
     X(RETAIN_PRIMARY, handle_retain_primary)       \
     X(RELEASE_PRIMARY, handle_release_primary)     \
     X(RESET_PRIMARY, handle_reset_primary)

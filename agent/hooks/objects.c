@@ -96,6 +96,27 @@ int handle_end_capture(struct call *call)
     return result;
 }
 
+/* What is captured for a graphics API runs when that API says so, out of the agent's sight. */
+int handle_begin_cig_capture(struct call *call)
+{
+    struct stream *stream = stream_find(call->thread, call_stream(call), true);
+    int result = handle_begin_capture(call);
+    if (result != DRIVER_SUCCESS)
+        return result;
+    streams_note_unknown();
+    if (stream)
+        stream->captures_to_cig = true;
+    return result;
+}
+
+int handle_end_cig_capture(struct call *call)
+{
+    int result = call_forward(call);
+    if (result == DRIVER_SUCCESS)
+        stream_set_capturing(stream_find(call->thread, call_stream(call), false), false);
+    return result;
+}
+
 int handle_instantiate(struct call *call)
 {
     int result = call_forward(call);

@@ -55,7 +55,7 @@ int handle_context_done(struct call *call)
     size_t count = 0;
     for (struct stream *stream = streams_first(); stream && count < TRACKED;
          stream = stream->next) {
-        if (stream->record->context == context && stream_is_busy(stream)) {
+        if (stream_is_in(stream, context) && stream_is_busy(stream)) {
             busy[count].stream = stream;
             busy[count++].point = stream_end(stream);
         }

@@ -127,10 +127,11 @@ const struct stream *in_flight_beyond_stream(struct in_flight *work, record_offs
     return conclude(work, false);
 }
 
-const struct stream *in_flight_beyond_context(struct in_flight *work, word context)
+const struct stream *in_flight_beyond_context(struct in_flight *work, word context, bool with_green)
 {
     vector_each (item, &work->streams) {
-        if (item->stream->record->context == context)
+        if (item->stream->record->context == context ||
+            (with_green && item->stream->parent == context))
             need(item, UINT64_MAX);
     }
     return conclude(work, false);

@@ -28,7 +28,8 @@ void in_flight_deinit(struct in_flight *work);
  * of that context's legacy stream, which may have no record. */
 const struct stream *in_flight_beyond_stream(struct in_flight *work, record_offset stream,
                                              uint64_t position, word legacy_context);
-const struct stream *in_flight_beyond_context(struct in_flight *work, word context);
+const struct stream *in_flight_beyond_context(struct in_flight *work, word context,
+                                              bool with_green);
 
 /* For room in a stream. This one is less strict: it passes over the streams that events tie to that
  * one, and those that have a backlog themselves. */

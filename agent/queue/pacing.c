@@ -52,12 +52,18 @@ static bool is_sibling(const struct stream *stream, const struct stream *other)
     return other->life != STREAM_FREE && other->record->context == stream->record->context;
 }
 
+/* Green contexts may or may not share their primary context's queues. */
+static bool may_share_queues(const struct stream *stream, const struct stream *other)
+{
+    return other->life != STREAM_FREE && other->parent == stream->parent;
+}
+
 /* A stream keeps its queue until more streams have been used than there are queues. */
 static bool has_kept_its_queue(const struct stream *stream, enum load kind, int64_t since)
 {
     uint32_t others = 0;
     for (const struct stream *other = streams_first(); other; other = other->next)
-        others += other != stream && is_sibling(stream, other) && stream_has_work(other) &&
+        others += other != stream && may_share_queues(stream, other) && stream_has_work(other) &&
                   other->latest > since;
     return others < settings.connections && (kind <= LOAD_BYTES || others < COPY_QUEUES);
 }
@@ -184,7 +190,7 @@ bool pacing_may_be_full(const struct stream *stream)
     uint64_t calls = 0;
     for (const struct stream *other = streams_first(); other; other = other->next) {
         uint64_t completed = other->record->completed;
-        if (is_sibling(stream, other) && other->work_end > completed)
+        if (may_share_queues(stream, other) && other->work_end > completed)
             calls += other->work_end - completed;
     }
     uint64_t nearly = scale_entries() - scale_entries() / 8;

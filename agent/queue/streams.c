@@ -1,5 +1,6 @@
 #include "agent/queue/streams.h"
 
+#include "agent/queue/green.h"
 #include "agent/queue/scale.h"
 #include "agent/runtime/settings.h"
 #include "base/clock.h"
@@ -87,11 +88,15 @@ RARE static struct stream *add(struct stream_key key)
     if (!context && (driver.stream_context(key.handle, &context) != DRIVER_SUCCESS ||
                      driver.stream_flags(key.handle, &flags) != DRIVER_SUCCESS))
         return NULL;
-    if (context == driver_context())
+    struct green green = green_with_context(context);
+    word parent = green.handle ? green.primary : context;
+    if (green.handle)
+        device = green.device;
+    else if (context == driver_context())
         driver.context_device(&device);
     bool has_room = scale_entries() > scale_bare_entries();
     struct progress_word words =
-        has_room || settings.locate_faults ? words_of(context) : (struct progress_word){0};
+        has_room || settings.locate_faults ? words_of(parent) : (struct progress_word){0};
 
     LOCKED(&lock);
     struct stream *stream = search(key);
@@ -100,6 +105,7 @@ RARE static struct stream *add(struct stream_key key)
     stream->life = STREAM_FREE;
     stream->record->handle = key.handle;
     stream->record->context = context;
+    stream->parent = parent;
     stream->owner = key.owner;
     stream->device = device;
     stream->blocking = !(flags & DRIVER_STREAM_NON_BLOCKING);
@@ -184,7 +190,7 @@ bool stream_reached(struct stream *stream, struct stream_point point, int64_t ea
 static bool belongs_to(const struct stream *stream, word context, int device)
 {
     return stream->life != STREAM_FREE &&
-           (context ? stream->record->context == context
+           (context ? stream_is_in(stream, context)
                     : stream->device == device || stream->device < 0);
 }
 
@@ -205,15 +211,41 @@ void streams_end_closing(word context, int device, bool destroyed)
         if (!belongs_to(stream, context, device) || !atomic_exchange(&stream->closing, false) ||
             !destroyed)
             continue;
-        words_forget(stream->record->context);
+        words_forget(stream->parent);
         stream_set_capturing(stream, false);
         stream_reached(stream, stream_end(stream), 0);
         stream->life = STREAM_FREE;
     }
 }
 
+void streams_leave_green(word context)
+{
+    LOCKED(&lock);
+    for (struct stream *stream = first; stream; stream = stream->next) {
+        if (stream->life == STREAM_FREE || stream->record->context != context)
+            continue;
+        stream_set_capturing(stream, false);
+        stream->life = STREAM_DESTROYED;
+        stream->blocking = false;
+        stream->record->context = stream->parent;
+    }
+}
+
+bool stream_joins_a_capture(word handle)
+{
+    /* A capture for graphics always leaves some work unknown. */
+    for (const struct stream *stream = some_unknown ? first : NULL; stream; stream = stream->next) {
+        if (stream->captures_to_cig && stream->record->handle == handle)
+            return true;
+    }
+    int status = 0;
+    return driver.stream_capturing(handle, &status) != DRIVER_SUCCESS || status != 0;
+}
+
 void stream_set_capturing(struct stream *stream, bool capturing)
 {
+    if (stream && !capturing)
+        stream->captures_to_cig = false;
     /* A capture on a stream without a record is never known to have ended. */
     if (stream ? atomic_exchange(&stream->capturing, capturing) != capturing : capturing)
         streams_captures += capturing ? 1 : (unsigned)-1;

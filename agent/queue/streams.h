@@ -73,7 +73,9 @@ struct stream {
 
     struct stream *next;
     uint32_t index;
-    atomic_int device; /* -1 when unknown */
+    atomic_int device;           /* -1 when unknown */
+    _Atomic word parent;         /* its context, or for a green context's stream the primary one */
+    atomic_bool captures_to_cig; /* which the driver may not report as a capture */
     _Atomic uint64_t completed_launches;
     _Atomic int64_t noticed; /* when it last moved, at the latest */
     _Atomic uint64_t ignored_until;
@@ -102,6 +104,12 @@ void streams_note_unknown(void);
 
 /* Whether more than one context has had a stream. */
 bool streams_span_contexts(void);
+
+/* A primary context includes its green ones. */
+static inline bool stream_is_in(const struct stream *stream, word context)
+{
+    return stream->record->context == context || stream->parent == context;
+}
 
 static inline bool stream_is_busy(const struct stream *stream)
 {
@@ -133,15 +141,17 @@ bool stream_reached(struct stream *stream, struct stream_point point, int64_t ea
 void streams_begin_closing(word context, int device);
 void streams_end_closing(word context, int device, bool destroyed);
 
+/* When a green context has ended. Its streams' work may still run, in the primary context. */
+void streams_leave_green(word context);
+
 /* While any capture is open, the agent asks the driver about no other thread's stream. `stream`
  * may be NULL. */
 void stream_set_capturing(struct stream *stream, bool capturing);
 extern atomic_uint streams_captures;
+bool stream_joins_a_capture(word handle);
 
 /* Whether work sent to `handle` now would be recorded into a graph instead of run. */
 static inline bool stream_is_capturing(word handle)
 {
-    int status = 0;
-    return streams_captures &&
-           (driver.stream_capturing(handle, &status) != DRIVER_SUCCESS || status != 0);
+    return streams_captures && stream_joins_a_capture(handle);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "agent/queue/green.h"
 #include "base/scope.h"
 #include "base/vector.h"
 
@@ -49,7 +50,7 @@ static struct progress_word open_page(word context)
 struct progress_word words_of(word context)
 {
     struct progress_word first = find(context);
-    return first.host || context != driver_context() ? first : open_page(context);
+    return first.host || context != green_parent(driver_context()) ? first : open_page(context);
 }
 
 void words_forget(word context)

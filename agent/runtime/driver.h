@@ -67,6 +67,9 @@ enum {
     X(host_register, cuMemHostRegister_v2, (void *, size_t, unsigned))                            \
     X(host_device_pointer, cuMemHostGetDevicePointer_v2, (word *, void *, unsigned))              \
     X(primary_state, cuDevicePrimaryCtxGetState, (int, unsigned *, int *))                        \
+    X(primary_retain, cuDevicePrimaryCtxRetain, (word *, int))                                    \
+    X(primary_release, cuDevicePrimaryCtxRelease_v2, (int))                                       \
+    X(green_context, cuCtxFromGreenCtx, (word *, word))                                           \
     X(device_name, cuDeviceGetName, (char *, int, int))                                           \
     X(stream_query, cuStreamQuery, (word))                                                        \
     X(stream_synchronize, cuStreamSynchronize, (word))                                            \

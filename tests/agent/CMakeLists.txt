@@ -16,3 +16,11 @@ if(CUDA_DRIVER_INCLUDE)
 else()
   warpspy_skip(hook_table "needs the CUDA toolkit's headers")
 endif()
+
+set(newest_headers ${PROJECT_SOURCE_DIR}/.deps/driver-headers)
+if(EXISTS ${newest_headers}/cuda.h)
+  warpspy_test(hook_table_newest python3 ${CMAKE_CURRENT_SOURCE_DIR}/hook_table.py
+    ${CMAKE_C_COMPILER} ${newest_headers})
+else()
+  warpspy_skip(hook_table_newest "needs the headers that scripts/setup test fetches")
+endif()

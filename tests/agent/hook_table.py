@@ -1,4 +1,4 @@
-"""Checks the agent's table of hooks against the toolkit's headers, which its build does not need.
+"""Checks the agent's table of hooks against NVIDIA's cuda.h, which its build does not need.
 
 Usage: hook_table.py COMPILER INCLUDE_FOLDER
 """
@@ -10,10 +10,28 @@ import sys
 import unittest
 
 COMPILER, INCLUDE = sys.argv[1:3]
-# These name a stream and put nothing in its queue, or belong to graphics interoperation.
-QUEUES_NOTHING = re.compile(
-    r"cu(Stream(Get|Set|Is|Copy|Update)|Graphics|GreenCtx|Library|Coredump|Logs)"
-)
+# The calls that take a stream and need no hook, by the reason. A new one must be added by name.
+HARMLESS = {
+    "only reads what the stream is": [
+        "cuStreamGetAttribute",
+        "cuStreamGetCtx",
+        "cuStreamGetDevResource",
+        "cuStreamGetDevice",
+        "cuStreamGetFlags",
+        "cuStreamGetGreenCtx",
+        "cuStreamGetId",
+        "cuStreamGetPriority",
+    ],
+    "sets hints for later work, and queues none": [
+        "cuStreamCopyAttributes",
+        "cuStreamSetAttribute",
+    ],
+    "concerns a capture, in which nothing runs": [
+        "cuStreamGetCaptureInfo",
+        "cuStreamIsCapturing",
+        "cuStreamUpdateCaptureDependencies",
+    ],
+}
 
 
 def preprocess(text, *options):
@@ -34,11 +52,14 @@ def read_rows():
 
 
 def stream_position(parameters):
-    streams = (at for at, text in enumerate(parameters) if re.match(r"\s*CUstream \w+", text))
+    streams = (
+        at for at, text in enumerate(parameters) if re.match(r"\s*(const )?CUstream \w+", text)
+    )
     return str(next(streams, "NO_STREAM"))
 
 
-ROWS = read_rows()
+VERSION = int(preprocess("#include <cuda.h>\nCUDA_VERSION").split()[-1])
+ROWS = [row for row in read_rows() if int(row[2]) <= VERSION]
 PROTOTYPE = r"CUresult\s+(cu\w+)\s*\(([^)]*)\)"
 CURRENT = parameter_lists(PROTOTYPE, preprocess("#include <cuda.h>"))
 EXPORTS = parameter_lists(
@@ -79,14 +100,16 @@ class HookTable(unittest.TestCase):
         twins = {symbol + suffix for symbol in hooked for suffix in ("_ptsz", "_ptds")}
         self.assertEqual(twins & EXPORTS.keys() - hooked, set())
 
-    def test_every_call_that_queues_work_is_hooked(self):
-        queueing = {
+    def test_every_call_that_takes_a_stream_is_hooked_or_harmless(self):
+        harmless = {name for names in HARMLESS.values() for name in names}
+        needed = {
             symbol
             for symbol, parameters in CURRENT.items()
-            if stream_position(parameters) != "NO_STREAM" and not QUEUES_NOTHING.match(symbol)
+            if stream_position(parameters) != "NO_STREAM" and symbol.split("_")[0] not in harmless
         }
-        self.assertIn("cuLaunchKernel", queueing)
-        self.assertEqual(queueing - {row[0] for row in ROWS}, set())
+        self.assertIn("cuLaunchKernel", needed)
+        self.assertEqual(needed - {row[0] for row in ROWS}, set())
+        self.assertEqual(harmless & {row[1] for row in ROWS}, set())
 
 
 unittest.main(argv=sys.argv[:1])

@@ -69,6 +69,14 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuCtxGetId, , 12000, NONE, context_id, 0)                                   \
     CALL(cuCtxSynchronize, , 2000, NONE, context_synchronize_current, 0)             \
     CALL(cuCtxSynchronize, _v2, 13000, NONE, context_synchronize, 0)                 \
+    CALL(cuCtxRecordEvent, , 12050, NONE, context_record_event, 0)                   \
+    CALL(cuCtxWaitEvent, , 12050, NONE, context_wait_event, 0)                       \
+    CALL(cuCtxFromGreenCtx, , 12040, NONE, green_context, 0)                         \
+    CALL(cuGreenCtxCreate, , 12040, NONE, green_create, 0)                           \
+    CALL(cuGreenCtxDestroy, , 12040, NONE, green_destroy, 0)                         \
+    CALL(cuGreenCtxStreamCreate, , 12050, NONE, green_stream_create, 0)              \
+    CALL(cuGreenCtxRecordEvent, , 12040, NONE, green_record_event, 0)                \
+    CALL(cuGreenCtxWaitEvent, , 12040, NONE, green_wait_event, 0)                    \
     CALL(cuModuleLoad, , 2000, NONE, module_load_file, 0)                            \
     CALL(cuModuleLoadData, , 2000, NONE, module_load, 0)                             \
     CALL(cuModuleLoadDataEx, , 2010, NONE, module_load, 0)                           \
@@ -113,6 +121,8 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuEventSynchronize, , 2000, NONE, event_synchronize, 0)                     \
     CALL(cuStreamBeginCapture, _v2, 10010, PTSZ, capture_begin, 0)                   \
     CALL(cuStreamEndCapture, , 10000, PTSZ, capture_end, 0)                          \
+    CALL(cuStreamBeginCaptureToCig, , 13020, PTSZ, capture_begin_cig, 0)             \
+    CALL(cuStreamEndCaptureToCig, , 13020, PTSZ, capture_end_cig, 0)                 \
     CALL(cuStreamIsCapturing, , 10000, PTSZ, capture_status, 0)                      \
     CALL(cuThreadExchangeStreamCaptureMode, , 10010, NONE, capture_exchange_mode, 0) \
     CALL(cuGraphInstantiateWithFlags, , 11040, NONE, graph_instantiate, 0)           \
@@ -127,6 +137,7 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuLaunchKernelEx, , 11060, PTSZ, launch_extended, 0)                        \
     CALL(cuLaunchCooperativeKernel, , 9000, PTSZ, launch_kernel, 0)                  \
     CALL(cuLaunchHostFunc, , 10000, PTSZ, work_host_function, 0)                     \
+    CALL(cuLaunchHostFunc, _v2, 13020, PTSZ, work_host_function_v2, 0)               \
     CALL(cuStreamAddCallback, , 5000, PTSZ, work_callback, 0)                        \
     CALL(cuStreamWaitValue32, _v2, 11070, PTSZ, work_wait_32, 0)                     \
     CALL(cuStreamWaitValue64, _v2, 11070, PTSZ, work_wait_64, 0)                     \
@@ -144,6 +155,9 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuMemcpy2DAsync, _v2, 3020, PTSZ, work_enqueue, 2)                          \
     CALL(cuMemcpy3DAsync, _v2, 3020, PTSZ, work_enqueue, 2)                          \
     CALL(cuMemcpyPeerAsync, , 4000, PTSZ, work_enqueue, 6)                           \
+    CALL(cuMemcpyWithAttributesAsync, , 13020, PTSZ, work_enqueue, 5)                \
+    CALL(cuMemcpy3DWithAttributesAsync, , 13020, PTSZ, work_enqueue, 3)              \
+    CALL(cuGraphicsMapResources, , 3000, PTSZ, work_enqueue, 3)                      \
     CALL(cuMemsetD8, _v2, 3020, PTDS, work_set, 0)                                   \
     CALL(cuMemsetD32, _v2, 3020, PTDS, work_set, 0)                                  \
     CALL(cuMemsetD8Async, , 3020, PTSZ, work_set, 4)                                 \

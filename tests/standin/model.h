@@ -30,6 +30,7 @@ enum object_kind {
     OBJECT_STREAM,
     OBJECT_EVENT,
     OBJECT_GRAPH,
+    OBJECT_GREEN,
     OBJECT_KIND_COUNT,
 };
 
@@ -63,6 +64,12 @@ struct context {
     bool debugged; /* a debugger has seen it */
     struct stream *legacy_stream;
     struct channel channels[ENGINE_COUNT][CHANNEL_LIMIT];
+};
+
+struct green {
+    struct object object;
+    struct context *primary;
+    struct context view; /* only its address matters: the CUcontext that stands for this one */
 };
 
 struct module {

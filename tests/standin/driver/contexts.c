@@ -214,7 +214,7 @@ enum status context_get_current(struct context **context)
 enum status context_set_current(struct context *context)
 {
     session_context_switched();
-    stack[top] = context;
+    stack[top] = green_underlying(context);
     return STATUS_SUCCESS;
 }
 

@@ -104,6 +104,28 @@ enum status capture_end(void *handle, struct graph **graph)
     return capture->spoiled ? STATUS_CAPTURE_INVALIDATED : STATUS_SUCCESS;
 }
 
+static enum status set_cig_capture(void *handle, bool on)
+{
+    struct stream *stream;
+    enum status status = stream_find(handle, &stream);
+    if (status)
+        return status;
+    if (stream->captures_to_cig == on)
+        return STATUS_ILLEGAL_STATE;
+    stream->captures_to_cig = on;
+    return STATUS_SUCCESS;
+}
+
+enum status capture_begin_cig(void *handle)
+{
+    return set_cig_capture(handle, true);
+}
+
+enum status capture_end_cig(void *handle)
+{
+    return set_cig_capture(handle, false);
+}
+
 enum status capture_status(void *handle, int *state)
 {
     struct stream *stream;

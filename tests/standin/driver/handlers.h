@@ -40,6 +40,18 @@ enum status context_synchronize_current(void);
 /* The thread's context, unless it is missing, destroyed or has a sticky error. */
 enum status context_usable(struct context **context);
 
+/* green.c */
+enum status green_create(struct green **green, void *resources, int device);
+enum status green_destroy(struct green *green);
+enum status green_context(struct context **context, struct green *green);
+enum status green_stream_create(struct stream **stream, struct green *green, unsigned flags);
+enum status green_record_event(struct green *green, struct event *event);
+enum status green_wait_event(struct green *green, struct event *event);
+enum status context_record_event(struct context *context, struct event *event);
+enum status context_wait_event(struct context *context, struct event *event);
+/* The primary context for a green one's handle, and any other itself. */
+struct context *green_underlying(struct context *context);
+
 /* modules.c */
 enum status module_load(struct module **module, const void *bytes);
 enum status module_load_file(struct module **module, const char *path);
@@ -91,6 +103,8 @@ enum status stream_find(void *handle, struct stream **stream);
 /* graphs.c */
 enum status capture_begin(void *handle, enum capture_mode mode);
 enum status capture_end(void *handle, struct graph **graph);
+enum status capture_begin_cig(void *handle);
+enum status capture_end_cig(void *handle);
 enum status capture_status(void *handle, int *state);
 enum status capture_exchange_mode(enum capture_mode *mode);
 enum status graph_instantiate(struct graph **executable, struct graph *graph);
@@ -117,6 +131,8 @@ enum status work_set(void *address, unsigned value, size_t count);
 enum status work_set_2d(void *address, size_t pitch, unsigned value, size_t width, size_t height);
 enum status work_copy(void *to, const void *from, size_t size, void *handle);
 enum status work_host_function(void *handle, void (*function)(void *), void *data);
+enum status work_host_function_v2(void *handle, void (*function)(void *), void *data,
+                                  unsigned mode);
 enum status work_callback(void *handle, void (*function)(void *, int, void *), void *data);
 enum status work_wait_32(void *handle, void *address, uint32_t value, unsigned flags);
 enum status work_wait_64(void *handle, void *address, uint64_t value, unsigned flags);

@@ -58,6 +58,8 @@ struct graph {
 struct stream {
     struct object object;
     struct context *context;
+    struct green *green; /* or NULL */
+    bool captures_to_cig;
     bool blocking; /* ordered with the legacy default stream */
     struct graph *capture;
     struct operation *first;

@@ -105,7 +105,7 @@ enum status stream_context(void *handle, struct context **context)
     struct stream *stream;
     enum status status = stream_find(handle, &stream);
     if (!status)
-        *context = stream->context;
+        *context = stream->green ? &stream->green->view : stream->context;
     return status;
 }
 

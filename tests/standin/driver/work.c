@@ -33,7 +33,7 @@ enum status work_submit(void *handle, struct operation operation)
 {
     struct stream *stream;
     enum status status = admit(handle, &stream);
-    if (status)
+    if (status || stream->captures_to_cig)
         free(operation.launch.arguments);
     else if (stream->capture)
         must(vector_append(&stream->capture->operations, operation));
@@ -142,6 +142,12 @@ enum status work_host_function(void *handle, void (*function)(void *), void *dat
     return work_submit(
         handle,
         (struct operation){.kind = OPERATION_HOST, .host_function = function, .address = data});
+}
+
+enum status work_host_function_v2(void *handle, void (*function)(void *), void *data, unsigned mode)
+{
+    return mode > HOST_TASK_SPINS ? STATUS_INVALID_VALUE
+                                  : work_host_function(handle, function, data);
 }
 
 enum status work_callback(void *handle, void (*function)(void *, int, void *), void *data)

@@ -10,10 +10,15 @@
 
 #define TWIN_NAME(exported, symbol) #exported
 #define ROW(name, suffix, version, twin, handler, stream) \
-    {.position = (stream), #name, #name #suffix, IF_TWIN_##twin(TWIN_NAME, name##suffix)},
+    {.position = (stream),                                \
+     (version),                                           \
+     #name,                                               \
+     #name #suffix,                                       \
+     IF_TWIN_##twin(TWIN_NAME, name##suffix)},
 
 static const struct row {
     int position;
+    int version;
     const char *name;
     const char *symbol;
     const char *twin;
@@ -40,12 +45,13 @@ void *driver_symbol(const char *symbol)
     return address;
 }
 
-static any_function *ask(any_function *resolver, const char *name)
+static any_function *ask(any_function *resolver, const char *name, int version)
 {
     any_function *function = NULL;
-    call_with(resolver, (const uintptr_t[CALL_ARGUMENT_LIMIT]){
-                            WORD(name), WORD(&function), CUDA_VERSION_SERVED,
-                            per_thread ? RESOLVE_PER_THREAD : 0});
+    call_with(resolver,
+              (const uintptr_t[CALL_ARGUMENT_LIMIT]){
+                  WORD(name), WORD(&function), (uintptr_t)MAXIMUM(version, CUDA_VERSION_SERVED),
+                  per_thread ? RESOLVE_PER_THREAD : 0});
     return function;
 }
 
@@ -57,16 +63,18 @@ static any_function *resolve(const struct row *row)
     if (route == ROUTE_DLSYM)
         return driver_symbol(symbol);
     if (route == ROUTE_FIRST_RESOLVER)
-        return ask(driver_symbol("cuGetProcAddress"), row->name);
+        return ask(driver_symbol("cuGetProcAddress"), row->name, row->version);
     /* As the CUDA runtime does, down to the empty name. */
-    any_function *resolver = ask(driver_symbol("cuGetProcAddress_v2"), "cuGetProcAddress");
-    return ask(resolver, "") ? NULL : ask(resolver, row->name);
+    any_function *resolver = ask(driver_symbol("cuGetProcAddress_v2"), "cuGetProcAddress", 0);
+    return ask(resolver, "", 0) ? NULL : ask(resolver, row->name, row->version);
 }
 
 static const struct row *newest(const char *name)
 {
     for (size_t index = COUNT_OF(rows); index-- > 0;)
-        if (strcmp(rows[index].name, name) == 0)
+        if (strcmp(rows[index].version > CUDA_VERSION_SERVED ? rows[index].symbol
+                                                             : rows[index].name,
+                   name) == 0)
             return &rows[index];
     errx(EXIT_FAILURE, "the stand-in has no %s", name);
 }

@@ -15,7 +15,8 @@ enum route {
 /* Before any call. A linked target ignores the route. */
 void driver_choose(enum route chosen, bool per_thread_streams);
 
-/* The newest form of `name`. Exits if the call changes errno. */
+/* The newest form of `name`; one that came after CUDA 13.0 goes by its symbol. Exits if the call
+ * changes errno. */
 int driver_call(const char *name, const uintptr_t arguments[CALL_ARGUMENT_LIMIT]);
 #define CU(name, ...) driver_call(#name, (const uintptr_t[CALL_ARGUMENT_LIMIT]){__VA_ARGS__})
 #define WORD(pointer) ((uintptr_t)(pointer))

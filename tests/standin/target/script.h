@@ -54,6 +54,7 @@ struct scene {
     void *streams[STREAM_LIMIT];
     void *events[EVENT_LIMIT];
     void *graph;
+    void *green;
     uint32_t *data;  /* DATA_SIZE bytes of device memory */
     uint32_t *gates; /* likewise; each `release` opens one and moves on to the next */
 };

@@ -124,11 +124,19 @@ static int enqueue(struct request *request)
 static int record(struct request *request)
 {
     request->answer = event_of(request);
+    if (script_option(request, "whole"))
+        return CU(cuCtxRecordEvent, WORD(scene.context), event_of(request));
+    if (script_option(request, "green"))
+        return CU(cuGreenCtxRecordEvent, WORD(scene.green), event_of(request));
     return CU(cuEventRecord, event_of(request), script_stream(request));
 }
 
 static int wait_event(struct request *request)
 {
+    if (script_option(request, "whole"))
+        return CU(cuCtxWaitEvent, WORD(scene.context), event_of(request));
+    if (script_option(request, "green"))
+        return CU(cuGreenCtxWaitEvent, WORD(scene.green), event_of(request));
     return CU(cuStreamWaitEvent, script_stream(request), event_of(request));
 }
 
@@ -165,6 +173,9 @@ static int host(struct request *request)
     uintptr_t gate = script_option(request, "hold") ? WORD(scene_gate()) : 0;
     if (script_option(request, "callback"))
         return CU(cuStreamAddCallback, script_stream(request), WORD(host_callback), gate);
+    if (script_option(request, "spinning"))
+        return CU(cuLaunchHostFunc_v2, script_stream(request), WORD(host_function), gate,
+                  HOST_TASK_SPINS);
     return CU(cuLaunchHostFunc, script_stream(request), WORD(host_function), gate);
 }
 
@@ -176,12 +187,16 @@ static int count_host_calls(struct request *request)
 
 static int begin_capture(struct request *request)
 {
+    if (script_option(request, "graphics"))
+        return CU(cuStreamBeginCaptureToCig, script_stream(request));
     return CU(cuStreamBeginCapture, script_stream(request),
               script_choice(script_option(request, "mode") ?: "global", "global|thread|relaxed"));
 }
 
 static int end_capture(struct request *request)
 {
+    if (script_option(request, "graphics"))
+        return CU(cuStreamEndCaptureToCig, script_stream(request));
     void *graph;
     return CU(cuStreamEndCapture, script_stream(request), WORD(&graph))
                ?: CU(cuGraphGetNodes, WORD(graph), 0, WORD(&request->answer))
@@ -222,6 +237,15 @@ static int stream(struct request *request)
     return CU(cuStreamDestroy, WORD(TAKE(scene.streams[number])));
 }
 
+static int green(struct request *request)
+{
+    if (script_option(request, "destroy"))
+        return CU(cuGreenCtxDestroy, WORD(scene.green));
+    void **made = &scene.streams[script_number(request, "stream", 1) % STREAM_LIMIT];
+    return CU(cuGreenCtxCreate, WORD(&scene.green), 0, scene.device)
+               ?: CU(cuGreenCtxStreamCreate, WORD(made), WORD(scene.green), STREAM_NON_BLOCKING);
+}
+
 static int data(struct request *request)
 {
     uint32_t word = 0;
@@ -250,6 +274,7 @@ const struct verb work_verbs[] = {
     {"sync", synchronize},
     {"query", query},
     {"stream", stream},
+    {"green", green},
     {"data", data},
     {0},
 };

@@ -28,6 +28,8 @@
 
 #define DEBUGGER_LIBRARY "libcudadebugger.so.1"
 #define ATTACH_PATIENCE (10 * SECOND)
+#define RETRY_PATIENCE (2 * SECOND) /* the program's calls are held back for longer than this */
+#define RETRY_INTERVAL (20 * MILLISECOND)
 
 enum {
     OLDEST_VERSION = VERSION(12, 5),
@@ -54,6 +56,7 @@ static struct {
 #define WORD_MEMBER(member, symbol) _Atomic uint32_t *member;
     EXPORTED_WORDS(WORD_MEMBER)
     _Atomic int32_t *attach_descriptor; /* in newer drivers */
+    _Atomic uint64_t *reported_error;   /* may be NULL */
     CUDBGResult (*get_version)(uint32_t *, uint32_t *, uint32_t *);
     CUDBGResult (*get_api)(uint32_t, uint32_t, uint32_t, CUDBGAPI *);
     void (*attach)(void);
@@ -110,6 +113,7 @@ bool api_load(struct error *error)
     exported.get_api = require("cudbgGetAPI", &missing);
     exported.detach = require("cudbgApiDetach", &missing);
     exported.attach_descriptor = driver_symbol("cudbgInitiateDebuggerAttachProcedureFd");
+    exported.reported_error = driver_symbol("cudbgReportedDriverInternalErrorCode");
     exported.attach = driver_symbol("cudbgApiAttach");
     if (!exported.attach && !exported.attach_descriptor)
         missing = "cudbgApiAttach";
@@ -170,21 +174,37 @@ static void introduce(void)
     *exported.session = 0;
 }
 
-static bool initialize(struct error *error)
+static bool waits_to_retry(int64_t deadline)
+{
+    if (clock_now() >= deadline)
+        return false;
+    clock_sleep(RETRY_INTERVAL);
+    return true;
+}
+
+static bool is_initialized(CUDBGResult result)
+{
+    /* A GPU that also drives a display cannot be debugged, but the others can. */
+    return result == CUDBG_SUCCESS || result == CUDBG_ERROR_SOME_DEVICES_WATCHDOGGED;
+}
+
+/* The driver's side of an attach may still be starting, so it is asked until `deadline`. */
+static bool initialize(int64_t deadline, struct error *error)
 {
     if (!succeeded(exported.get_api(version.major, version.minor, version.revision, &api),
                    "cudbgGetAPI", error) ||
         !CALL(setNotifyNewEventCallback, (void *)notify))
         return false;
-    /* A GPU that also drives a display cannot be debugged, but the others can. */
     CUDBGResult result = api->initialize();
-    return result == CUDBG_ERROR_SOME_DEVICES_WATCHDOGGED || succeeded(result, "initialize", error);
+    while (!is_initialized(result) && waits_to_retry(deadline))
+        result = api->initialize();
+    return is_initialized(result) || succeeded(result, "initialize", error);
 }
 
 bool api_check(struct error *error)
 {
     introduce();
-    return initialize(error) && succeeded(api->finalize(), "finalize", error);
+    return initialize(0, error) && succeeded(api->finalize(), "finalize", error);
 }
 
 static bool request_through_descriptor(struct error *error)
@@ -203,21 +223,48 @@ static bool request_through_descriptor(struct error *error)
     return true;
 }
 
-/* The direct call is the way proven on hardware. The descriptor exists because an outside debugger
- * cannot make that call safely, and serves where the call is gone or no longer works. */
-static bool enter(struct error *error)
+/* The driver says this both when it cannot be attached to, and while a thread holds a lock that the
+ * attach needs. The word is cleared so that it speaks of the next try alone. */
+static bool was_refused(void)
 {
-    if (exported.attach) {
-        exported.attach();
-        if (initialize(error))
-            return true;
-        if (!exported.attach_descriptor)
-            return false;
-    }
-    return request_through_descriptor(error) && initialize(error);
+    if (!exported.reported_error || *exported.initialized ||
+        (uint32_t)*exported.reported_error != CUDBG_ERROR_ATTACH_NOT_POSSIBLE)
+        return false;
+    *exported.reported_error = 0;
+    return true;
 }
 
-bool api_attach(int wakeup, bool *replays, struct error *error)
+static bool request_directly(int64_t deadline, struct error *error)
+{
+    do {
+        exported.attach();
+        if (!was_refused())
+            return true;
+    } while (waits_to_retry(deadline));
+    return succeeded(CUDBG_ERROR_ATTACH_NOT_POSSIBLE, "cudbgApiAttach", error);
+}
+
+static int64_t retry_deadline(int64_t deadline)
+{
+    int64_t limit = clock_now() + RETRY_PATIENCE;
+    return MINIMUM(deadline, limit);
+}
+
+/* The direct call is the way proven on hardware. The descriptor exists because an outside debugger
+ * cannot make that call safely, and serves where the call is gone or no longer works. */
+static bool enter(int64_t deadline, struct error *error)
+{
+    if (exported.attach) {
+        int64_t until = retry_deadline(deadline);
+        if (request_directly(until, error) && initialize(until, error))
+            return true;
+        if (!exported.attach_descriptor || *exported.attach_descriptor < 0)
+            return false;
+    }
+    return request_through_descriptor(error) && initialize(retry_deadline(deadline), error);
+}
+
+bool api_attach(int wakeup, int64_t deadline, bool *replays, struct error *error)
 {
     event_wakeup = wakeup;
     introduce();
@@ -225,7 +272,7 @@ bool api_attach(int wakeup, bool *replays, struct error *error)
                              CUDBG_DEBUGGER_CAPABILITY_SUSPEND_EVENTS |
                              CUDBG_DEBUGGER_CAPABILITY_REPORT_EXCEPTIONS_IN_EXITED_WARPS |
                              CUDBG_DEBUGGER_CAPABILITY_NO_CONTEXT_PUSH_POP_EVENTS;
-    if (!enter(error)) {
+    if (!enter(deadline, error)) {
         *exported.initialized = 0;
         return false;
     }

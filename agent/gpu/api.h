@@ -70,8 +70,8 @@ const char *api_version(void);
 bool api_has_context(void);
 
 /* Events signal `wakeup`. `*replays` says that API_EVENT_ATTACHED will come. A failure leaves the
- * API finalized. */
-bool api_attach(int wakeup, bool *replays, struct error *error);
+ * API finalized. A driver that is not ready is asked again for 2 s, but not past `deadline`. */
+bool api_attach(int wakeup, int64_t deadline, bool *replays, struct error *error);
 
 /* Detaching: suspend, begin, resume, wait for API_EVENT_DETACHED, end. */
 bool api_begin_detach(struct error *error);

@@ -244,7 +244,7 @@ static bool attach(struct session *session, struct attach_terms *terms, struct e
     session_clear_driver(session);
     enter(session, SESSION_ATTACHING);
     bool replays = false;
-    if (!api_attach(session->wakeup, &replays, error)) {
+    if (!api_attach(session->wakeup, terms->deadline, &replays, error)) {
         enter(session, SESSION_STANDBY);
         return false;
     }

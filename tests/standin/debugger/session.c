@@ -148,6 +148,11 @@ static void request_attach(const char *way)
     attach_ignored = inject(way, 1);
     if (attach_ignored)
         return;
+    if (inject("attachRefused", 1)) {
+        __atomic_store_n(&cudbgReportedDriverInternalErrorCode, CUDBG_ERROR_ATTACH_NOT_POSSIBLE,
+                         __ATOMIC_SEQ_CST);
+        return;
+    }
     if (phase > REQUESTED)
         misuse("a debugger attaches twice");
     if (stale_context)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "agent/queue/green.h"
 #include "agent/queue/markers.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/settings.h"
@@ -24,7 +25,7 @@ typedef VECTOR(struct suspect) suspect_list;
 
 static bool is_in(const struct stream *stream, word context)
 {
-    return stream->life != STREAM_FREE && (!context || stream->record->context == context);
+    return stream->life != STREAM_FREE && (!context || stream_is_in(stream, green_parent(context)));
 }
 
 static void add_suspect(suspect_list *suspects, const struct record_launch *launch)

@@ -96,6 +96,15 @@ Test(newer_calls, an_event_that_is_recorded_again_loses_its_old_place)
     end();
 }
 
+Test(newer_calls, a_fault_on_a_green_stream_names_its_launch)
+{
+    begin();
+    run("green stream=1");
+    run("launch doomed fault=load stream=1");
+    cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
+    job_await_log(job, "doomed<<<");
+}
+
 Test(newer_calls, work_outlives_its_green_context)
 {
     begin();

@@ -14,6 +14,8 @@ void begin_with(const char *const *variables)
     job = job_start_program(WORDS(TARGET_PATH), variables);
     run("start");
     peer = peer_connect(job);
+    /* A fault stops the job only once the agent has accepted a client. */
+    peer_status(peer);
 }
 
 const struct snapshot *dump(void)

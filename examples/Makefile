@@ -34,6 +34,8 @@ all: $(addprefix $(out)/,$(names) driver_api spin_flag_static spin_flag.cubin ob
 $(out)/objects/%_subject.o: debug := -G
 $(out)/objects/fault_stack.o $(out)/objects/plain/fault_stack.o: compile += \
 	-Xptxas -suppress-stack-size-warning
+$(out)/objects/seeded.o: debug :=
+$(addprefix $(out)/objects/,register_budget.o plain/register_budget.o seeded.o): ARCH := sm_90a
 $(out)/spin_flag_static: runtime := cudart_static
 
 # The copy changes only when its content does, so several checkouts can share one $(OUT).

@@ -195,8 +195,10 @@ bool snapshot_decode(const void *bytes, size_t size, struct snapshot *snapshot, 
                         size - total);
     }
     struct error problem;
-    if (decode_body(body, &header, snapshot, &problem))
+    if (decode_body(body, &header, snapshot, &problem)) {
+        snapshot_correct_grids(snapshot);
         return true;
+    }
     snapshot_deinit(snapshot);
     if (problem.code == ERROR_LIMIT)
         return fail(error, ERROR_LIMIT, "the snapshot is too large: %s", problem.message);

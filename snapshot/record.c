@@ -143,6 +143,7 @@ void record_describe_launch(const struct record *record, const struct record_lau
         .kernel = record_copy_text(record, launch->kernel),
         .handle = launch->handle,
         .stream = launch->stream_handle,
+        .stream_id = launch->stream,
         .grid = launch->grid,
         .block = launch->block,
         .shared_bytes = launch->shared_bytes,
@@ -186,6 +187,7 @@ void record_describe_streams(const struct record *record, int64_t since, struct 
                                     .unfinished = unfinished,
                                     .progress = record_wall_time(record, stream->progress),
                                     .confirmed_busy = stream->seen_busy >= since,
+                                    .id = (uint32_t)((const char *)stream - (const char *)record),
                                 });
     }
 }
@@ -230,6 +232,8 @@ static void describe_waits(const struct record *record, struct snapshot *snapsho
                                     .flags = wait->flags,
                                     .wanted = wait->wanted,
                                     .source_stream = handle_of(record, wait->source),
+                                    .stream_id = wait->stream,
+                                    .source_id = wait->source,
                                 });
     }
     vector_deinit(&waits);

@@ -89,6 +89,7 @@ static const struct schema memory_schema = SCHEMA(
 #define RECORD struct snapshot_sample
 static const struct schema sample_schema = SCHEMA(
     FIELD(time, TIME),
+    FIELD(ran, I64),
     FIELD(warps, WARPS),
     FIELD(lane_pcs, ADDRESSES),
     FIELD(probes, RECORDS, .schema = &probe_schema),
@@ -132,6 +133,8 @@ static const struct schema launch_schema = SCHEMA(
     FIELD(block, DIM3),
     FIELD(shared_bytes, U32),
     FIELD(finished, BOOLEAN),
+    FIELD(conditional, BOOLEAN),
+    FIELD(stream_id, U32),
     FIELD(stack, TEXTS),
     FIELD(site, RECORD, .schema = &frame_schema, .needs = offsetof(struct snapshot_frame, function)));
 #undef RECORD
@@ -144,7 +147,9 @@ static const struct schema call_schema = SCHEMA(
     FIELD(since, TIME),
     FIELD(stream, HEX),
     FIELD(event, HEX),
-    FIELD(held, BOOLEAN));
+    FIELD(held, BOOLEAN),
+    FIELD(stream_id, U32),
+    FIELD(waits_for_context, HEX));
 #undef RECORD
 
 #define RECORD struct snapshot_stream
@@ -154,7 +159,9 @@ static const struct schema stream_schema = SCHEMA(
     FIELD(unfinished, U64),
     FIELD(progress, TIME),
     FIELD(confirmed_busy, BOOLEAN),
-    FIELD(moved, BOOLEAN));
+    FIELD(moved, BOOLEAN),
+    FIELD(id, U32),
+    FIELD(device, U32));
 #undef RECORD
 
 #define RECORD struct snapshot_wait
@@ -172,7 +179,10 @@ static const struct schema wait_schema = SCHEMA(
     FIELD(current, HEX),
     FIELD(source_stream, HEX),
     FIELD(running_thread, U32),
-    FIELD(symbol, TEXT));
+    FIELD(symbol, TEXT),
+    FIELD(stream_id, U32),
+    FIELD(source_id, U32),
+    FIELD(in_graph, BOOLEAN));
 #undef RECORD
 
 #define RECORD struct snapshot_allocation

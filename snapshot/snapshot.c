@@ -79,3 +79,21 @@ bool snapshot_read_memory(const struct snapshot_sample *sample, enum snapshot_sp
     }
     return false;
 }
+
+void snapshot_correct_grids(struct snapshot *snapshot)
+{
+    enum {
+        BLACKWELL = 100,
+        BLACKWELL_OFFSET = 0x360
+    };
+    vector_each (kernel, &snapshot->kernels) {
+        const struct snapshot_device *device = snapshot_device(snapshot, kernel->device);
+        size_t offset = device && device->architecture >= BLACKWELL ? BLACKWELL_OFFSET : 0;
+        struct dim3 sizes[2];
+        if (dim3_volume(kernel->grid) != 1 || kernel->constants.size < offset + sizeof sizes)
+            continue;
+        memcpy(sizes, kernel->constants.data + offset, sizeof sizes);
+        if (dim3_equal(sizes[0], kernel->block) && dim3_volume(sizes[1]) > 0)
+            kernel->grid = sizes[1];
+    }
+}

@@ -116,6 +116,7 @@ struct snapshot_memory {
 /* The GPUs at one stop. They ran between one sample and the next. */
 struct snapshot_sample {
     int64_t time;
+    int64_t ran; /* for how long they were left to run since the one before; 0 when unknown */
     VECTOR(struct snapshot_warp) warps; /* by device, SM and slot */
     VECTOR(uint64_t) lane_pcs;
     VECTOR(struct snapshot_probe) probes;
@@ -164,6 +165,8 @@ struct snapshot_launch {
     struct dim3 block;
     uint32_t shared_bytes;      /* dynamic */
     bool finished;              /* known to have run; false means queued, running or not known */
+    bool conditional;           /* a graph with a conditional node, which may loop */
+    uint32_t stream_id;         /* see snapshot_stream */
     VECTOR(char *) stack;       /* "function+0x1c (object+0x4711)", innermost first; often empty */
     struct snapshot_frame site; /* the Python line that made it; `function` is NULL for none */
 };
@@ -174,9 +177,11 @@ struct snapshot_call {
     char *thread_name;
     char *call;
     int64_t since;
-    uint64_t stream; /* 0 when the call names none */
-    uint64_t event;  /* likewise */
-    bool held;       /* by pacing; otherwise it is inside the driver */
+    uint64_t stream;            /* 0 when the call names none */
+    uint64_t event;             /* likewise */
+    bool held;                  /* by pacing; otherwise it is inside the driver */
+    uint32_t stream_id;         /* of the stream that it waits for, or 0 */
+    uint64_t waits_for_context; /* if the call cannot return before all its work ends; or 0 */
 };
 
 /* A stream with work that is not known to have finished. */
@@ -186,7 +191,9 @@ struct snapshot_stream {
     uint64_t unfinished; /* an upper bound on queued calls */
     int64_t progress;    /* when it was last seen to move, or became busy */
     bool confirmed_busy; /* the driver said so during this capture */
-    bool moved;          /* some of its work finished while the host look watched */
+    bool moved;          /* some of its work finished while the agent watched */
+    uint32_t id;         /* tells apart default streams, which share a handle; 0 when unknown */
+    uint32_t device;     /* means nothing without an `id` */
 };
 
 enum snapshot_wait_kind {
@@ -212,6 +219,9 @@ struct snapshot_wait {
     uint64_t source_stream;  /* event: where it was recorded; 0 when unknown */
     uint32_t running_thread; /* callback: the thread inside it; 0 when it has not started */
     char *symbol;            /* callback: its name, when known */
+    uint32_t stream_id;      /* see snapshot_stream */
+    uint32_t source_id;
+    bool in_graph; /* a node of the graph that `call` launched, which may have passed it */
 };
 
 /* An allocation that holds an address which the snapshot mentions. */
@@ -390,6 +400,10 @@ void snapshot_note(struct snapshot *snapshot, const char *format, ...)
 
 /* The device with the debugger API's number `index`, or NULL. */
 const struct snapshot_device *snapshot_device(const struct snapshot *snapshot, uint32_t index);
+
+/* The driver gives a cooperative launch a grid of one block. The kernel's own copy of its
+ * dimensions, which follows the block's, is right: this takes that. */
+void snapshot_correct_grids(struct snapshot *snapshot);
 
 /* The host thread with that id, or NULL. */
 struct snapshot_thread *snapshot_thread(const struct snapshot *snapshot, uint32_t id);

@@ -5,6 +5,7 @@
 #include "agent/dump/host_look.h"
 #include "agent/dump/report.h"
 #include "agent/dump/sampling.h"
+#include "agent/dump/waits.h"
 #include "agent/gate/gate.h"
 #include "agent/gate/hold.h"
 #include "agent/gpu/readiness.h"
@@ -42,6 +43,7 @@ static void describe_host(const struct dump_options *options, struct snapshot *s
     vector_each (call, &snapshot->calls)
         call->thread_name = task_name(call->thread);
     host_functions_describe(snapshot);
+    waits_describe(snapshot);
     kernels_describe(snapshot);
     if (snapshot->waits.count)
         qsort(snapshot->waits.items, snapshot->waits.count, sizeof *snapshot->waits.items, by_time);

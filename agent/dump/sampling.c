@@ -1,6 +1,7 @@
 #include "agent/dump/sampling.h"
 
 #include "agent/control/examine.h"
+#include "agent/dump/waits.h"
 #include "agent/gpu/capture.h"
 #include "agent/gpu/faults.h"
 #include "agent/queue/poller.h"
@@ -12,7 +13,8 @@
 #define RETAKE_PATIENCE (300 * MILLISECOND)
 
 enum {
-    RETAKE_LIMIT = 3
+    RETAKE_LIMIT = 3,
+    STUCK_PLACES = 16,
 };
 
 static bool is_frozen(struct session *session)
@@ -42,11 +44,38 @@ static bool has_work(const struct snapshot *snapshot)
     return snapshot->streams.count || clock_to_wall(history_totals().last) > snapshot->time;
 }
 
+/* A graph's node may have been passed long ago. */
+static bool has_queued_wait(const struct snapshot *snapshot)
+{
+    vector_each (wait, &snapshot->waits)
+        if (!wait->in_graph)
+            return true;
+    return false;
+}
+
+/* Warps that are stuck are at a few places. Those at many have merely not had their turn. */
+static bool has_not_run(const gpu_warps *warps, const struct snapshot *snapshot)
+{
+    const struct snapshot_sample *sample = snapshot->samples.items;
+    if (snapshot->samples.count != 1 || sample->warps.count != warps->count)
+        return false;
+    uint64_t places = 0;
+    for (size_t i = 0; i < warps->count; i++) {
+        uint64_t pc = gpu_warp_pc(&warps->items[i]);
+        if (pc != sample->warps.items[i].pc)
+            return false;
+        places |= UINT64_C(1) << pc / GPU_INSTRUCTION_SIZE % 64;
+    }
+    return __builtin_popcountll(places) > STUCK_PLACES;
+}
+
 /* A suspension can fall between two kernels, or into another process's turn on the GPU. */
 static bool may_have_missed_work(struct session *session, const struct snapshot *snapshot)
 {
     const gpu_warps *warps = session_warps(session, NULL);
-    return warps && !warps->count && !snapshot->waits.count && has_work(snapshot);
+    if (!warps || warps->count)
+        return warps && has_not_run(warps, snapshot);
+    return (snapshot->kernels.count || !has_queued_wait(snapshot)) && has_work(snapshot);
 }
 
 static bool suspend_for_sample(const struct request *request, const struct snapshot *snapshot,
@@ -70,8 +99,13 @@ static void take_samples(const struct request *request, struct capture *capture,
 {
     struct session *session = request->session;
     for (uint32_t i = 0; i < samples; i++) {
-        if (i)
+        int64_t ran = 0;
+        if (i) {
+            session_resume(session);
+            int64_t resumed = clock_now();
             sampling_let_run(request, interval);
+            ran = clock_now() - resumed;
+        }
         struct error error;
         bool suspended = suspend_for_sample(request, capture->snapshot, &error);
         bool frozen = is_frozen(session);
@@ -79,6 +113,7 @@ static void take_samples(const struct request *request, struct capture *capture,
             capture_fail(capture, &error);
             return;
         }
+        capture->snapshot->samples.items[capture->snapshot->samples.count - 1].ran = ran;
         /* Each further suspension would hold the job up for as long. */
         if (session->unresponsive)
             snapshot_note(capture->snapshot,
@@ -104,7 +139,26 @@ static void recheck_host(struct session *session, struct snapshot *snapshot)
     poller_refresh(began + REFRESH_PATIENCE);
     vector_deinit(&snapshot->streams);
     record_describe_streams(store_view(), began, snapshot);
+    waits_describe_devices(snapshot);
     history_describe_progress(snapshot);
+}
+
+/* An empty sample after one with warps shows that their kernel has ended only if its stream agrees.
+ */
+static void recheck_streams(struct session *session, struct snapshot *snapshot)
+{
+    size_t count = snapshot->samples.count;
+    if (count < 2 || !snapshot->kernels.count || snapshot->samples.items[count - 1].warps.count ||
+        is_frozen(session))
+        return;
+    session_resume(session);
+    poller_refresh(clock_now() + REFRESH_PATIENCE);
+    const struct record *record = store_view();
+    vector_each (entry, &snapshot->streams) {
+        const struct record_stream *stream = record_at(record, entry->id, sizeof *stream);
+        entry->moved = stream && (stream->submitted - stream->completed != entry->unfinished ||
+                                  clock_to_wall(stream->progress) > snapshot->time);
+    }
 }
 
 static void note_hidden_contexts(struct session *session, struct snapshot *snapshot)
@@ -123,6 +177,7 @@ void sampling_take(const struct request *request, uint32_t samples, int64_t inte
     if (!request->abandoned)
         take_samples(request, &capture, samples, interval);
     recheck_host(request->session, snapshot);
+    recheck_streams(request->session, snapshot);
     note_hidden_contexts(request->session, snapshot);
 }
 

@@ -12,6 +12,7 @@
 #include "agent/runtime/driver.h"
 #include "agent/runtime/wakeup.h"
 #include "agent/runtime/worker.h"
+#include "agent/stacks/memory.h"
 #include "base/clock.h"
 #include "base/scope.h"
 
@@ -680,6 +681,22 @@ static bool locate_constant(struct gpu_thread thread, uint64_t *address, uint32_
     return true;
 }
 
+/* The driver leaves what lies in the host's memory to the debugger. */
+static bool finish_read(CUDBGResult result, const char *name, uint32_t device, uint64_t address,
+                        void *bytes, uint32_t size, struct error *error)
+{
+    if (result != CUDBG_ERROR_ADDRESS_NOT_IN_DEVICE_MEM)
+        return succeeded(result, name, error);
+    /* With unified addressing, the two are the same. */
+    uint64_t mapped = 0;
+    if (api->getHostAddrFromDeviceAddr(device, address, &mapped) != CUDBG_SUCCESS || !mapped)
+        mapped = address;
+    SCOPED(memory_close) struct memory memory = {0};
+    return (memory_open(&memory, (uint32_t)getpid()) &&
+            memory_read(&memory, mapped, bytes, size)) ||
+           succeeded(result, name, error);
+}
+
 bool gpu_read_memory(struct gpu_thread thread, enum gpu_space space, uint64_t address, void *bytes,
                      uint32_t size, struct error *error)
 {
@@ -689,7 +706,9 @@ bool gpu_read_memory(struct gpu_thread thread, enum gpu_space space, uint64_t ad
     case GPU_SPACE_LOCAL:
         return CALL_ON_LANE(readLocalMemory, address, bytes, size);
     case GPU_SPACE_GENERIC:
-        return CALL_ON_LANE(readGenericMemory, address, bytes, size);
+        return finish_read(api->readGenericMemory(thread.device, thread.sm, thread.slot,
+                                                  thread.lane, address, bytes, size),
+                           "readGenericMemory", thread.device, address, bytes, size, error);
     case GPU_SPACE_CODE:
         return CALL(readCodeMemory, thread.device, address, bytes, size);
     case GPU_SPACE_CONSTANT:
@@ -697,7 +716,8 @@ bool gpu_read_memory(struct gpu_thread thread, enum gpu_space space, uint64_t ad
         return locate_constant(thread, &address, size, error) &&
                CALL(readGlobalMemory, address, bytes, size);
     default:
-        return CALL(readGlobalMemory, address, bytes, size);
+        return finish_read(api->readGlobalMemory(address, bytes, size), "readGlobalMemory",
+                           thread.device, address, bytes, size, error);
     }
 }
 

@@ -6,20 +6,6 @@
 #include "agent/queue/host_functions.h"
 #include "agent/record/history.h"
 
-/* CUstreamBatchMemOpParams */
-struct batch_operation {
-    uint32_t operation;
-    word address;
-    uint64_t value;
-    uint32_t flags;
-    uint64_t padding[2];
-};
-
-enum {
-    BATCH_WAIT_32 = 1,
-    BATCH_WAIT_64 = 4,
-};
-
 int handle_enqueue(struct call *call)
 {
     return submit(call, &(struct submission){0});

@@ -40,6 +40,7 @@ struct host_function *host_function_create(const struct thread *thread, struct s
                  .time = clock_wall(),
                  .thread = thread->record->id,
                  .stream = stream->record->handle,
+                 .stream_id = store_offset(stream->record),
                  .address = (word)function},
         .call = thread->record->call,
         .stream = stream,

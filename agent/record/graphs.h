@@ -14,3 +14,7 @@ void graph_remove(word executable);
 
 /* Also counts the graph's collectives. */
 struct graph_contents graph_launched(word executable);
+
+/* For a launch of a graph: marks it if it is conditional, and adds its nodes that wait, as they
+ * were when it was instantiated. */
+void graph_describe(struct snapshot_launch *launch, struct snapshot *snapshot);

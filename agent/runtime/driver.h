@@ -54,6 +54,20 @@ enum {
     DRIVER_DEVICE_MPS_ENABLED = 133,
 };
 
+/* CUstreamBatchMemOpParams */
+struct batch_operation {
+    uint32_t operation;
+    word address;
+    uint64_t value;
+    uint32_t flags;
+    uint64_t padding[2];
+};
+
+enum {
+    BATCH_WAIT_32 = 1,
+    BATCH_WAIT_64 = 4,
+};
+
 #define DRIVER_FUNCTIONS(X)                                                                       \
     X(context_current, cuCtxGetCurrent, (word *))                                                 \
     X(context_set, cuCtxSetCurrent, (word))                                                       \
@@ -83,6 +97,9 @@ enum {
     X(node_type, cuGraphNodeGetType, (word, int *))                                               \
     X(node_kernel, cuGraphKernelNodeGetParams_v2, (word, void *))                                 \
     X(node_child, cuGraphChildGraphNodeGetGraph, (word, word *))                                  \
+    X(node_batch, cuGraphBatchMemOpNodeGetParams, (word, void *))                                 \
+    X(node_event, cuGraphEventWaitNodeGetEvent, (word, word *))                                   \
+    X(node_host, cuGraphHostNodeGetParams, (word, void *))                                        \
     X(pointer_attributes, cuPointerGetAttributes, (unsigned, int *, void **, word))               \
     X(module_load, cuModuleLoadData, (word *, const void *))                                      \
     X(module_function, cuModuleGetFunction, (word *, word, const char *))                         \

@@ -49,3 +49,11 @@ const char *symbolizer_kernel_symbol(struct symbolizer *symbolizer, uint32_t ker
         cubin && !launch->name ? cubin_function_at(cubin, launch->entry) : NULL;
     return function ? function->name : launch->name;
 }
+
+const struct cubin_kernel *symbolizer_kernel_facts(struct symbolizer *symbolizer, uint32_t kernel)
+{
+    uint64_t entry = symbolizer->snapshot->kernels.items[kernel].entry;
+    struct cubin *cubin = symbolizer_cubin(symbolizer, kernel, entry);
+    const struct cubin_function *function = cubin ? cubin_function_at(cubin, entry) : NULL;
+    return function ? cubin_kernel_facts(cubin, function) : NULL;
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/scope.h"
+#include "cubin/facts.h"
 #include "snapshot/snapshot.h"
 
 struct cubin;
@@ -25,3 +26,6 @@ struct cubin *symbolizer_cubin(struct symbolizer *symbolizer, uint32_t kernel, u
 
 /* A kernel's mangled name, or NULL. Borrowed. */
 const char *symbolizer_kernel_symbol(struct symbolizer *symbolizer, uint32_t kernel);
+
+/* What the compiler recorded about it, or NULL. */
+const struct cubin_kernel *symbolizer_kernel_facts(struct symbolizer *symbolizer, uint32_t kernel);

@@ -9,19 +9,8 @@
 enum {
     BRANCH_IF_DIVERGED = 2,
     TARGET_UNIT = 4,
+    UNIFORM_OPERATIONS = 0x40, /* the third run of this many works on uniform registers */
 };
-
-/* The operand in bits 32 to 63, whose kind the form gives. */
-static struct sass_operand flexible_source(const struct encoding *encoding, enum form form)
-{
-    if (form == FORM_B_IMMEDIATE || form == FORM_C_IMMEDIATE)
-        return immediate((uint64_t)signed_field(encoding, FIELD_IMMEDIATE));
-    if (form == FORM_B_CONSTANT || form == FORM_C_CONSTANT)
-        return (struct sass_operand){.kind = SASS_OPERAND_CONSTANT,
-                                     .value = field(encoding, FIELD_CONSTANT_BANK) << 32 |
-                                              field(encoding, FIELD_CONSTANT_OFFSET)};
-    return register_at(encoding, FIELD_B, is_uniform(encoding) || form != FORM_REGISTERS);
-}
 
 static void decode_sources(const struct encoding *encoding, struct sass_instruction *instruction)
 {
@@ -142,6 +131,10 @@ static void decode_modifiers(const struct encoding *encoding, struct sass_instru
                                       ? register_at(encoding, FIELD_A, false)
                                       : flexible_source(encoding, (enum form)form);
         break;
+    case SASS_WARPGROUP_WAIT:
+        if (opcode == SASS_OPCODE_USETMAXREG)
+            instruction->modifier = (uint32_t)field(encoding, FIELD_IMMEDIATE);
+        break;
     case SASS_SLEEP:
         instruction->sources[0] = flexible_source(encoding, (enum form)form);
         break;
@@ -163,11 +156,15 @@ void sass_decode(uint32_t architecture, uint64_t pc, const void *code,
 {
     /* What most instructions write is the safest guess for one that is not in the table. */
     static const struct sass_row unknown = {.operation = SASS_UNKNOWN, .traits = SASS_TRAIT_FLAG};
+    static const struct sass_row unknown_uniform = {.operation = SASS_UNKNOWN,
+                                                    .traits = SASS_TRAIT_FLAG | SASS_TRAIT_UNIFORM};
     struct encoding encoding = {.architecture = architecture};
     memcpy(&encoding.bits, code, SASS_INSTRUCTION_SIZE);
     encoding.row = sass_row_for(architecture, (uint32_t)field(&encoding, FIELD_OPCODE));
     if (!encoding.row)
-        encoding.row = &unknown;
+        encoding.row = field(&encoding, FIELD_OPERATION) / UNIFORM_OPERATIONS == 2
+                           ? &unknown_uniform
+                           : &unknown;
 
     *instruction = (struct sass_instruction){
         .pc = pc,
@@ -187,6 +184,7 @@ void sass_decode(uint32_t architecture, uint64_t pc, const void *code,
         instruction->flags[0] = condition_at(&encoding, FIELD_FIRST_FLAG);
     decode_sources(&encoding, instruction);
     decode_modifiers(&encoding, instruction);
+    sass_decode_formula(&encoding, instruction);
 }
 
 void sass_mark_written(const struct sass_instruction *instruction, bool *written)

@@ -22,6 +22,9 @@ enum field {
     FIELD_NEGATE_A = FIELD(72, 1),
     FIELD_NEGATE_B = FIELD(63, 1),
     FIELD_NEGATE_C = FIELD(75, 1),
+    FIELD_MAGNITUDE_A = FIELD(73, 1),
+    FIELD_MAGNITUDE_B = FIELD(62, 1),
+    FIELD_MAGNITUDE_C = FIELD(74, 1),
     FIELD_HAS_UNIFORM = FIELD(91, 1),
 
     FIELD_STALL = FIELD(105, 4),
@@ -60,6 +63,20 @@ enum field {
     FIELD_VOTE_MODE = FIELD(72, 2),
     FIELD_SHUFFLE_LANE = FIELD(53, 5),
     FIELD_SHUFFLE_MODE = FIELD(58, 2),
+
+    FIELD_FLUSHES = FIELD(80, 1),
+    FIELD_SATURATES = FIELD(77, 1),
+    FIELD_ROUNDING = FIELD(78, 2),
+    FIELD_ZERO_WINS = FIELD(76, 1),
+    FIELD_PRODUCT_SCALE = FIELD(84, 3),
+    FIELD_NAN_WINS = FIELD(81, 1),
+    FIELD_FUNCTION = FIELD(74, 4),
+    FIELD_FUNCTION_FORMAT = FIELD(72, 2),
+    FIELD_SOURCE_SIGNED = FIELD(74, 1),
+    FIELD_RESULT_SIGNED = FIELD(72, 1),
+    FIELD_RESULT_SIZE = FIELD(75, 2),
+    FIELD_SOURCE_SIZE = FIELD(84, 2),
+    FIELD_EXTREME_FORMAT = FIELD(73, 5),
 
     FIELD_ADDRESS_OFFSET = FIELD(40, 24),
     FIELD_SHORT_ADDRESS_OFFSET = FIELD(40, 23),
@@ -174,6 +191,18 @@ static inline bool writes_uniform(const struct encoding *encoding)
     return has_trait(encoding, SASS_TRAIT_UNIFORM | SASS_TRAIT_UNIFORM_RESULT);
 }
 
+/* The operand in bits 32 to 63, whose kind the form gives. */
+static inline struct sass_operand flexible_source(const struct encoding *encoding, enum form form)
+{
+    if (form == FORM_B_IMMEDIATE || form == FORM_C_IMMEDIATE)
+        return immediate((uint64_t)signed_field(encoding, FIELD_IMMEDIATE));
+    if (form == FORM_B_CONSTANT || form == FORM_C_CONSTANT)
+        return (struct sass_operand){.kind = SASS_OPERAND_CONSTANT,
+                                     .value = field(encoding, FIELD_CONSTANT_BANK) << 32 |
+                                              field(encoding, FIELD_CONSTANT_OFFSET)};
+    return register_at(encoding, FIELD_B, is_uniform(encoding) || form != FORM_REGISTERS);
+}
+
 static inline struct sass_operand condition_at(const struct encoding *encoding, enum field which)
 {
     return predicate_at(encoding, which, is_uniform(encoding));
@@ -193,3 +222,4 @@ static inline void widen(struct sass_instruction *instruction)
 /* The parts of sass_decode for arithmetic and comparisons, and for memory accesses. */
 void sass_decode_arithmetic(const struct encoding *encoding, struct sass_instruction *instruction);
 void sass_decode_access(const struct encoding *encoding, struct sass_instruction *instruction);
+void sass_decode_formula(const struct encoding *encoding, struct sass_instruction *instruction);

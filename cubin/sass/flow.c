@@ -8,6 +8,7 @@ enum {
     SEEN_SLOTS = 2 * SASS_SEARCH_LIMIT,
     DEFERRAL_CYCLES = 6,
     POLLING_LOOP_LIMIT = 64,
+    REQUEST_LOOP_LIMIT = 8,
     SHARED_POLLING_LOOP_LIMIT = 16, /* LDS has no volatile form, so only its loop tells */
 };
 
@@ -55,7 +56,7 @@ static bool is_indirect(const struct sass_instruction *instruction)
     return instruction->sources[0].kind != SASS_OPERAND_NONE;
 }
 
-static size_t find_successors(const struct sass_instruction *instruction, uint64_t next[2])
+size_t sass_successors(const struct sass_instruction *instruction, uint64_t next[2])
 {
     enum sass_operation operation = instruction->operation;
     bool leaves = operation == SASS_BRANCH || operation == SASS_RETURN || operation == SASS_EXIT ||
@@ -96,7 +97,7 @@ static bool find_path_within(struct sass_code *code, uint64_t from, uint64_t to,
         if (!sass_fetch(code, search.pcs[node], &instruction))
             continue;
         uint64_t next[2];
-        for (size_t i = find_successors(&instruction, next); i-- > 0;) {
+        for (size_t i = sass_successors(&instruction, next); i-- > 0;) {
             if (next[i] != to) {
                 search_add(&search, next[i], node);
                 continue;
@@ -115,8 +116,7 @@ bool sass_find_path(struct sass_code *code, uint64_t from, uint64_t to, struct s
     return find_path_within(code, from, to, SASS_PATH_LIMIT, path);
 }
 
-/* Whether it may be there to see what another thread or the host has written. */
-static bool is_coherent_read(const struct sass_instruction *instruction)
+bool sass_is_coherent_read(const struct sass_instruction *instruction)
 {
     if (instruction->operation == SASS_ATOMIC)
         return instruction->result.kind == SASS_OPERAND_SLOT;
@@ -143,7 +143,7 @@ static bool belongs_in_polling_loop(const struct sass_instruction *instruction)
     case SASS_STORE:
         return instruction->address.space == SASS_SPACE_LOCAL;
     case SASS_ATOMIC:
-        return is_coherent_read(instruction);
+        return sass_is_coherent_read(instruction);
     default:
         return true;
     }
@@ -160,7 +160,7 @@ bool sass_find_poll(struct sass_code *code, uint64_t pc, uint64_t *poll)
         struct sass_instruction instruction;
         if (!sass_fetch(code, loop.pcs[i], &instruction) || !belongs_in_polling_loop(&instruction))
             return false;
-        if (is_coherent_read(&instruction))
+        if (sass_is_coherent_read(&instruction))
             coherent = MINIMUM(coherent, instruction.pc);
         else if (is_shared_load(&instruction) && loop.length <= SHARED_POLLING_LOOP_LIMIT)
             shared = MINIMUM(shared, instruction.pc);
@@ -171,7 +171,40 @@ bool sass_find_poll(struct sass_code *code, uint64_t pc, uint64_t *poll)
     return true;
 }
 
-bool sass_find_barrier(struct sass_code *code, uint64_t pc, struct sass_instruction *barrier)
+bool sass_find_register_request(struct sass_code *code, uint64_t pc,
+                                struct sass_instruction *request)
+{
+    struct sass_path loop;
+    if (!find_path_within(code, pc, pc, REQUEST_LOOP_LIMIT, &loop))
+        return false;
+    for (size_t i = 0; i < loop.length; i++)
+        if (sass_fetch(code, loop.pcs[i], request) && request->operation == SASS_WARPGROUP_WAIT &&
+            request->modifier)
+            return true;
+    return false;
+}
+
+bool sass_may_release_registers(struct sass_code *code, uint64_t pc)
+{
+    struct search search = {0};
+    search_add(&search, pc, 0);
+    for (size_t node = 0; node < search.count; node++) {
+        struct sass_instruction instruction;
+        if (!sass_fetch(code, search.pcs[node], &instruction))
+            continue;
+        /* Only a request has an outcome. */
+        if (instruction.operation == SASS_WARPGROUP_WAIT && instruction.modifier &&
+            instruction.flags[0].kind != SASS_OPERAND_SLOT)
+            return true;
+        uint64_t next[2];
+        for (size_t i = sass_successors(&instruction, next); i-- > 0;)
+            search_add(&search, next[i], node);
+    }
+    return false;
+}
+
+static bool find_barrier_within(struct sass_code *code, uint64_t pc, unsigned cycle_limit,
+                                struct sass_instruction *barrier)
 {
     /* From the barrier's start to that of the last instruction before `pc`. */
     unsigned cycles = 0;
@@ -180,7 +213,7 @@ bool sass_find_barrier(struct sass_code *code, uint64_t pc, struct sass_instruct
         if (!sass_fetch(code, pc - back * SASS_INSTRUCTION_SIZE, &earlier))
             return false;
         cycles += back > 1 ? earlier.stall : 0;
-        if (sass_is_blocking_barrier(&earlier) && cycles < DEFERRAL_CYCLES &&
+        if (sass_is_blocking_barrier(&earlier) && cycles < cycle_limit &&
             (back == 1 || earlier.deferred)) {
             *barrier = earlier;
             return true;
@@ -189,6 +222,16 @@ bool sass_find_barrier(struct sass_code *code, uint64_t pc, struct sass_instruct
             return false;
     }
     return false;
+}
+
+bool sass_find_barrier(struct sass_code *code, uint64_t pc, struct sass_instruction *barrier)
+{
+    return find_barrier_within(code, pc, DEFERRAL_CYCLES, barrier);
+}
+
+bool sass_find_barrier_behind(struct sass_code *code, uint64_t pc, struct sass_instruction *barrier)
+{
+    return find_barrier_within(code, pc, UINT32_MAX, barrier);
 }
 
 uint64_t sass_barrier_distance(const void *bytes, size_t size, uint32_t architecture,
@@ -230,10 +273,10 @@ bool sass_runs_alone(const void *bytes, size_t size, uint32_t architecture, uint
         if (!sass_fetch(&code, search.pcs[node], &instruction) ||
             may_wait(&instruction, calls_are_safe))
             return false;
-        polls |= is_coherent_read(&instruction) || is_shared_load(&instruction) ||
+        polls |= sass_is_coherent_read(&instruction) || is_shared_load(&instruction) ||
                  instruction.operation == SASS_SLEEP || instruction.operation == SASS_CALL;
         uint64_t next[2];
-        for (size_t i = find_successors(&instruction, next); i-- > 0;) {
+        for (size_t i = sass_successors(&instruction, next); i-- > 0;) {
             if (next[i] == to)
                 continue;
             if (next[i] == instruction.pc)

@@ -59,7 +59,8 @@ enum sass_operation {
     SASS_RECONVERGE,
     SASS_CLUSTER_WAIT,
     SASS_GRID_WAIT,      /* for the kernel that this one depends on */
-    SASS_WARPGROUP_WAIT, /* for the other warps of a group of four, or for their registers */
+    SASS_WARPGROUP_WAIT, /* for the other warps of a group of four, or for their registers:
+                            `modifier` is then how many a thread is to have */
     SASS_SLEEP,
 
     SASS_BRANCH, /* jumps come last; these three go to `target`, plus the register pair a if there
@@ -154,6 +155,36 @@ struct sass_address {
     int64_t offset;
 };
 
+/* What an instruction that is SASS_MATH, SASS_OPAQUE or a comparison of reals computes. */
+enum sass_formula_kind {
+    SASS_FORMULA_NONE,
+    SASS_FORMULA_SUM,
+    SASS_FORMULA_PRODUCT,
+    SASS_FORMULA_FUSED,
+    SASS_FORMULA_EXTREME, /* the lesser if the condition holds, or else the greater */
+    SASS_FORMULA_SELECT,
+    SASS_FORMULA_COMPARE,
+    SASS_FORMULA_RECIPROCAL,
+    SASS_FORMULA_RECIPROCAL_ROOT,
+    SASS_FORMULA_ROOT,
+    SASS_FORMULA_TRANSCENDENTAL,
+    SASS_FORMULA_NEEDS_SLOW_DIVISION,
+    SASS_FORMULA_TRUNCATE,
+    SASS_FORMULA_FROM_INTEGER, /* from here on, the operands are integers */
+    SASS_FORMULA_INTEGER_EXTREME,
+    SASS_FORMULA_INTEGER_MAGNITUDE,
+};
+
+struct sass_formula {
+    enum sass_formula_kind kind;
+    struct sass_operand operands[3];
+    struct sass_operand condition;
+    uint8_t magnitudes; /* a bit for each operand whose sign is dropped before any negation */
+    bool is_signed;
+    bool flushes;          /* subnormal numbers to zero */
+    bool rounds_otherwise; /* than to the nearest */
+};
+
 struct sass_instruction {
     uint64_t pc;
     const char *mnemonic; /* nvdisasm's, without modifiers; NULL when unknown */
@@ -165,6 +196,7 @@ struct sass_instruction {
     struct sass_operand sources[3];
     struct sass_operand conditions[3]; /* predicates read */
     struct sass_address address;
+    struct sass_formula formula;
     uint8_t stall; /* cycles before the next instruction may start */
     uint8_t size;  /* bytes accessed */
     uint64_t target;

@@ -73,7 +73,7 @@ struct sass_value sass_address_of(const struct sass_machine *machine,
                                .origins = base.origins | uniform.origins};
 }
 
-static double real_from_bits(uint64_t bits, bool wide)
+double sass_real(uint64_t bits, bool wide)
 {
     float narrow;
     double whole;
@@ -85,8 +85,8 @@ static double real_from_bits(uint64_t bits, bool wide)
 enum sass_relation sass_order(uint64_t a, uint64_t b, bool wide, bool is_signed, bool real)
 {
     if (real) {
-        double left = real_from_bits(a, wide);
-        double right = real_from_bits(b, wide);
+        double left = sass_real(a, wide);
+        double right = sass_real(b, wide);
         if (isunordered(left, right))
             return SASS_UNORDERED;
         if (left < right)

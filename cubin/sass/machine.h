@@ -66,6 +66,9 @@ struct sass_value sass_combine(enum sass_combination combination, struct sass_va
 struct sass_value sass_address_of(const struct sass_machine *machine,
                                   const struct sass_address *address);
 
+/* A float's or, when `wide`, a double's value. */
+double sass_real(uint64_t bits, bool wide);
+
 /* How a compares with b: one of the bits of enum sass_relation. */
 enum sass_relation sass_order(uint64_t a, uint64_t b, bool wide, bool is_signed, bool real);
 

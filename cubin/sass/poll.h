@@ -32,4 +32,5 @@ struct sass_poll {
     bool scans;    /* it reads several addresses in turn; `address` is one of them */
     bool acquires; /* it tries to put a value of its own there, as into a lock */
     bool modifies; /* the loop itself changes the word */
+    bool updates;  /* it swaps in a value computed from the one that it last saw there */
 };

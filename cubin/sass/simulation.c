@@ -297,8 +297,12 @@ static enum sass_outcome judge_loop(struct simulator *simulator, struct sass_sim
     const struct stretch *stretch = &simulator->stretch;
     uint32_t runs = choose_polls(simulator, simulation);
     simulation->synchronizes = stretch->synchronizes;
+    simulation->counted = stretch->steering & SASS_FROM_COUNTER;
     simulation->calls = simulator->has_called;
     simulation->timed = stretch->steering & SASS_FROM_CLOCK;
+    for (size_t i = 0; i < simulation->poll_count; i++)
+        if (simulation->polls[i].updates)
+            return SASS_WORKS;
     if (has_work_besides(simulator))
         return SASS_WORKS;
     uint32_t allowance = simulation->timed ? TIMED_WORK_PER_POLL : WORK_PER_POLL;

@@ -27,6 +27,7 @@ struct sass_simulation {
     bool synchronizes;   /* the loop holds a block barrier */
     bool calls;          /* it leaves the function that it started in */
     bool timed;          /* a clock reading steers the loop */
+    bool counted;        /* so does a count of its rounds */
     size_t poll_count;   /* also of a loop that works, and checks a flag now and then */
     struct sass_poll polls[SASS_POLL_LIMIT]; /* the likeliest to be waited for comes first */
 };

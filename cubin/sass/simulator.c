@@ -220,6 +220,15 @@ static bool acquires(const struct sass_machine *machine, const struct sass_instr
            (atomic->modifier == SASS_ATOMIC_OR && operand);
 }
 
+/* Such a swap fails only because another thread's has succeeded. */
+static bool updates(const struct sass_machine *machine, const struct sass_instruction *atomic)
+{
+    struct sass_value expected = sass_word(machine, &atomic->sources[0], 0);
+    struct sass_value replacement = sass_word(machine, &atomic->sources[1], 0);
+    return atomic->modifier == SASS_ATOMIC_SWAP && expected.verbatim && !replacement.verbatim &&
+           (expected.origins & replacement.origins & SASS_FROM_READS);
+}
+
 static struct sass_value test_phase(const struct simulator *simulator, struct reading *reading)
 {
     struct sass_value parity =
@@ -265,6 +274,7 @@ struct sass_effect simulator_access(struct simulator *simulator,
         effect.flags[0] = sass_known(true);
         update_atomically(simulator, instruction, address, effect.words);
         reading->poll.acquires = acquires(simulator->machine, instruction);
+        reading->poll.updates |= updates(simulator->machine, instruction);
     }
     return effect;
 }

@@ -20,6 +20,7 @@ enum {
     SASS_OPCODE_LEPC = 0x14e,
     SASS_OPCODE_LDGMC = 0x1a4,
     SASS_OPCODE_LDCU = 0x1ac,
+    SASS_OPCODE_USETMAXREG = 0x1c8,
 };
 
 enum sass_trait {

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
+#include "cubin/sass/loops.h"
 #include "snapshot/evidence/pc_groups.h"
 #include "snapshot/evidence/replay.h"
 
@@ -13,9 +14,11 @@ enum {
     READ_LIMIT = 768,       /* memory reads for a sample */
     THREAD_READ_LIMIT = 24, /* and for one thread */
     LINE_SIZE = 128,
-    SPREAD = 5,        /* members of a group that are looked at, from first to last */
-    FOLLOW_LIMIT = 64, /* threads of the first sample that later ones look at again */
-    STEP_LIMIT = 10,   /* instructions stepped for a sample, at 24 ms each */
+    SPREAD = 5,          /* members of a group that are looked at, from first to last */
+    FOLLOW_LIMIT = 64,   /* threads of the first sample that later ones look at again */
+    STEP_LIMIT = 10,     /* instructions stepped for a sample, at 24 ms each */
+    LANE_LIMIT = 256,    /* threads of a block that are all looked at, beyond REGISTER_LIMIT */
+    TEAM_CANDIDATES = 8, /* probes whose loops are searched for one that a block runs together */
 };
 
 struct collector {
@@ -27,6 +30,7 @@ struct collector {
     size_t reads;
     size_t thread_reads;
     uint32_t steps;
+    size_t extra_reads;   /* of registers */
     uint64_t failed_line; /* the latest global one, which a loop would ask for again and again */
     int64_t looked;       /* at the clock */
     int64_t spent;
@@ -135,8 +139,9 @@ static bool is_safe_to_step(struct sass_code *code, uint64_t pc)
            (instruction.operation != SASS_UNKNOWN && instruction.operation <= SASS_LOAD);
 }
 
-/* For an address that the loop computes in a way that the simulation cannot follow. */
-static void step_to_poll(struct collector *collector, struct snapshot_probe found, uint64_t poll)
+/* To the read, for an address that the loop computes in a way that the simulation cannot follow.
+ * Or just past it, for a word that the driver will not read. */
+static void step_to(struct collector *collector, struct snapshot_probe found, uint64_t goal)
 {
     const struct evidence_source *source = &collector->job->source;
     struct snapshot_sample *sample = collector->sample;
@@ -144,11 +149,11 @@ static void step_to_poll(struct collector *collector, struct snapshot_probe foun
     struct sass_code code = replay_code(&collector->replay, warp->kernel, found.pc);
     struct snapshot_probe stepped = {.warp = found.warp, .lane = found.lane, .pc = found.pc};
     struct sass_path path;
-    if (!source->step || warp->active_lanes != warp->valid_lanes ||
-        !sass_find_path(&code, found.pc, poll, &path) ||
+    if (!source->step || !(warp->active_lanes >> found.lane & 1) ||
+        !sass_find_path(&code, found.pc, goal, &path) ||
         collector->steps + path.length > STEP_LIMIT)
         return;
-    for (; stepped.pc != poll; stepped.steps++)
+    for (; stepped.pc != goal; stepped.steps++)
         if (collector->steps++ >= STEP_LIMIT || !is_safe_to_step(&code, stepped.pc) ||
             !has_time(collector) || !source->step(source->context, warp, &stepped))
             return;
@@ -163,8 +168,8 @@ static bool look_at(struct collector *collector, uint32_t warp, uint32_t lane,
 {
     struct snapshot_probe *probe = probe_thread(collector, warp, lane);
     return probe && probe->registers.count == 0 && !collector->job->stacks_only &&
-           collector->register_reads < REGISTER_LIMIT && has_time(collector) &&
-           inspect(collector, probe, simulation);
+           collector->register_reads < REGISTER_LIMIT + collector->extra_reads &&
+           has_time(collector) && inspect(collector, probe, simulation);
 }
 
 /* The lanes of a vote may each poll a word of their own, and only some still wait. */
@@ -188,6 +193,16 @@ static void look_at_block(struct collector *collector, const struct pc_group *gr
     }
 }
 
+/* A request for registers is explained by what every warp of the block holds. */
+static void look_at_whole_block(struct collector *collector, const struct pc_member *one)
+{
+    vector_each (member, &collector->groups.members) {
+        struct sass_simulation simulation;
+        if (member->kernel == one->kernel && member->block == one->block)
+            look_at(collector, member->warp, lowest_lane(member->lanes), &simulation);
+    }
+}
+
 static void look_closer(struct collector *collector, const struct pc_group *group)
 {
     const struct pc_member *first = group->members;
@@ -201,7 +216,9 @@ static void look_closer(struct collector *collector, const struct pc_group *grou
     const struct sass_poll *poll = &simulation.polls[0];
     struct sass_code code = replay_code(&collector->replay, first->kernel, first->pc);
     struct sass_instruction barrier;
-    if (sass_find_barrier(&code, first->pc, &barrier)) {
+    if (sass_find_register_request(&code, first->pc, &barrier)) {
+        look_at_whole_block(collector, first);
+    } else if (sass_find_barrier(&code, first->pc, &barrier)) {
         if (barrier.sources[0].kind == SASS_OPERAND_SLOT ||
             barrier.sources[1].kind == SASS_OPERAND_SLOT)
             look_at_block(collector, group);
@@ -209,7 +226,10 @@ static void look_closer(struct collector *collector, const struct pc_group *grou
                poll->instruction.operation == SASS_MBARRIER_TEST) {
         look_at_block(collector, group);
     } else if (simulation.outcome == SASS_POLLS && !poll->address.known) {
-        step_to_poll(collector, *probe, poll->instruction.pc);
+        step_to(collector, *probe, poll->instruction.pc);
+    } else if (simulation.outcome == SASS_POLLS && !poll->value.known && poll->firm &&
+               poll->instruction.coherent && simulation.starts_in_loop) {
+        step_to(collector, *probe, poll->instruction.pc + SASS_INSTRUCTION_SIZE);
     } else if (simulation.outcome == SASS_FOLLOWS ||
                (simulation.outcome == SASS_POLLS && !poll->firm)) {
         find_waiting_lane(collector, first);
@@ -256,11 +276,66 @@ static void survey_first_sample(struct collector *collector)
         look_at_groups(collector, round);
 }
 
+/* Of the first sample: a thread in a loop whose block decides together whether it goes on. */
+static const struct snapshot_probe *find_collective_loop(const struct collector *collector)
+{
+    const struct snapshot_sample *first = collector->job->snapshot->samples.items;
+    const struct snapshot_probe *found = NULL;
+    struct sass_function *function = NULL;
+    for (size_t i = 0; i < MINIMUM(first->probes.count, (size_t)TEAM_CANDIDATES) && !found; i++) {
+        const struct snapshot_probe *probe = &first->probes.items[i];
+        uint32_t kernel = first->warps.items[probe->warp].kernel;
+        if (!function || sass_node_at(function, probe->pc) == SASS_NO_NODE) {
+            sass_function_destroy(function);
+            function =
+                sass_function_create(replay_code(&collector->replay, kernel, probe->pc), probe->pc);
+        }
+        struct sass_nest nest;
+        sass_find_nest(function, probe->pc, &nest);
+        for (size_t depth = 0; depth < nest.depth && probe->registers.count > 0; depth++)
+            found = sass_loop_is_collective(nest.loops[depth]) ? probe : found;
+    }
+    sass_function_destroy(function);
+    return found;
+}
+
+/* Any thread of such a block may be the one that keeps the loop going, and shared memory may hold
+ * its state. Of a large block, one whole warp and a lane of each other stand for all. */
+static void look_at_collective_loop(struct collector *collector)
+{
+    const struct snapshot *snapshot = collector->job->snapshot;
+    const struct snapshot_sample *first = snapshot->samples.items;
+    struct snapshot_sample *sample = collector->sample;
+    const struct snapshot_probe *found = find_collective_loop(collector);
+    uint32_t index =
+        found ? sample_find_warp(sample, &first->warps.items[found->warp]) : SNAPSHOT_NONE;
+    if (index == SNAPSHOT_NONE || !has_time(collector))
+        return;
+    const struct snapshot_warp *one = &sample->warps.items[index];
+    const struct snapshot_kernel *kernel = &snapshot->kernels.items[one->kernel];
+    struct snapshot_probe reader = {.warp = index, .lane = lowest_lane(one->valid_lanes)};
+    if (kernel->shared_bytes > REPLAY_SYSTEM_SHARED &&
+        !capture_range(collector, &reader, SNAPSHOT_SPACE_SHARED, 0, kernel->shared_bytes))
+        capture_range(collector, &reader, SNAPSHOT_SPACE_SHARED, REPLAY_SYSTEM_SHARED,
+                      kernel->shared_bytes - REPLAY_SYSTEM_SHARED);
+    collector->extra_reads = LANE_LIMIT;
+    vector_each (warp, &sample->warps) {
+        if (warp->kernel != one->kernel || !dim3_equal(warp->block, one->block))
+            continue;
+        bool whole = sample != first && (warp == one || dim3_volume(kernel->block) <= LANE_LIMIT);
+        struct sass_simulation simulation;
+        for (uint32_t left = warp->valid_lanes; left; left = whole ? left & (left - 1) : 0)
+            look_at(collector, (uint32_t)(warp - sample->warps.items), lowest_lane(left),
+                    &simulation);
+    }
+}
+
 void evidence_gather(const struct evidence_job *job)
 {
     struct snapshot *snapshot = job->snapshot;
     if (snapshot->samples.count == 0)
         return;
+    snapshot_correct_grids(snapshot);
     struct collector collector = {
         .job = job,
         .sample = &snapshot->samples.items[snapshot->samples.count - 1],
@@ -272,6 +347,7 @@ void evidence_gather(const struct evidence_job *job)
         survey_first_sample(&collector);
     else
         follow_first_sample(&collector);
+    look_at_collective_loop(&collector);
     pc_groups_deinit(&collector.groups);
     if (collector.cut_short)
         snapshot_note(snapshot,

@@ -14,13 +14,6 @@ enum {
     RECOMPUTE_LIMIT = 24, /* instructions before a barrier */
 };
 
-struct thread {
-    const struct replay *replay;
-    const struct snapshot_probe *probe;
-    const struct snapshot_kernel *kernel;
-    const struct cubin *cubin;
-};
-
 _Static_assert((int)SASS_SPACE_GLOBAL == SNAPSHOT_SPACE_GLOBAL &&
                    (int)SASS_SPACE_SHARED == SNAPSHOT_SPACE_SHARED &&
                    (int)SASS_SPACE_LOCAL == SNAPSHOT_SPACE_LOCAL &&
@@ -33,7 +26,7 @@ struct sass_code replay_code(const struct replay *replay, uint32_t kernel, uint6
     const struct snapshot *snapshot = replay->snapshot;
     uint32_t device = snapshot->kernels.items[kernel].device;
     for (size_t i = 0; i < snapshot->images.count; i++) {
-        const struct cubin *cubin = replay->cubins[i];
+        struct cubin *cubin = replay->cubins[i];
         if (cubin && snapshot->images.items[i].device == device && cubin_contains(cubin, pc) &&
             sass_supports(cubin_architecture(cubin)))
             return (struct sass_code){.cubin = cubin, .architecture = cubin_architecture(cubin)};
@@ -50,8 +43,8 @@ static bool copy_part(const uint8_t *bytes, uint64_t available, uint64_t offset,
     return true;
 }
 
-static bool read_captured(const struct thread *thread, enum snapshot_space space, uint64_t address,
-                          void *out, size_t size)
+static bool read_captured(const struct replay_thread *thread, enum snapshot_space space,
+                          uint64_t address, void *out, size_t size)
 {
     const struct replay *replay = thread->replay;
     const struct snapshot_probe *probe = thread->probe;
@@ -66,7 +59,8 @@ static bool read_captured(const struct thread *thread, enum snapshot_space space
 
 /* The driver cannot read the bank that holds the addresses of variables, but it does fill in the
  * image's copy. The bank of __constant__ variables may have changed since it was loaded. */
-static bool read_constant(const struct thread *thread, uint64_t address, void *out, size_t size)
+static bool read_constant(const struct replay_thread *thread, uint64_t address, void *out,
+                          size_t size)
 {
 
     uint32_t bank = (uint32_t)(address >> 32);
@@ -86,9 +80,12 @@ static bool read_constant(const struct thread *thread, uint64_t address, void *o
 static bool read_memory(void *context, enum sass_space space, uint64_t address, void *out,
                         size_t size)
 {
-    const struct thread *thread = context;
+    const struct replay_thread *thread = context;
     if (space == SASS_SPACE_CONSTANT)
         return read_constant(thread, address, out, size);
+    if (copy_part((const uint8_t *)thread->seen_words, thread->seen_size,
+                  address - thread->seen_address, out, size))
+        return true;
     /* Most generic addresses are global ones, and one copy of those serves every thread. */
     if (space == SASS_SPACE_GENERIC &&
         read_captured(thread, SNAPSHOT_SPACE_GLOBAL, address, out, size))
@@ -118,14 +115,13 @@ static uint32_t cluster_rank(struct dim3 block, struct dim3 cluster)
     return (uint32_t)dim3_flatten(within, cluster);
 }
 
-static struct sass_code start_thread(struct thread *thread, struct sass_machine *machine,
-                                     const struct replay *replay,
-                                     const struct snapshot_probe *probe)
+struct sass_code replay_start(struct replay_thread *thread, struct sass_machine *machine,
+                              const struct replay *replay, const struct snapshot_probe *probe)
 {
     const struct snapshot_warp *warp = &replay->sample->warps.items[probe->warp];
     const struct snapshot_kernel *kernel = &replay->snapshot->kernels.items[warp->kernel];
     struct sass_code code = replay_code(replay, warp->kernel, probe->pc);
-    *thread = (struct thread){replay, probe, kernel, code.cubin};
+    *thread = (struct replay_thread){replay, probe, kernel, .cubin = code.cubin};
     *machine = (struct sass_machine){
         .pc = probe->pc,
         .lane = probe->lane,
@@ -139,13 +135,60 @@ static struct sass_code start_thread(struct thread *thread, struct sass_machine 
     return code;
 }
 
+/* A thread is mostly found waiting for its read, whose result is then still in the register. */
+static bool recall_word(struct replay_thread *thread, struct sass_code *code,
+                        const struct sass_poll *poll)
+{
+    const struct sass_instruction *read = &poll->instruction;
+    const struct snapshot_probe *probe = thread->probe;
+    struct sass_path path;
+    if (!poll->address.known || poll->value.known || poll->scans || probe->pc <= read->pc ||
+        read->address.space == SASS_SPACE_SHARED || read->result.kind != SASS_OPERAND_SLOT ||
+        read->size > sizeof thread->seen_words || read->guard.kind == SASS_OPERAND_SLOT ||
+        read->result.slot + read->result_words > probe->registers.count ||
+        !sass_find_path(code, read->pc, probe->pc, &path))
+        return false;
+    bool written[SASS_SLOT_COUNT] = {false};
+    struct sass_instruction instruction;
+    for (size_t i = 1; i < path.length && sass_fetch(code, path.pcs[i], &instruction); i++)
+        sass_mark_written(&instruction, written);
+    for (size_t i = 0; i < read->result_words; i++) {
+        if (written[read->result.slot + i])
+            return false;
+        thread->seen_words[i] = probe->registers.items[read->result.slot + i];
+    }
+    thread->seen_address = poll->address.bits;
+    thread->seen_size = read->size;
+    return true;
+}
+
 void replay_simulate(const struct replay *replay, const struct snapshot_probe *probe,
                      struct sass_simulation *simulation)
 {
-    struct thread thread;
+    struct replay_thread thread;
     struct sass_machine machine;
-    struct sass_code code = start_thread(&thread, &machine, replay, probe);
+    struct sass_code code = replay_start(&thread, &machine, replay, probe);
+    struct sass_machine start = machine;
     sass_simulate(&code, &machine, simulation);
+    if (simulation->outcome == SASS_POLLS && simulation->starts_in_loop &&
+        recall_word(&thread, &code, simulation->polls))
+        sass_simulate(&code, &start, simulation);
+}
+
+const struct snapshot_memory *replay_shared_memory(const struct snapshot *snapshot,
+                                                   const struct snapshot_sample *sample,
+                                                   const struct snapshot_warp *warp)
+{
+    uint32_t end = snapshot->kernels.items[warp->kernel].shared_bytes;
+    vector_each (memory, &sample->memory) {
+        if (memory->space != SNAPSHOT_SPACE_SHARED || memory->warp == SNAPSHOT_NONE ||
+            memory->address > REPLAY_SYSTEM_SHARED || memory->address + memory->bytes.size < end)
+            continue;
+        const struct snapshot_warp *reader = &sample->warps.items[memory->warp];
+        if (reader->kernel == warp->kernel && dim3_equal(reader->block, warp->block))
+            return memory;
+    }
+    return NULL;
 }
 
 /* Runs the code from `from` to the barrier again. Registers that have been written since `from` no
@@ -199,9 +242,9 @@ struct replay_barrier replay_barrier(const struct replay *replay,
                                      const struct snapshot_probe *probe,
                                      const struct sass_instruction *barrier)
 {
-    struct thread thread;
+    struct replay_thread thread;
     struct sass_machine machine;
-    struct sass_code code = start_thread(&thread, &machine, replay, probe);
+    struct sass_code code = replay_start(&thread, &machine, replay, probe);
     struct replay_barrier found = {0};
     /* The compiler packs the id into the count's register, and shifts it out again at once. */
     struct sass_instruction next;

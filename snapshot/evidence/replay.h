@@ -5,6 +5,10 @@
 #include "cubin/sass/simulation.h"
 #include "snapshot/snapshot.h"
 
+enum {
+    REPLAY_SYSTEM_SHARED = 0x400 /* bytes of a block's shared memory that the system may keep */
+};
+
 struct replay {
     const struct snapshot *snapshot;
     struct cubin *const *cubins; /* parallel to the images; an entry may be NULL */
@@ -19,9 +23,30 @@ struct replay {
  * decoder does not know the architecture. */
 struct sass_code replay_code(const struct replay *replay, uint32_t kernel, uint64_t pc);
 
+/* What a machine reads its memory through. */
+struct replay_thread {
+    const struct replay *replay;
+    const struct snapshot_probe *probe;
+    const struct snapshot_kernel *kernel;
+    const struct cubin *cubin;
+    /* What it last read of a word that was not captured. */
+    uint64_t seen_address;
+    uint32_t seen_words[2];
+    uint8_t seen_size;
+};
+
+/* Puts the probe's state into the machine, and gives the code around it. */
+struct sass_code replay_start(struct replay_thread *thread, struct sass_machine *machine,
+                              const struct replay *replay, const struct snapshot_probe *probe);
+
 /* A probe without registers runs with every register unknown. */
 void replay_simulate(const struct replay *replay, const struct snapshot_probe *probe,
                      struct sass_simulation *simulation);
+
+/* The whole shared memory of a warp's block, or NULL. */
+const struct snapshot_memory *replay_shared_memory(const struct snapshot *snapshot,
+                                                   const struct snapshot_sample *sample,
+                                                   const struct snapshot_warp *warp);
 
 /* The operands of the barrier that a thread waits at. */
 struct replay_barrier {

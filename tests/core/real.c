@@ -36,11 +36,11 @@ Test(real, a_spin_has_its_word_and_its_line)
     cr_assert_eq(json_integer(json_at(json_get(group, "frames"), 0), "line", 0), 9);
 }
 
-Test(real, without_memory_the_word_is_found_but_not_its_value)
+Test(real, without_memory_the_word_is_what_the_thread_last_read)
 {
     json_object *finding = first_finding(REAL_CORES "spin_flag_without_memory.core", "spin-wait");
     cr_assert_eq(json_integer(finding, "argument", -1), 0);
-    cr_assert_null(json_get(finding, "value"));
+    cr_assert_eq(json_hex(finding, "value"), 41);
     cr_assert(strstr(json_object_to_json_string(json_get(report, "notes")), "no global memory"));
 }
 

@@ -201,3 +201,34 @@ Test(fault, comes_alone_with_its_thread)
     assert_at(stage_findings(&stage), "0.summary", "illegal address in thread 37 of block 1");
     cr_expect_eq(json_length(stage.findings), 1);
 }
+
+Test(stream, tells_the_default_streams_of_two_gpus_apart)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    add_wait(&stage, (struct snapshot_wait){.kind = SNAPSHOT_WAIT_EVENT,
+                                            .stream = 1,
+                                            .stream_id = 8,
+                                            .source_stream = 1,
+                                            .source_id = 16});
+    add_wait(&stage,
+             (struct snapshot_wait){
+                 .stream = 1, .stream_id = 16, .width = 4, .wanted = 1, .current_known = true});
+    stage.snapshot.streams.items[0].id = 8;
+    stage.snapshot.streams.items[1].id = 16;
+    assert_at(stage_findings(&stage), "0.operation", "value");
+    assert_at(stage.findings, "1.role", "victim");
+
+    /* That the other GPU's is busy says nothing of this one. */
+    stage.snapshot.streams.items[1].confirmed_busy = false;
+    assert_at(stage_findings(&stage), "0.kind", "unknown");
+}
+
+Test(stream, blames_no_host_node_of_a_graph_that_is_not_running)
+{
+    SCOPED_STAGE struct stage stage = {0};
+    take_empty_samples(&stage);
+    add_wait(&stage,
+             (struct snapshot_wait){.kind = SNAPSHOT_WAIT_CALLBACK, .stream = 1, .in_graph = true});
+    assert_at(stage_findings(&stage), "0.kind", "unknown");
+}

@@ -14,8 +14,6 @@ Test(progress, is_seen_in_loops_that_work)
         uint64_t arguments[4];
     } cases[] = {
         {"chase", {FLAG, OUT, 1000000}},
-        {"walk", {FLAG, OUT}},
-        {"work_until_told", {OUT, FLAG, 1000}},
         {"iterate_unless_told", {FLAG, OUT, 1000000}},
         {"delay", {1000000}},
         {"product", {FLAG, FLAG, OUT, 1000000}},
@@ -28,13 +26,20 @@ Test(progress, is_seen_in_loops_that_work)
         memcpy(stage.arguments, cases[round / 4].arguments, sizeof stage.arguments);
         if (round / 4 == 0)
             link_ring(&stage, 0, 4, 7);
-        else if (round / 4 == 1)
-            link_ring(&stage, FLAG, 8, 7);
         json_object *finding = stage_verdict(&stage);
         cr_assert_str_eq(text_at(finding, "kind"), "progressing", "%s in %s: %s", stage.kernel,
                          stage.cubin, text_at(finding, ""));
         cr_assert_eq(json_length(stage.findings), 1);
     }
+}
+
+Test(progress, is_not_seen_in_a_ring_of_volatile_links)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "working90", .kernel = "walk", .arguments = {FLAG, OUT}};
+    link_ring(&stage, FLAG, 8, 7);
+    assert_at(stage_verdict(&stage), "reason", "links");
+    assert_at(stage.findings, "0.proven", "false");
 }
 
 Test(progress, is_seen_in_a_polled_word_that_moves)
@@ -51,8 +56,9 @@ Test(progress, is_seen_in_blocks_that_retire)
         .kernel = "poll_bits", .arguments = {FLAG, OUT}, .grid = 100, .resident = 4};
     stage_sample(&stage);
     stage.first_block = 3;
-    assert_at(stage_verdict(&stage), "summary",
-              "slow, not stuck: within 50 ms, 3 blocks finished and 3 started");
+    assert_at(
+        stage_verdict(&stage), "summary",
+        "slow, not stuck: within 50 ms, 3 blocks finished and 3 started; roughly 1.5 s to go");
 }
 
 Test(progress, is_seen_in_a_kernel_that_ends_or_starts)
@@ -73,13 +79,6 @@ Test(unknown, is_the_verdict_on_work_in_one_sample)
     stage_sample(&stage);
     assert_at(stage_findings(&stage), "0.kind", "unknown");
     assert_at(stage.findings, "0.missing", "second-sample");
-}
-
-Test(unknown, is_the_verdict_on_an_endless_loop)
-{
-    SCOPED_STAGE struct stage stage = {.cubin = "working90", .kernel = "forever"};
-    assert_at(stage_verdict(&stage), "kind", "unknown");
-    cr_expect(strstr(text_at(stage.findings, "0.summary"), "nothing can end"));
 }
 
 Test(unknown, is_the_verdict_at_a_breakpoint)

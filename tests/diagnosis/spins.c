@@ -178,8 +178,16 @@ Test(spin, says_what_a_core_without_memory_cannot_tell)
 {
     SCOPED_STAGE struct stage stage = {
         .kernel = "poll_u32", .arguments = {FLAG, 9, OUT}, .without_memory = true};
+    stage_write(&stage, FLAG, 4);
     stage_sample(&stage);
     json_object *finding = json_at(stage_findings(&stage), 0);
+    assert_at(finding, "value", "0x4");
+
+    /* Before the read, the register that it fills may hold anything. */
+    struct snapshot_sample *sample = stage.snapshot.samples.items;
+    sample->warps.items->pc = sample->probes.items->pc =
+        json_hex(member_at(finding, "details.0"), "pc");
+    finding = json_at(stage_findings(&stage), 0);
     assert_at(finding, "address", FLAG_TEXT);
     cr_expect_null(json_get(finding, "value"));
     cr_expect(strstr(text_at(finding, "notes"), "not in the snapshot"));

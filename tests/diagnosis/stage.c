@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "ctl/render/report/report.h"
 #include "cubin/facts.h"
+#include "cubin/sass/formula.h"
 #include "cubin/sass/simulation.h"
 #include "snapshot/evidence/collect.h"
 
@@ -70,7 +71,7 @@ static void execute(struct staged_thread *thread, const struct sass_instruction 
                     uint32_t clock)
 {
     struct sass_machine *machine = &thread->machine;
-    struct sass_effect effect = sass_evaluate(machine, instruction);
+    struct sass_effect effect = sass_evaluate_fully(machine, instruction);
     uint32_t words[4] = {0};
     if (instruction->size) {
         read_staged(thread, instruction->address.space,
@@ -82,7 +83,8 @@ static void execute(struct staged_thread *thread, const struct sass_instruction 
                 (words[1] ^ sass_word(machine, &instruction->sources[0], 0).bits) >> 31;
         else
             effect.flags[0].bits = true;
-    } else if (effect.words[0].origins & SASS_FROM_CLOCK || instruction->operation == SASS_MATH) {
+    } else if (effect.words[0].origins & SASS_FROM_CLOCK ||
+               (instruction->operation == SASS_MATH && !instruction->formula.kind)) {
         effect.words[0].bits = clock;
     } else if (!effect.flags[0].known && instruction->sources[0].kind == SASS_OPERAND_NONE) {
         effect.flags[0].bits = true; /* it is elected, or some other lane still waits */

@@ -5,6 +5,7 @@ from .harness import test
 
 MBARRIER = ("phase", "expected_arrivals", "pending_arrivals", "pending_bytes")
 RESIDENCY = ("resident_blocks", "total_blocks")
+REGISTERS = ("wanted_registers", "available_registers")
 WORD = ("address", "value")
 
 # The kind, the fields whose values the example prints, and fields with fixed values.
@@ -30,15 +31,31 @@ VERDICTS = {
     "slow_chase": ("progressing", (), {}),
     "slow_waves": ("progressing", (), {}),
     "slow_steps": ("progressing", (), {}),
+    "slow_swap": ("progressing", (), {"evidence": "memory"}),
+    "register_budget": ("register-wait", REGISTERS, {"proven": True}),
+    "grid_sync": ("grid-wait", ("arrivals", "total_blocks"), {"exited_blocks": 2, "proven": True}),
+    "warp_shuffle": ("warp-wait", ("lanes", "missing_lanes"), {"warp": 1, "proven": True}),
+    "barrier_beside": ("barrier-wait", (), {"barriers": [1, 2], "proven": True}),
+    "spin_free": ("spin-wait", WORD, {"held_call": "cuMemFree", "proven": False}),
+    "graph_value": ("stream-wait", WORD, {"graph": True, "current": "0x2"}),
+    "graph_callback": ("stream-wait", (), {"graph": True, "function": "await_batch"}),
+    "graph_loop": ("long-loop", (), {"graph": True}),
+    "long_orbit": ("long-loop", (), {}),
+    "endless_links": ("endless-loop", ("lanes",), {"reason": "links"}),
+    "endless_stride": ("endless-loop", (), {"reason": "unchanged", "proven": True}),
+    "endless_search": ("endless-loop", (), {"reason": "infinity"}),
     "idle_input": ("idle", (), {}),
     "idle_worker": ("idle", (), {}),
-    "unknown_nan": ("unknown", (), {}),
-    "unknown_stale": ("unknown", (), {}),
+    "endless_nan": ("endless-loop", (), {"reason": "nan", "proven": True}),
+    "endless_stale": ("endless-loop", (), {"reason": "invariant", "proven": True}),
 }
 LARGE = ("grid_barrier", "grid_generation", "fill_gpu", "slow_waves")
 # A dump of these has no reason to attach, unless it is asked for warps.
 HOST_LOOKS = {"slow_steps": "moving", "idle_input": "idle", "idle_worker": "idle"}
-WITHOUT_A_LINE = ("stream-wait", "progressing", "idle", "unknown")
+# A full queue tries the attach, which is the same for these as for the others.
+UNQUEUED_KINDS = ("endless-loop", "long-loop", "register-wait", "grid-wait", "warp-wait")
+VARIANTS = ("barrier_beside", "slow_swap", "spin_free", "graph_value", "graph_callback")
+WITHOUT_A_LINE = ("stream-wait", "progressing", "idle", "long-loop", "endless-loop")
 
 
 def cases(*left_out):
@@ -48,6 +65,8 @@ def cases(*left_out):
 
 def check_verdict(session, job, name, recording):
     kind, facts, fields = VERDICTS[name]
+    if "held_call" in fields:
+        job.wait_for_status("the call", lambda status: len(status.get("calls", [])) == 2)
     if look := HOST_LOOKS.get(name):
         check_finding(session, job.dump(name=f"{recording}-host", look=look), kind)
         session.equal(job.attaches(), 0, "the attaches")
@@ -69,14 +88,14 @@ def lines(session, name):
     job.release()
 
 
-@test(cases=cases(), alone=LARGE)
+@test(cases=cases(*VARIANTS), alone=LARGE)
 def plain(session, name):
     job = session.hang(f"plain/{name}")
     check_verdict(session, job, name, f"{name}-plain")
     job.release()
 
 
-@test(cases=cases("idle", "unknown", "slow_steps"), alone=LARGE)
+@test(cases=cases("idle", "slow_steps", *UNQUEUED_KINDS, *VARIANTS), alone=LARGE)
 def queued(session, name):
     job = session.hang(f"plain/{name}", "--behind", "5000")
     wait_until_held(job)
@@ -91,4 +110,25 @@ def triton(session, plain):
     check_finding(session, report, "spin-wait", job, WORD)
     if not plain:
         session.contains(places(report), marked("spin_triton.py", "waits here"), "the stacks")
+    job.release()
+
+
+@test(slow=True)
+def triton_links(session):
+    job = session.hang("endless_triton.py", env={"TRITON_CACHE_DIR": session.scratch})
+    finding = check_finding(session, job.dump(), "endless-loop")
+    session.equal(finding.get("values"), ["0x28", "0x50"], "the links")
+    session.contains(session.cli("show", job.snapshot), "endless_triton.py:", "the text form")
+    job.release()
+
+
+@test()
+def graph_event(session):
+    """The thread waits for the graph's stream alone, so only a forced dump reads the word."""
+    job = session.hang("graph_event")
+    report = job.dump("--force")
+    check_finding(session, report, "stream-wait", job, WORD)
+    victim = report["findings"][-1]
+    found = [victim.get(field) for field in ("role", "operation", "graph")]
+    session.equal(found, ["victim", "event", True], "the graph's finding")
     job.release()

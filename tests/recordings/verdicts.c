@@ -22,6 +22,10 @@ Test(verdicts, each_recording_gets_its_own)
             cr_expect(json_object_equal(json_get(finding, field), value), "%s: %s is %s", name,
                       field, text_at(finding, field));
         }
+        size_t causes = 0;
+        json_each (other, json_get(report, "findings"))
+            causes += strcmp(text_at(other, "role"), "cause") == 0;
+        cr_expect_leq(causes, 1, "%s", name);
         if (member_at(report, "groups.0"))
             cr_expect_eq(strstr(text_at(report, "groups"), "\"line\"") == NULL,
                          strchr(name, '-') != NULL, "%s: lines are only for -lineinfo", name);

@@ -15,7 +15,7 @@
 #define CAUSE(rows)                                                                                \
     "'findings': [{'kind': 'spin-wait', 'role': 'cause', 'summary': 'they spin', 'kernel_index': " \
     "0, "                                                                                          \
-    "'launch': 0, 'details': [" rows "]}], "
+    "'launch': 0, 'waited': 42, 'details': [" rows "]}], "
 #define GROUP                                                                                     \
     "'groups': [{'kernel_index': 0, 'warps': 4, 'blocks': 2, 'frames': [{'pc': '0x110', 'line': " \
     "99, 'file': 'next.cu'}]}], "
@@ -31,16 +31,35 @@ static const char *printed(const char *members, bool full)
 
 Test(print, opens_with_the_answer_and_shows_each_place_once)
 {
-    const char *text =
-        printed(PROCESS KERNEL CAUSE(ROW(4)) GROUP
-                "'launches': [{'time': 50, 'stream': '0x9'}], "
-                "'streams': [{'handle': '0x9', 'progress': 58}, {'handle': '0x8', 'progress': 99}]",
-                false);
+    const char *text = printed(PROCESS KERNEL CAUSE(ROW(4)) GROUP, false);
     cr_assert_str_eq(text, "pid 7 train.py, GPU 0 (H100): stuck for 42 s in reduce<<<9,64>>>\n"
                            "Cause: they spin [spin-wait]\n"
                            "  4 warps poll  barrier  sync.cuh:18 ← reduce+0x40\n"
                            "\n"
                            "reduce<<<9,64>>>: 4 warps in 2 of 9 blocks\n");
+}
+
+Test(print, says_stuck_only_when_proven_or_after_ten_seconds)
+{
+#define SPIN(members) \
+    PROCESS KERNEL    \
+        "'findings': [{'kind': 'spin-wait', 'role': 'cause', 'kernel_index': 0, " members "}]"
+    assert_contains(printed(SPIN("'waited': 9"), false), ": waiting for 9 s in reduce");
+    assert_contains(printed(SPIN("'waited': 10"), false), ": stuck for 10 s in reduce");
+    assert_contains(printed(SPIN("'waited': 2, 'proven': true"), false),
+                    ": stuck for 2 s in reduce");
+}
+
+Test(print, leads_with_the_users_frame_and_gives_a_generated_files_path)
+{
+#define FRAMES(frames) PROCESS KERNEL CAUSE("{'warps': 4, 'text': 'poll', 'frames': [" frames "]}")
+    assert_contains(printed(FRAMES("{'file': '/v/site-packages/ops/util.py', 'line': 3}, "
+                                   "{'function': 'mine', 'file': '/src/model.py', 'line': 8}"),
+                            false),
+                    "poll  mine  model.py:8\n");
+    assert_contains(
+        printed(FRAMES("{'file': '/tmp/torchinductor_me/ab/cab.py', 'line': 3}"), false),
+        " /tmp/torchinductor_me/ab/cab.py:3\n");
 }
 
 Test(print, groups_that_the_findings_leave_out_are_shown)

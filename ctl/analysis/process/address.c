@@ -51,8 +51,7 @@ struct address_origin address_find_origin(struct symbolizer *symbolizer, uint32_
     if (!cubin)
         return origin;
     origin.variable = cubin_variable_at(cubin, address);
-    const struct cubin_function *function = cubin_function_at(cubin, launch->entry);
-    const struct cubin_kernel *facts = function ? cubin_kernel_facts(cubin, function) : NULL;
+    const struct cubin_kernel *facts = symbolizer_kernel_facts(symbolizer, kernel);
     if (facts)
         find_argument(&origin, facts, &launch->constants, address);
     return origin;

@@ -32,13 +32,12 @@ static bool has_just_completed(struct warp_range block)
     return false;
 }
 
-/* Whether every warp of the block waits for another of them, or will never get anywhere. */
+/* Whether every warp of the block waits for another of them. */
 static bool is_deadlocked(const struct kernel_view *kernel, struct warp_range block)
 {
     const unsigned waiting = STATE(BARRIER) | STATE(WARP_WAIT);
     unsigned states = warps_states(block);
-    if (kernel->unsettled || !(states & waiting) ||
-        (states & ~(waiting | STATE(ENDLESS) | STATE(CLUSTER))))
+    if (kernel->unsettled || !(states & waiting) || (states & ~(waiting | STATE(CLUSTER))))
         return false;
     /* Where the block polls together, its warps are at barriers much of the time. */
     bool has_pollers = warps_find(kernel->warps, STATES_POLLING);
@@ -46,6 +45,14 @@ static bool is_deadlocked(const struct kernel_view *kernel, struct warp_range bl
         if (has_pollers && view->thread && view->state == STATE_BARRIER &&
             thread_relays(view->thread))
             return false;
+    /* Nothing holds a whole block at one __syncthreads(). */
+    bool together = states == STATE(BARRIER) && block.warps->barrier.count == 0;
+    warps_each (view, block)
+        together &= view->barrier.pc == block.warps->barrier.pc &&
+                    view->barrier.id == block.warps->barrier.id &&
+                    view->lanes == view->warp->valid_lanes;
+    if (together && block.warps->barrier.id == 0)
+        return false;
     /* A second sample in which nothing moved shows that it has not. */
     return kernel->gpu->snapshot->samples.count > 1 || !has_just_completed(block);
 }

@@ -19,12 +19,12 @@ static enum gap find_gap(const struct kernel_view *kernel)
         return GAP_BREAKPOINT;
     if (unseen && !replay_code(&kernel->gpu->replay, kernel->index, unseen->pc).cubin)
         return GAP_CODE;
-    if (states & STATE(ENDLESS))
-        return GAP_ENDLESS_LOOP;
     if (states == STATE(GRID_WAIT))
         return GAP_GRID_WAIT;
     if (kernel->gpu->snapshot->samples.count == 1)
         return GAP_SECOND_SAMPLE;
+    if (kernel->unsettled)
+        return GAP_TURN;
     return states & ~(STATE(UNSEEN) | STATE(BARRIER)) ? GAP_NO_WAIT : GAP_REGISTERS;
 }
 
@@ -40,10 +40,38 @@ static void add_unexplained(const struct kernel_view *kernel)
     else if (finding.gap == GAP_BREAKPOINT)
         finding.priority = PRIORITY_BREAKPOINT;
     else
-        finding.priority =
-            kernel->gpu->snapshot->samples.count > 1 ? PRIORITY_STALLED : PRIORITY_UNKNOWN;
+        finding.priority = kernel->gpu->snapshot->samples.count > 1 && !kernel->unsettled
+                               ? PRIORITY_STALLED
+                               : PRIORITY_UNKNOWN;
+    if (finding.gap != GAP_BREAKPOINT && finding.priority != PRIORITY_VICTIM)
+        check_graph_loop(kernel->gpu, &finding);
     finding_tally(&finding, kernel->warps, STATES_ALL);
     finding_add(kernel->diagnosis, &finding);
+}
+
+/* Returns whether one of them is a cause. */
+static bool find_waits(const struct kernel_view *kernel)
+{
+    bool explained = find_endless_loops(kernel);
+    explained |= find_register_wait(kernel);
+    explained |= find_warp_wait(kernel);
+    explained |= find_polling(kernel) && !kernel->unsettled;
+    explained |= find_cluster_wait(kernel);
+    return find_barrier_waits(kernel) || explained;
+}
+
+/* Waits come and go in a kernel that runs, so only those that have stood still count. */
+static void examine_running_kernel(struct kernel_view *kernel)
+{
+    struct kernel_view stuck = *kernel;
+    stuck.warps = find_stuck_blocks(kernel);
+    kernel->unsettled = kernel->under_way = true;
+    find_endless_loops(kernel);
+    if (stuck.warps.count == 0 || !find_waits(&stuck))
+        find_polling(kernel);
+    /* Only a late block holds its cluster for long. */
+    if (warps_find(kernel->warps, STATE(TIMED)))
+        find_cluster_wait(kernel);
 }
 
 static void examine_kernel(struct kernel_view *kernel)
@@ -55,18 +83,13 @@ static void examine_kernel(struct kernel_view *kernel)
         add_unexplained(kernel);
         return;
     }
-    if (find_progress(kernel)) {
-        /* Waits come and go in a kernel that runs. Only a late block holds its cluster for long. */
-        kernel->unsettled = true;
-        if (warps_find(kernel->warps, STATE(TIMED)))
-            find_cluster_wait(kernel);
+    bool comparable = samples_are_comparable(kernel);
+    if (comparable && find_progress(kernel)) {
+        examine_running_kernel(kernel);
         return;
     }
-    kernel->unsettled = one_sample && warps_find(kernel->warps, busy);
-    bool explained = find_polling(kernel) && !kernel->unsettled;
-    explained |= find_cluster_wait(kernel);
-    explained |= find_barrier_waits(kernel);
-    if (!explained || warps_find(kernel->warps, STATE(ENDLESS)))
+    kernel->unsettled = one_sample ? warps_find(kernel->warps, busy) != NULL : !comparable;
+    if (!find_waits(kernel))
         add_unexplained(kernel);
 }
 
@@ -126,7 +149,8 @@ static void add_context(const struct diagnosis *diagnosis, struct finding *findi
         finding->kind != FINDING_FAULT && device && device->architecture != VERIFIED_ARCHITECTURE;
     vector_each (other, &diagnosis->findings)
         finding->other_kernel_moves |=
-            other->kind == FINDING_PROGRESSING && other->kernel != finding->kernel;
+            (other->kind == FINDING_PROGRESSING || other->kind == FINDING_LONG_LOOP) &&
+            other->kernel != finding->kernel;
 }
 
 bool diagnosis_init(struct diagnosis *diagnosis, struct symbolizer *symbolizer)
@@ -140,9 +164,10 @@ bool diagnosis_init(struct diagnosis *diagnosis, struct symbolizer *symbolizer)
     vector_each (finding, &diagnosis->findings)
         if (finding->kernel && finding->role != ROLE_VICTIM)
             add_context(diagnosis, finding);
+    weigh_findings(diagnosis);
     const struct finding *first = diagnosis->findings.items;
-    diagnosis->blocked = host_blocked_call(
-        symbolizer->snapshot, first->kind == FINDING_STREAM_WAIT ? first->wait->stream : 0);
+    diagnosis->blocked = host_blocked_call(symbolizer->snapshot,
+                                           first->kind == FINDING_STREAM_WAIT ? first->wait : NULL);
     return true;
 }
 
@@ -150,4 +175,5 @@ void diagnosis_deinit(struct diagnosis *diagnosis)
 {
     gpu_state_deinit(&diagnosis->gpu);
     vector_deinit(&diagnosis->findings);
+    vector_deinit(&diagnosis->still_warps);
 }

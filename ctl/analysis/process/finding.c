@@ -6,6 +6,8 @@ static bool do_the_same(const struct warp_view *a, const struct warp_view *b)
         return false;
     if (state_polls(a->state))
         return wait_for_the_same(a->thread, b->thread);
+    if (a->state == STATE_ENDLESS)
+        return a->thread->endless.pc == b->thread->endless.pc;
     if (a->state == STATE_BARRIER)
         return a->barrier.pc == b->barrier.pc && a->barrier.id == b->barrier.id;
     return a->state != STATE_CLUSTER || a->pc == b->pc;

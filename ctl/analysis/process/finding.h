@@ -8,6 +8,8 @@ enum {
     BARRIER_IDS = 16,
     CLUSTER_LIMIT = 32, /* blocks; the hardware allows 16 */
     TALLY_LIMIT = 64,
+    WARPGROUP_WARPS = 4,
+    WARPGROUP_LIMIT = 8,
 };
 
 enum finding_kind {
@@ -21,6 +23,11 @@ enum finding_kind {
     FINDING_BARRIER_WAIT,
     FINDING_CLUSTER_WAIT,
     FINDING_STREAM_WAIT,
+    FINDING_ENDLESS_LOOP,
+    FINDING_LONG_LOOP,
+    FINDING_REGISTER_WAIT,
+    FINDING_GRID_WAIT,
+    FINDING_WARP_WAIT,
     FINDING_HOST_DEADLOCK,
 };
 
@@ -35,8 +42,12 @@ enum priority {
     PRIORITY_FAULT,
     PRIORITY_BREAKPOINT,
     PRIORITY_HOST_DEADLOCK,
+    PRIORITY_REGISTERS,
+    PRIORITY_LANES,
+    PRIORITY_ENDLESS,
     PRIORITY_BYTE_COUNT, /* an mbarrier that has all its arrivals */
     PRIORITY_DEADLOCK,   /* block barriers that no warp can complete */
+    PRIORITY_GRID,
     PRIORITY_NOT_RESIDENT,
     PRIORITY_CLUSTER,
     PRIORITY_FEEDING_SPIN, /* a spin in a block whose other warps wait at an mbarrier */
@@ -47,6 +58,7 @@ enum priority {
     PRIORITY_STALLED,
     PRIORITY_STREAM,
     PRIORITY_PROGRESS,
+    PRIORITY_BESIDE, /* a wait that warps which are under way may yet end */
     PRIORITY_UNKNOWN,
     PRIORITY_VICTIM,
 };
@@ -61,9 +73,9 @@ struct tally {
 enum gap {
     GAP_BREAKPOINT,
     GAP_CODE,
-    GAP_ENDLESS_LOOP,
     GAP_GRID_WAIT,
     GAP_SECOND_SAMPLE,
+    GAP_TURN, /* the kernel did not run between the samples, or the second missed it */
     GAP_REGISTERS,
     GAP_NO_WAIT,
     GAP_NO_WARPS,
@@ -77,6 +89,7 @@ enum evidence {
     EVIDENCE_BLOCKS,
     EVIDENCE_THREADS,
     EVIDENCE_MEMORY,
+    EVIDENCE_INDEX,
     EVIDENCE_CLOCK,
     EVIDENCE_REGISTERS,
     EVIDENCE_LAUNCHES,
@@ -89,8 +102,13 @@ struct progress {
     int64_t exited_threads;
     size_t moved_threads;
     size_t compared_threads;
-    const struct sass_poll *changed; /* a polled word */
+    size_t advanced_threads;         /* of those that moved, the ones that are nearer their end */
+    const struct sass_poll *changed; /* a polled or contended word */
+    uint64_t old_value;
     uint64_t new_value;
+    const struct advance *advance; /* of the index that is furthest from its bound */
+    int64_t time_left;             /* 0 when it cannot be told */
+    int64_t earlier; /* long-loop: within which its previous launch finished; 0 when unknown */
     const struct sass_poll *checked; /* a word that is read between rounds of work */
 };
 
@@ -131,6 +149,26 @@ struct polling {
     uint64_t resident_blocks;
     struct occupancy occupancy;
     struct mbarrier mbarrier;
+    uint64_t arrivals; /* of blocks, at a grid's barrier */
+};
+
+/* The registers of one block, for each thread of each warpgroup. */
+struct register_pool {
+    size_t groups;
+    uint32_t held[WARPGROUP_LIMIT]; /* 0 for one that has exited */
+    uint32_t requested[WARPGROUP_LIMIT];
+    uint32_t wanted; /* sums, over the warpgroups */
+    uint32_t available;
+};
+
+/* Lanes at an instruction whose mask names others of their warp. */
+struct lanes {
+    uint32_t waiting;
+    uint32_t mask; /* 0 when unknown */
+    uint32_t missing;
+    uint64_t missing_pc;
+    enum sass_operation
+        operation; /* SASS_SHUFFLE, SASS_VOTE, SASS_COLLECTIVE or SASS_WARP_BARRIER */
 };
 
 /* A block's warps at one barrier. */
@@ -191,17 +229,26 @@ struct finding {
     int64_t interval;        /* in which something moved, or for which nothing has */
     bool unverified;         /* its architecture has not been checked on hardware */
     bool other_kernel_moves;
+    bool proven;    /* nothing can end it */
+    int64_t waited; /* since its launch, or since its stream last moved; 0 when unknown */
+    const struct snapshot_call *held_call; /* one that cannot return before the kernel ends */
     size_t tally_count;
     struct tally tallies[TALLY_LIMIT]; /* commonest first */
     union {
         enum gap gap;
-        struct progress progress;
+        struct progress progress; /* and long-loop */
         struct fault fault;
-        struct polling polling; /* spin-wait, not-resident and mbarrier-wait */
+        struct polling polling; /* spin-wait, not-resident, grid-wait and mbarrier-wait */
+        struct register_pool registers;
+        struct lanes lanes;
         struct barriers barriers;
         struct cluster cluster;
         struct deadlock deadlock;
-        const struct snapshot_wait *wait;
+        struct {
+            const struct snapshot_wait *wait;
+            const struct snapshot_frame *function; /* of a graph's host node, in its thread */
+            uint32_t running_thread;
+        };
     };
 };
 
@@ -210,7 +257,9 @@ struct diagnosis {
     struct gpu_state gpu;
     VECTOR(struct finding) findings;     /* likeliest cause first */
     const struct snapshot_call *blocked; /* the host call that bears most on the first, or NULL */
-    bool failed;                         /* out of memory */
+    VECTOR(struct warp_view)
+    still_warps; /* copies of those of blocks that are stuck beside others */
+    bool failed; /* out of memory */
 };
 
 /* Counts the warps that have one of `states` into the finding's tallies. */

@@ -1,5 +1,7 @@
 #include "ctl/analysis/process/gpu_state.h"
 
+#include "ctl/analysis/process/looping.h"
+#include "ctl/analysis/process/motion.h"
 #include "snapshot/evidence/pc_groups.h"
 
 enum {
@@ -28,6 +30,13 @@ static bool add_threads(struct gpu_state *gpu)
                 source->simulation.synchronizes && !thread_relays(source))
                 relay->state = STATE_FOLLOWING;
     }
+    if (!threads_compare(&gpu->threads, &gpu->later_threads, &gpu->replay))
+        return false;
+    threads_examine_loops(&gpu->threads, &gpu->replay);
+    vector_each (thread, &gpu->threads)
+        if (thread->state == STATE_WORKING && thread->later && !thread->stirred &&
+            thread->later->pc == thread->pc)
+            thread_find_distant_barrier(thread, &gpu->replay);
     return true;
 }
 
@@ -139,6 +148,7 @@ bool gpu_state_init(struct gpu_state *gpu, struct symbolizer *symbolizer)
 void gpu_state_deinit(struct gpu_state *gpu)
 {
     vector_deinit(&gpu->threads);
+    vector_deinit(&gpu->later_threads);
     vector_deinit(&gpu->warps);
 }
 
@@ -193,6 +203,8 @@ uint64_t warp_waiting_pc(const struct warp_view *view)
     /* In a caller's loop, the poll may lie in another function than the stack was read in. */
     if (state_polls(view->state) && !view->thread->simulation.calls)
         return thread_poll(view->thread)->instruction.pc;
+    if (view->state == STATE_ENDLESS && view->thread->endless.pc)
+        return view->thread->endless.pc;
     return view->state == STATE_BARRIER ? view->barrier.pc : view->pc;
 }
 

@@ -29,7 +29,8 @@ struct gpu_state {
     const struct snapshot *snapshot;
     struct symbolizer *symbolizer;
     struct replay replay;
-    VECTOR(struct thread) threads;
+    thread_list threads;
+    thread_list later_threads;
     VECTOR(struct warp_view) warps; /* by kernel, block and thread */
 };
 

@@ -8,10 +8,31 @@ const struct snapshot_launch *host_find_launch(struct symbolizer *symbolizer,
                                                const struct snapshot_kernel *kernel);
 
 /* The launch that may be running on a stream: its oldest unfinished one. */
-const struct snapshot_launch *host_running_launch(const struct snapshot *snapshot, uint64_t stream);
+const struct snapshot_launch *host_running_launch(const struct snapshot *snapshot,
+                                                  const struct snapshot_stream *stream);
 
-/* The call that has lasted longest, of those on `stream` if there are any. */
-const struct snapshot_call *host_blocked_call(const struct snapshot *snapshot, uint64_t stream);
+/* Such a launch of a graph with a conditional node. */
+const struct snapshot_launch *host_looping_graph(const struct snapshot *snapshot);
+
+/* Default streams share their handles. An id of 0, as in older snapshots, matches any. */
+static inline bool same_stream(uint64_t handle, uint32_t id, uint64_t other, uint32_t other_id)
+{
+    return id && other_id ? id == other_id : handle == other;
+}
+
+/* Of those with unfinished work; a busy one if several match. */
+const struct snapshot_stream *host_find_stream(const struct snapshot *snapshot, uint64_t handle,
+                                               uint32_t id);
+
+/* Since the launch or the wait was queued, or since its stream last moved if that is later. Without
+ * a launch, since any stream did. 0 when unknown. */
+int64_t host_waited(const struct snapshot *snapshot, const struct snapshot_launch *launch);
+int64_t host_wait_lasted(const struct snapshot *snapshot, const struct snapshot_wait *wait);
+
+/* The call that has lasted longest, of those on the stream of `wait`, which may be NULL, if there
+ * are any. */
+const struct snapshot_call *host_blocked_call(const struct snapshot *snapshot,
+                                              const struct snapshot_wait *wait);
 
 size_t host_busy_streams(const struct snapshot *snapshot);
 

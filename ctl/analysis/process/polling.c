@@ -42,11 +42,21 @@ static struct wait *find_wait(struct waits *waits, const struct warp_view *view)
     return &waits->items[waits->count++];
 }
 
-static void add_block(struct waits *waits, struct warp_range block)
+/* A pipeline's barriers soon come back to the same phase, so for those no register may differ. */
+static bool has_kept_waiting(const struct thread *thread)
+{
+    return thread->later && !thread->moved && !(thread->stirred && polls_shared_memory(thread)) &&
+           (thread_poll(thread)->instruction.coherent || !thread_relays(thread));
+}
+
+static void add_block(const struct kernel_view *kernel, struct waits *waits,
+                      struct warp_range block)
 {
     bool has_mbarrier = warps_find(block, STATE(MBARRIER));
     warps_each (view, block) {
-        struct wait *wait = state_polls(view->state) ? find_wait(waits, view) : NULL;
+        bool counts =
+            state_polls(view->state) && (!kernel->under_way || has_kept_waiting(view->thread));
+        struct wait *wait = counts ? find_wait(waits, view) : NULL;
         if (!wait)
             continue;
         const struct sass_poll *poll = thread_poll(view->thread);
@@ -93,9 +103,11 @@ static unsigned awaited_relation(const struct sass_poll *poll)
     return (test->relation & order ? ~test->relation : test->relation) & SASS_ORDERED;
 }
 
-static enum priority priority_of(const struct wait *wait)
+static enum priority priority_of(const struct kernel_view *kernel, const struct wait *wait)
 {
     const struct thread *thread = wait->example->thread;
+    if (kernel->unsettled)
+        return kernel->under_way ? PRIORITY_BESIDE : PRIORITY_VICTIM;
     if (wait->example->state == STATE_MBARRIER)
         return suspicion(wait->example) == MBARRIER_WRONG_BYTES ? PRIORITY_BYTE_COUNT
                                                                 : PRIORITY_MBARRIER;
@@ -111,7 +123,7 @@ static void add_wait(const struct kernel_view *kernel, const struct wait *wait)
     const struct warp_view *example = wait->example;
     struct finding finding = {
         .kind = example->state == STATE_MBARRIER ? FINDING_MBARRIER_WAIT : FINDING_SPIN_WAIT,
-        .priority = kernel->unsettled ? PRIORITY_VICTIM : priority_of(wait),
+        .priority = priority_of(kernel, wait),
         .kernel = kernel->facts,
         .warps = wait->warps,
         .blocks = wait->blocks,
@@ -123,11 +135,14 @@ static void add_wait(const struct kernel_view *kernel, const struct wait *wait)
         finding.polling.mbarrier = mbarrier_of(example->thread);
     else if (!kernel->unsettled)
         check_residency(kernel, &finding);
+    /* Only on a GPU that is full can the absent blocks be ones that have not started. */
+    if (finding.kind != FINDING_MBARRIER_WAIT && !finding.polling.occupancy.blocks_per_sm)
+        check_grid_barrier(kernel, &finding);
     struct warp_range rest = kernel->warps;
     for (struct warp_range block; warps_next_block(&rest, &block);) {
         if (block.warps->block == example->block)
             finding.block = block;
-        if (!holds_wait(block, wait))
+        if (kernel->under_way || !holds_wait(block, wait))
             continue;
         finding_tally(&finding, block, ~STATES_POLLING);
         finding.polling.warps_behind += warps_count(block, ~STATES_POLLING);
@@ -140,7 +155,7 @@ bool find_polling(const struct kernel_view *kernel)
     struct waits waits = {0};
     struct warp_range rest = kernel->warps;
     for (struct warp_range block; warps_next_block(&rest, &block);)
-        add_block(&waits, block);
+        add_block(kernel, &waits, block);
     qsort(waits.items, waits.count, sizeof *waits.items, compare_waits);
     for (size_t i = 0; i < waits.count; i++)
         add_wait(kernel, &waits.items[i]);

@@ -1,21 +1,30 @@
-/* progressing: what changed between the first sample and the last. */
+/* progressing and long-loop: what changed between the first sample and the last. */
+#include "base/clock.h"
 #include "ctl/analysis/process/host.h"
+#include "ctl/analysis/process/motion.h"
 #include "ctl/analysis/process/rules.h"
-#include "snapshot/evidence/pc_groups.h"
 
-enum {
-    /* One thread that moves settles the matter; a few make the report convincing. */
-    ENOUGH_THREADS = 8,
-};
+/* An end that is further off than this is as good as none. */
+#define LONGEST_ESTIMATE (SECOND * 60 * 60 * 24)
 
 static const struct snapshot_sample *last_sample(const struct gpu_state *gpu)
 {
-    return &gpu->snapshot->samples.items[gpu->snapshot->samples.count - 1];
+    return replay_last(&gpu->replay).sample;
 }
 
 static int compare_blocks(const void *left, const void *right)
 {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static int64_t extrapolate(const struct gpu_state *gpu, uint64_t done, uint64_t left)
+{
+    int64_t ran = 0;
+    vector_each (sample, &gpu->snapshot->samples)
+        ran += MINIMUM(MAXIMUM(sample->ran, 0), LONGEST_ESTIMATE);
+    ran = ran ? ran : elapsed(gpu->snapshot->samples.items->time, last_sample(gpu)->time);
+    double time = done ? (double)ran * (double)left / (double)done : 0;
+    return time < (double)(NEVER / 2) ? (int64_t)time : NEVER / 2;
 }
 
 static void compare_residents(const struct kernel_view *kernel, struct progress *progress)
@@ -42,140 +51,101 @@ static void compare_residents(const struct kernel_view *kernel, struct progress 
     }
     warps_each (view, kernel->warps)
         progress->exited_threads += __builtin_popcount(view->warp->valid_lanes);
+    /* Blocks start roughly in order. */
+    uint64_t first = kernel->warps.warps[kernel->warps.count - 1].block;
+    uint64_t last = later.count ? later.items[later.count - 1] : 0;
+    uint64_t total = dim3_volume(kernel->facts->grid);
+    if (last > first && last + 1 < total)
+        progress->time_left = extrapolate(kernel->gpu, last - first, total - last - 1);
     vector_deinit(&later);
 }
 
-/* Marks the registers written on the way from one place to another; false when no way is found. */
-static bool mark_written(struct sass_code *code, uint64_t from, uint64_t to, bool *written)
+/* A word that threads swap new values into changes for as long as any of them succeeds. */
+static void compare_contended_word(const struct gpu_state *gpu, const struct thread *thread,
+                                   struct progress *progress)
 {
-    struct sass_path path;
-    if (!sass_find_path(code, from, to, &path))
-        return false;
-    for (size_t i = 0; i < path.length; i++) {
-        struct sass_instruction instruction;
-        if (sass_fetch(code, path.pcs[i], &instruction))
-            sass_mark_written(&instruction, written);
+    for (size_t i = 0; i < thread->simulation.poll_count; i++) {
+        const struct sass_poll *poll = &thread->simulation.polls[i];
+        const struct snapshot_sample *samples[] = {gpu->replay.sample, last_sample(gpu)};
+        const struct snapshot_probe *probes[] = {thread->probe, thread->later->probe};
+        enum snapshot_space space = poll->instruction.address.space == SASS_SPACE_SHARED
+                                        ? SNAPSHOT_SPACE_SHARED
+                                        : SNAPSHOT_SPACE_GLOBAL;
+        uint64_t values[2] = {0};
+        bool known = poll->updates && poll->address.known;
+        for (size_t j = 0; j < COUNT_OF(values); j++)
+            known = known && snapshot_read_memory(samples[j], space, probes[j]->warp, 0,
+                                                  poll->address.bits, &values[j], poll->size);
+        if (known && values[0] != values[1]) {
+            progress->changed = poll;
+            progress->old_value = values[0];
+            progress->new_value = values[1];
+        }
     }
-    return true;
 }
 
-/* A loop that goes nowhere still shows different registers at different places, but only those that
- * it writes both on the way there and on the way back. */
-static bool registers_moved(const struct gpu_state *gpu, const struct thread *before,
-                            const struct thread *after)
+/* An mbarrier, or a word by which a block steers itself, also changes in a loop that never ends. */
+static bool waits_for_others(const struct thread *thread)
 {
-    bool there[SASS_SLOT_COUNT] = {false};
-    bool back[SASS_SLOT_COUNT] = {false};
-    struct sass_code code = replay_code(&gpu->replay, before->warp->kernel, before->pc);
-    if (before->pc != after->pc && !(mark_written(&code, before->pc, after->pc, there) &&
-                                     mark_written(&code, after->pc, before->pc, back)))
-        return true;
-    const struct snapshot_probe *a = before->probe;
-    const struct snapshot_probe *b = after->probe;
-    const size_t limit = SASS_SLOT_UNIFORM;
-    for (size_t i = 0; i < MINIMUM(MINIMUM(a->registers.count, b->registers.count), limit); i++)
-        if (a->registers.items[i] != b->registers.items[i] && !(there[i] && back[i]))
-            return true;
-    /* Uniform registers are the whole warp's, whose other lanes may be counting retries. */
-    if (before->warp->lane_pcs != SNAPSHOT_NONE || after->warp->lane_pcs != SNAPSHOT_NONE)
-        return false;
-    for (size_t i = 0;
-         i < MINIMUM(MINIMUM(a->uniform_registers.count, b->uniform_registers.count), limit); i++)
-        if (a->uniform_registers.items[i] != b->uniform_registers.items[i] &&
-            !(there[SASS_SLOT_UNIFORM + i] && back[SASS_SLOT_UNIFORM + i]))
-            return true;
-    return false;
+    return thread->state == STATE_POLLING && !thread_relays(thread) &&
+           (thread_poll(thread)->instruction.coherent || polls_shared_memory(thread));
 }
 
-static bool differ(struct sass_value a, struct sass_value b)
+static int64_t time_to_bound(const struct gpu_state *gpu, const struct advance *advance)
 {
-    return a.known && b.known && a.bits != b.bits;
-}
-
-static bool wait_moved(const struct thread *before, const struct thread *after,
-                       struct progress *progress)
-{
-    const struct sass_poll *a = thread_poll(before);
-    const struct sass_poll *b = thread_poll(after);
-    if (a->scans || b->scans)
-        return false;
-    if (differ(a->address, b->address) || differ(a->test.right, b->test.right))
-        return true;
-    if (a->modifies || b->modifies || !differ(a->value, b->value))
-        return false;
-    progress->changed = a;
-    progress->new_value = b->value.bits;
-    return true;
-}
-
-static bool thread_moved(const struct kernel_view *kernel, const struct thread *before,
-                         const struct thread *after, struct progress *progress)
-{
-    /* Their registers may count the rounds of another thread's wait. */
-    if ((thread_relays(before) || thread_relays(after)) && before->state != STATE_POLLING &&
-        warps_find(kernel->warps, STATES_POLLING))
-        return false;
-    if (state_polls(before->state) && (state_polls(after->state) || thread_relays(after)))
-        return wait_moved(before, after, progress);
-    if (before->state == after->state &&
-        (before->state == STATE_ENDLESS || before->state == STATE_TIMED))
-        return before->state == STATE_TIMED;
-    /* Without the code, a spin's retry counter looks like work. */
-    if (before->simulation.outcome == SASS_LOST &&
-        !replay_code(&kernel->gpu->replay, kernel->index, before->pc).cubin)
-        return false;
-    /* How far past its barrier a waiting warp shows is a matter of cycles. */
-    if (before->state == STATE_BARRIER && after->state == STATE_BARRIER &&
-        before->barrier.pc == after->barrier.pc && before->pc != after->pc)
-        return false;
-    if (before->state == STATE_WORKING && before->simulation.advances && before->pc != after->pc)
-        return true;
-    return registers_moved(kernel->gpu, before, after);
-}
-
-static const struct snapshot_probe *find_again(const struct snapshot_sample *sample,
-                                               const struct thread *thread)
-{
-    uint32_t warp = sample_find_warp(sample, thread->warp);
-    vector_each (probe, &sample->probes)
-        if (probe->warp == warp && probe->lane == thread->probe->lane && probe->registers.count > 0)
-            return probe;
-    return NULL;
+    const struct sass_index *index = &advance->index;
+    uint64_t distance = index->value - advance->from;
+    uint64_t done = index->stride > 0 ? distance / (uint64_t)index->stride
+                                      : (0 - distance) / (0 - (uint64_t)index->stride);
+    return extrapolate(gpu, done, index->rounds_left);
 }
 
 static void compare_threads(const struct kernel_view *kernel, struct progress *progress)
 {
-    struct replay replay = kernel->gpu->replay;
-    replay.sample = last_sample(kernel->gpu);
-    vector_each (before, &kernel->gpu->threads) {
-        if (before->warp->kernel != kernel->index || before->probe->registers.count == 0 ||
-            before->probe->steps > 0 || progress->moved_threads == ENOUGH_THREADS)
+    const struct gpu_state *gpu = kernel->gpu;
+    vector_each (thread, &gpu->threads) {
+        if (thread->warp->kernel != kernel->index || !thread->later ||
+            thread->state == STATE_ENDLESS)
             continue;
-        const struct snapshot_probe *probe = find_again(replay.sample, before);
-        if (!probe)
-            continue;
-        struct thread after;
-        thread_init(&after, &replay, probe);
         progress->compared_threads++;
-        progress->moved_threads += thread_moved(kernel, before, &after, progress);
+        progress->moved_threads += thread->moved;
+        progress->advanced_threads += thread->advance.kind == ADVANCE_CODE ||
+                                      (waits_for_others(thread) && thread_passed_its_wait(thread));
+        if (waits_for_others(thread) && thread_saw_its_word_change(thread)) {
+            progress->changed = thread_poll(thread);
+            progress->old_value = progress->changed->value.bits;
+            progress->new_value = thread_poll(thread->later)->value.bits;
+        }
+        compare_contended_word(gpu, thread, progress);
+        if (thread->advance.kind == ADVANCE_INDEX &&
+            (!progress->advance ||
+             time_to_bound(gpu, &thread->advance) > time_to_bound(gpu, progress->advance)))
+            progress->advance = &thread->advance;
     }
 }
 
-static enum evidence strongest_evidence(struct warp_range warps, const struct progress *progress)
+static enum evidence strongest_evidence(const struct kernel_view *kernel, struct progress *progress)
 {
+    struct warp_range warps = kernel->warps;
     if (progress->finished_blocks == warps_count_blocks(warps) && !progress->started_blocks)
         return EVIDENCE_KERNEL_FINISHED;
     if (progress->finished_blocks || progress->started_blocks)
         return EVIDENCE_BLOCKS;
+    int64_t to_bound = progress->advance ? time_to_bound(kernel->gpu, progress->advance) : 0;
+    bool is_last_wave = warps.warps[warps.count - 1].block + 1 >= dim3_volume(kernel->facts->grid);
+    if (progress->advance &&
+        ((progress->advance->outermost && is_last_wave) || to_bound > LONGEST_ESTIMATE))
+        progress->time_left = to_bound;
+    if (progress->changed && (progress->changed->updates || progress->exited_threads <= 0))
+        return EVIDENCE_MEMORY;
     if (progress->exited_threads > 0)
         return EVIDENCE_THREADS;
-    if (progress->changed)
-        return EVIDENCE_MEMORY;
-    if (!progress->moved_threads)
-        return EVIDENCE_NONE;
-    return warps_find(warps, STATE(TIMED)) && !warps_find(warps, STATE(WORKING))
-               ? EVIDENCE_CLOCK
-               : EVIDENCE_REGISTERS;
+    if (progress->advance)
+        return to_bound > LONGEST_ESTIMATE ? EVIDENCE_NONE : EVIDENCE_INDEX;
+    if (progress->moved_threads && warps_find(warps, STATE(TIMED)) &&
+        !warps_find(warps, STATE(WORKING)))
+        return EVIDENCE_CLOCK;
+    return progress->advanced_threads ? EVIDENCE_REGISTERS : EVIDENCE_NONE;
 }
 
 static struct finding progress_of(const struct gpu_state *gpu, uint32_t kernel)
@@ -188,20 +158,24 @@ static struct finding progress_of(const struct gpu_state *gpu, uint32_t kernel)
 
 bool find_progress(const struct kernel_view *kernel)
 {
-    if (kernel->gpu->snapshot->samples.count < 2)
-        return false;
     struct finding finding = progress_of(kernel->gpu, kernel->index);
     compare_residents(kernel, &finding.progress);
     compare_threads(kernel, &finding.progress);
-    finding.progress.evidence = strongest_evidence(kernel->warps, &finding.progress);
-    if (finding.progress.evidence == EVIDENCE_NONE)
-        return false;
+    finding.progress.evidence = strongest_evidence(kernel, &finding.progress);
+    if (finding.progress.evidence == EVIDENCE_NONE) {
+        /* Beside a loop that is shown to be endless, one that may be adds nothing. */
+        if (!finding.progress.moved_threads || warps_find(kernel->warps, STATE(ENDLESS)))
+            return finding.progress.moved_threads > 0;
+        finding.kind = FINDING_LONG_LOOP;
+    }
+    check_graph_loop(kernel->gpu, &finding);
     const struct warp_view *worker = warps_find(kernel->warps, STATE(WORKING));
     const struct sass_poll *poll =
         worker && worker->thread->simulation.poll_count ? thread_poll(worker->thread) : NULL;
     if (poll && poll->address.known && poll->instruction.coherent)
         finding.progress.checked = poll;
     finding.warps = kernel->warps.count;
+    finding.blocks = warps_count_blocks(kernel->warps);
     finding_tally(&finding, kernel->warps, STATES_ALL);
     finding_add(kernel->diagnosis, &finding);
     return true;
@@ -215,6 +189,7 @@ bool find_later_kernels(struct diagnosis *diagnosis)
         return false;
     struct finding finding = progress_of(gpu, last_sample(gpu)->warps.items->kernel);
     finding.progress.evidence = EVIDENCE_KERNEL_STARTED;
+    check_graph_loop(gpu, &finding);
     finding_add(diagnosis, &finding);
     return true;
 }

@@ -1,4 +1,6 @@
 /* stream-wait and idle: what the host side says when no warp is to blame. */
+#include <string.h>
+
 #include "base/clock.h"
 #include "ctl/analysis/process/host.h"
 #include "ctl/analysis/process/rules.h"
@@ -38,12 +40,61 @@ static bool is_satisfied(const struct snapshot_wait *wait)
     }
 }
 
-static bool is_busy(const struct snapshot *snapshot, uint64_t handle)
+static bool is_busy(const struct snapshot *snapshot, uint64_t handle, uint32_t id)
 {
-    vector_each (stream, &snapshot->streams)
-        if (stream->handle == handle && stream->confirmed_busy)
-            return true;
-    return false;
+    const struct snapshot_stream *stream = host_find_stream(snapshot, handle, id);
+    return stream && stream->confirmed_busy;
+}
+
+static bool share_stream(const struct snapshot_wait *a, const struct snapshot_wait *b)
+{
+    return same_stream(a->stream, a->stream_id, b->stream, b->stream_id);
+}
+
+static bool is_driver(const struct snapshot_frame *frame)
+{
+    return frame->object &&
+           strncmp(basename(frame->object), "libcuda.so", strlen("libcuda.so")) == 0;
+}
+
+/* A graph's host functions do not pass through the agent. One that runs shows as the program's own
+ * code, on a thread whose outer frames are all the driver's or the system's. */
+static const struct snapshot_frame *find_host_node(const struct snapshot *snapshot, uint32_t *id)
+{
+    vector_each (thread, &snapshot->threads) {
+        bool is_known = thread->process != snapshot->pid;
+        vector_each (wait, &snapshot->waits)
+            is_known |= wait->running_thread == thread->id;
+        bool called_by_driver = false;
+        for (size_t i = thread->frames.count; !is_known && i-- > 0;) {
+            const struct snapshot_frame *frame = &thread->frames.items[i];
+            called_by_driver |= is_driver(frame);
+            if (frame->origin == SNAPSHOT_ORIGIN_LIBRARY && !frame->python)
+                continue;
+            *id = thread->id;
+            if (called_by_driver)
+                return frame;
+            break;
+        }
+    }
+    *id = 0;
+    return NULL;
+}
+
+/* Nothing says which of its nodes a graph has reached, so each must be shown to wait. A word that
+ * was waited for earlier in the graph may have been changed since. */
+static bool holds_graph(const struct snapshot *snapshot, const struct snapshot_wait *wait)
+{
+    uint32_t thread;
+    bool calls_host = false;
+    vector_each (node, &snapshot->waits)
+        calls_host |= node->in_graph && node->kind == SNAPSHOT_WAIT_CALLBACK &&
+                      share_stream(node, wait) && find_host_node(snapshot, &thread);
+    if (calls_host || wait->kind == SNAPSHOT_WAIT_CALLBACK)
+        return calls_host && wait->kind == SNAPSHOT_WAIT_CALLBACK;
+    if (wait->kind == SNAPSHOT_WAIT_EVENT)
+        return wait->source_stream;
+    return snapshot->kernels.count == 0;
 }
 
 /* The host's side is read before the GPU is stopped, and short kernels end meanwhile. A host that
@@ -72,7 +123,7 @@ static bool is_launcher_held_up(const struct snapshot *snapshot)
     const struct snapshot_launch *last = &snapshot->launches.items[snapshot->launches.count - 1];
     vector_each (call, &snapshot->calls)
         if (call->thread == last->thread && call->since > last->time)
-            return !last->finished && is_busy(snapshot, last->stream);
+            return !last->finished && is_busy(snapshot, last->stream, last->stream_id);
     return false;
 }
 
@@ -80,26 +131,30 @@ static bool is_launcher_held_up(const struct snapshot *snapshot)
 static bool holds_stream(const struct snapshot *snapshot, const struct snapshot_wait *wait)
 {
     vector_each (stream, &snapshot->streams)
-        if (stream->handle == wait->stream && stream->moved && snapshot->look != SNAPSHOT_LOOK_GPU)
+        if (same_stream(stream->handle, stream->id, wait->stream, wait->stream_id) &&
+            stream->moved && snapshot->look != SNAPSHOT_LOOK_GPU)
             return false;
     if (elapsed(wait->time, snapshot->time) < RECENTLY && is_still_launching(snapshot) &&
         !is_launcher_held_up(snapshot))
         return false;
+    if (wait->in_graph && !holds_graph(snapshot, wait))
+        return false;
     if (wait->kind == SNAPSHOT_WAIT_CALLBACK)
-        return wait->running_thread != 0;
+        return wait->running_thread != 0 || wait->in_graph;
     if (wait->kind == SNAPSHOT_WAIT_VALUE && wait->current_known)
         return !is_satisfied(wait) &&
-               (is_busy(snapshot, wait->stream) || snapshot->calls.count > 0);
+               (is_busy(snapshot, wait->stream, wait->stream_id) || snapshot->calls.count > 0);
     if (wait->kind == SNAPSHOT_WAIT_EVENT && wait->source_stream &&
-        (wait->source_stream == wait->stream || !is_busy(snapshot, wait->source_stream)))
+        (same_stream(wait->source_stream, wait->source_id, wait->stream, wait->stream_id) ||
+         !is_busy(snapshot, wait->source_stream, wait->source_id)))
         return false;
-    return is_busy(snapshot, wait->stream);
+    return is_busy(snapshot, wait->stream, wait->stream_id);
 }
 
 static bool is_first_in_stream(const struct snapshot *snapshot, const struct snapshot_wait *wait)
 {
     for (const struct snapshot_wait *earlier = wait; earlier-- > snapshot->waits.items;)
-        if (earlier->stream == wait->stream && holds_stream(snapshot, earlier))
+        if (share_stream(earlier, wait) && holds_stream(snapshot, earlier))
             return false;
     return true;
 }
@@ -122,6 +177,9 @@ bool find_stream_waits(struct diagnosis *diagnosis)
                           : wait->kind != SNAPSHOT_WAIT_CALLBACK && has_warps;
         struct finding finding = {FINDING_STREAM_WAIT, victim ? PRIORITY_VICTIM : PRIORITY_STREAM,
                                   .wait = wait};
+        finding.running_thread = wait->running_thread;
+        if (wait->in_graph && wait->kind == SNAPSHOT_WAIT_CALLBACK)
+            finding.function = find_host_node(snapshot, &finding.running_thread);
         /* Without the warps, a kernel ahead of the wait may be what holds the stream. */
         if (snapshot->look == SNAPSHOT_LOOK_REFUSED && wait->kind != SNAPSHOT_WAIT_CALLBACK)
             finding.priority = PRIORITY_UNKNOWN;
@@ -156,5 +214,7 @@ void explain_empty_gpu(struct diagnosis *diagnosis)
         finding.gap = GAP_NO_WARPS;
     else
         finding.kind = FINDING_IDLE;
+    if (finding.kind == FINDING_UNKNOWN && finding.gap == GAP_NO_WARPS)
+        check_graph_loop(&diagnosis->gpu, &finding);
     finding_add(diagnosis, &finding);
 }

@@ -11,19 +11,17 @@ static bool is_warp_sync(struct sass_code *code, uint64_t pc)
            (instruction.operation == SASS_WARP_BARRIER || instruction.operation == SASS_RECONVERGE);
 }
 
-static bool find_barrier(struct thread *thread, const struct replay *replay, struct sass_code *code)
+static bool stop_at_barrier(struct thread *thread, const struct replay *replay,
+                            const struct sass_instruction *barrier)
 {
-    struct sass_instruction barrier;
-    if (!sass_find_barrier(code, thread->pc, &barrier))
-        return false;
     struct snapshot_probe unprobed = {
         .warp = (uint32_t)(thread->warp - replay->sample->warps.items), .pc = thread->pc};
     struct replay_barrier operands = replay_barrier(
-        replay, thread->probe && !thread->probe->steps ? thread->probe : &unprobed, &barrier);
+        replay, thread->probe && !thread->probe->steps ? thread->probe : &unprobed, barrier);
     if (operands.guard.known && !operands.guard.bits)
         return false;
     thread->barrier = (struct barrier_stop){
-        .pc = barrier.pc,
+        .pc = barrier->pc,
         .id = operands.id.known ? (uint32_t)operands.id.bits : SNAPSHOT_NONE,
         .count = operands.count.known ? (uint32_t)operands.count.bits : 0,
     };
@@ -35,7 +33,11 @@ void thread_find_stop(struct thread *thread, const struct replay *replay)
     struct sass_code code = replay_code(replay, thread->warp->kernel, thread->pc);
     struct sass_instruction instruction;
     thread->state = STATE_UNSEEN;
-    if (find_barrier(thread, replay, &code)) {
+    if (sass_find_register_request(&code, thread->pc, &instruction)) {
+        thread->state = STATE_REGISTERS;
+        thread->requested_registers = instruction.modifier;
+    } else if (sass_find_barrier(&code, thread->pc, &instruction) &&
+               stop_at_barrier(thread, replay, &instruction)) {
         thread->state = STATE_BARRIER;
     } else if (!sass_fetch(&code, thread->pc, &instruction)) {
         return;
@@ -48,6 +50,15 @@ void thread_find_stop(struct thread *thread, const struct replay *replay)
                 is_warp_sync(&code, thread->pc - SASS_INSTRUCTION_SIZE))) {
         thread->state = STATE_WARP_WAIT;
     }
+}
+
+void thread_find_distant_barrier(struct thread *thread, const struct replay *replay)
+{
+    struct sass_code code = replay_code(replay, thread->warp->kernel, thread->pc);
+    struct sass_instruction barrier;
+    if (sass_find_barrier_behind(&code, thread->pc, &barrier) &&
+        stop_at_barrier(thread, replay, &barrier))
+        thread->state = STATE_BARRIER;
 }
 
 static enum warp_state state_of_simulation(const struct sass_simulation *simulation)

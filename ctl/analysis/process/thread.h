@@ -1,6 +1,7 @@
 /* What one probed thread is doing. One thread at a time. */
 #pragma once
 
+#include "cubin/sass/rounds.h"
 #include "snapshot/evidence/replay.h"
 
 /* A warp takes the latest of these that any of its lanes has. */
@@ -9,10 +10,11 @@ enum warp_state {
     STATE_WARP_WAIT,
     STATE_WORKING,
     STATE_TIMED,
-    STATE_ENDLESS,
     STATE_GRID_WAIT,
     STATE_BARRIER,
     STATE_CLUSTER,
+    STATE_REGISTERS, /* asks for more, and is refused */
+    STATE_ENDLESS,
     STATE_FOLLOWING, /* loops along with a thread of its warp or block that polls */
     STATE_POLLING,
     STATE_MBARRIER,
@@ -34,6 +36,34 @@ struct barrier_stop {
     uint32_t count; /* of threads; 0 for the whole block, or when unknown */
 };
 
+/* Why a loop does not end. */
+struct endless {
+    enum {
+        ENDLESS_INVARIANT, /* it has no exit, or writes nothing that its exit depends on */
+        ENDLESS_UNCHANGED,
+        ENDLESS_CYCLE,
+        ENDLESS_LINKS,
+        ENDLESS_NAN,
+        ENDLESS_INFINITY,
+    } reason;
+    uint64_t pc;   /* where its rounds start */
+    bool certain;  /* if no other thread writes what it reads */
+    bool together; /* the block decides as one, and the samples showed the rest */
+    struct sass_recurrence rounds;
+};
+
+/* What shows that a thread is nearer its end in the last sample than in the first. */
+struct advance {
+    enum {
+        ADVANCE_NONE,
+        ADVANCE_CODE, /* it has left code that it cannot come back to */
+        ADVANCE_INDEX,
+    } kind;
+    bool outermost; /* of the thread's loops */
+    uint64_t from;
+    struct sass_index index; /* in the last sample */
+};
+
 /* A probed thread. */
 struct thread {
     const struct snapshot_probe *probe;
@@ -42,7 +72,17 @@ struct thread {
     enum warp_state state;
     struct sass_simulation simulation;
     struct barrier_stop barrier;
+    uint32_t requested_registers;
+    struct endless endless;
+
+    const struct thread
+        *later;   /* itself in the last sample; NULL when it was not looked at again */
+    bool stirred; /* its place or its registers differ there, beyond a loop's scratch */
+    bool moved;   /* and that is more than the going round of a wait */
+    struct advance advance;
 };
+
+typedef VECTOR(struct thread) thread_list;
 
 /* Looks at one probe of the replay's sample. */
 void thread_init(struct thread *thread, const struct replay *replay,
@@ -52,11 +92,19 @@ void thread_init(struct thread *thread, const struct replay *replay,
  * may be NULL. */
 void thread_find_stop(struct thread *thread, const struct replay *replay);
 
+/* For one that has not stirred: puts it at a barrier that lies further back than usual. */
+void thread_find_distant_barrier(struct thread *thread, const struct replay *replay);
+
 /* Whether it goes round a loop with the rest of its block, on a word that one of them passes on. */
 bool thread_relays(const struct thread *thread);
 
 /* How much its poll can tell, for choosing among threads. */
 unsigned thread_quality(const struct thread *thread);
+
+static inline bool warps_share_block(const struct snapshot_warp *a, const struct snapshot_warp *b)
+{
+    return a->kernel == b->kernel && dim3_equal(a->block, b->block);
+}
 
 /* These are for threads that poll. */
 static inline const struct sass_poll *thread_poll(const struct thread *thread)

@@ -20,7 +20,7 @@ static void add_unfinished(json_object *out, const struct snapshot *snapshot)
 {
     size_t rows = 0;
     vector_each (stream, &snapshot->streams) {
-        const struct snapshot_launch *launch = host_running_launch(snapshot, stream->handle);
+        const struct snapshot_launch *launch = host_running_launch(snapshot, stream);
         if (!launch || ++rows > STREAM_ROW_LIMIT)
             continue;
         json_object *row = add_row(out, "on %s, the first launch not known to have finished is %s",

@@ -1,8 +1,14 @@
 #include "ctl/render/findings/findings.h"
 
+#include <string.h>
+
 #include "ctl/analysis/process/host.h"
 #include "ctl/render/findings/node.h"
 #include "ctl/render/findings/words.h"
+
+enum {
+    CALL_WIDTH = 64
+};
 
 #define KINDS(KIND)                                                  \
     KIND(FINDING_UNKNOWN, "unknown", word_unknown)                   \
@@ -15,6 +21,11 @@
     KIND(FINDING_BARRIER_WAIT, "barrier-wait", word_barrier_wait)    \
     KIND(FINDING_CLUSTER_WAIT, "cluster-wait", word_cluster_wait)    \
     KIND(FINDING_STREAM_WAIT, "stream-wait", word_stream_wait)       \
+    KIND(FINDING_ENDLESS_LOOP, "endless-loop", word_endless_loop)    \
+    KIND(FINDING_LONG_LOOP, "long-loop", word_long_loop)             \
+    KIND(FINDING_REGISTER_WAIT, "register-wait", word_register_wait) \
+    KIND(FINDING_GRID_WAIT, "grid-wait", word_grid_wait)             \
+    KIND(FINDING_WARP_WAIT, "warp-wait", word_warp_wait)             \
     KIND(FINDING_HOST_DEADLOCK, "host-deadlock", word_host_deadlock)
 #define NAME(kind, name, word) [kind] = (name),
 #define WORD(kind, name, word) [kind] = (word),
@@ -46,8 +57,6 @@ static void add_kernel(json_object *out, const struct finding *finding)
     json_set_integer(out, "kernel_index", index);
     json_set_integer(out, "device", finding->kernel->device);
     json_set_integer(out, "warps", (int64_t)finding->warps);
-    if (finding->launch)
-        add_launch(out, snapshot, finding->launch);
     if (finding->unverified) {
         json_set_boolean(out, "unverified", true);
         add_note(out, "Reading sm_%u this way has not been verified on hardware; sm_%d has.",
@@ -58,8 +67,39 @@ static void add_kernel(json_object *out, const struct finding *finding)
         return;
     if (snapshot->samples.count == 1)
         add_note(out, "There is one sample, so it cannot be told how long this has lasted.");
-    if (finding->other_kernel_moves)
+    if (finding->other_kernel_moves && !finding->proven)
         add_note(out, "Another kernel is making progress, and may yet end this wait.");
+}
+
+static void add_held_call(json_object *out, const struct finding *finding)
+{
+    const struct snapshot *snapshot = finding->gpu->snapshot;
+    const struct snapshot_call *call = finding->held_call;
+    struct phrase name = text_fit(call->call, CALL_WIDTH);
+    SCOPED_FREE char *summary = strdup(json_text(out, "summary", ""));
+    summarize(out, "%s; host thread %u is in %s, which waits for this kernel",
+              summary ? summary : "", call->thread, name.text);
+    json_set_integer(out, "held_thread", call->thread);
+    json_set_text(out, "held_call", call->call);
+    add_chain_rows(out, snapshot, snapshot_thread(snapshot, call->thread));
+    advise(out, "If thread %u is to end this wait, the two are deadlocked. %s", call->thread,
+           strstr(call->call, "Launch")
+               ? "A kernel's first launch loads its code, which waits for all running work: launch "
+                 "it once earlier, or set CUDA_MODULE_LOADING=EAGER."
+               : "Make that call before the kernel is launched, or after it has ended.");
+}
+
+/* How sure it is, since when, and who else is caught in it. */
+static void add_standing(json_object *out, const struct finding *finding)
+{
+    if (finding->launch)
+        add_launch(out, finding->gpu->snapshot, finding->launch);
+    if (finding->role == ROLE_CAUSE || (finding->proven && finding->role == ROLE_STATE))
+        json_set_boolean(out, "proven", finding->proven);
+    if (finding->waited)
+        json_set_seconds(out, "waited", finding->waited);
+    if (finding->held_call)
+        add_held_call(out, finding);
 }
 
 json_object *findings_json(const struct diagnosis *diagnosis)
@@ -74,6 +114,7 @@ json_object *findings_json(const struct diagnosis *diagnosis)
         (ended ? word_ended : wordings[finding->kind])(out, finding);
         if (finding->kernel)
             add_kernel(out, finding);
+        add_standing(out, finding);
     }
     json_object *first = json_at(list, 0);
     /* A fault's `thread` is the GPU's. */

@@ -1,4 +1,5 @@
 /* fault, progressing and unknown: kernels in which no wait is to blame. */
+#include "base/clock.h"
 #include "ctl/render/findings/words.h"
 
 enum {
@@ -36,7 +37,7 @@ void word_fault(json_object *out, const struct finding *finding)
               (struct tally){finding->example, finding->warps}, finding->pc);
 }
 
-static struct phrase phrase_evidence(const struct progress *progress)
+static struct phrase phrase_evidence(const struct progress *progress, struct phrase index)
 {
     switch (progress->evidence) {
     case EVIDENCE_KERNEL_FINISHED:
@@ -51,13 +52,16 @@ static struct phrase phrase_evidence(const struct progress *progress)
         return text_format("%s finished",
                            text_count((uint64_t)progress->exited_threads, "thread").text);
     case EVIDENCE_MEMORY:
-        return text_format(
-            "the polled word at 0x%" PRIx64 " went from %s to %s", progress->changed->address.bits,
-            phrase_word(progress->changed->value.bits).text, phrase_word(progress->new_value).text);
+        return text_format("the %s word at 0x%" PRIx64 " went from %s to %s",
+                           progress->changed->updates ? "contended" : "polled",
+                           progress->changed->address.bits, phrase_word(progress->old_value).text,
+                           phrase_word(progress->new_value).text);
+    case EVIDENCE_INDEX:
+        return index;
     case EVIDENCE_CLOCK:
         return text_format("the clock that it waits for advanced");
     default:
-        return text_format("%zu of %s examined got further", progress->moved_threads,
+        return text_format("%zu of %s examined got further", progress->advanced_threads,
                            text_count(progress->compared_threads, "thread").text);
     }
 }
@@ -70,6 +74,7 @@ void word_progress(json_object *out, const struct finding *finding)
         [EVIDENCE_BLOCKS] = "blocks",
         [EVIDENCE_THREADS] = "threads",
         [EVIDENCE_MEMORY] = "memory",
+        [EVIDENCE_INDEX] = "index",
         [EVIDENCE_CLOCK] = "clock",
         [EVIDENCE_REGISTERS] = "registers",
         [EVIDENCE_LAUNCHES] = "launches",
@@ -80,8 +85,11 @@ void word_progress(json_object *out, const struct finding *finding)
         word_queues(out, finding);
         return;
     }
-    summarize(out, "slow, not stuck: within %s, %s", text_duration(finding->interval).text,
-              phrase_evidence(progress).text);
+    summarize(out, "slow, not stuck: within %s, %s%s", text_duration(finding->interval).text,
+              phrase_evidence(progress, set_advance(out, progress)).text,
+              progress->time_left >= SECOND
+                  ? text_format("; roughly %s to go", text_duration(progress->time_left).text).text
+                  : "");
     json_set_seconds(out, "interval", finding->interval);
     if (progress->evidence == EVIDENCE_KERNEL_STARTED)
         return;
@@ -89,11 +97,7 @@ void word_progress(json_object *out, const struct finding *finding)
     json_set_integer(out, "started_blocks", (int64_t)progress->started_blocks);
     json_set_integer(out, "moved_threads", (int64_t)progress->moved_threads);
     add_tally_rows(out, finding, PROGRESS_ROW_LIMIT);
-    if (progress->checked)
-        add_note(out,
-                 "Between rounds of work it checks the word at 0x%" PRIx64
-                 ", and may run until that changes.",
-                 progress->checked->address.bits);
+    add_checked_word(out, progress);
     advise(out, "If it should be done by now, check its sizes and loop bounds; `warpspy profile` "
                 "shows where the time goes.");
 }
@@ -106,15 +110,15 @@ void word_unknown(json_object *out, const struct finding *finding)
                             "the GPU is stopped at a breakpoint, so its warps are held, not stuck"},
         [GAP_CODE] = {"code",
                       "the kernel's code is not in the snapshot, or is for a GPU older than sm_80"},
-        [GAP_ENDLESS_LOOP] = {"cause",
-                              "warps run a loop that polls nothing and that nothing can end",
-                              "A flag that is not read through a volatile or atomic access is read "
-                              "once, before the loop."},
         [GAP_GRID_WAIT] = {"cause",
                            "the kernel waits for the one before it in its stream to finish"},
         [GAP_SECOND_SAMPLE] = {"second-sample",
                                "not every warp waits, and one sample cannot tell slow from stuck",
                                "A dump of the running process takes two samples."},
+        [GAP_TURN] = {"second-sample",
+                      "the second sample shows no sign that the kernel ran or ended",
+                      "Another process may have had its turn on the GPU: dump again, with a longer "
+                      "--interval."},
         [GAP_REGISTERS] = {"registers",
                            "no warp's registers were captured, so what they do cannot be told"},
         [GAP_NO_WAIT] =
@@ -123,7 +127,7 @@ void word_unknown(json_object *out, const struct finding *finding)
              "Look for a loop that cannot converge, as on a NaN, and for a flag that is polled "
              "through a cache."},
         [GAP_NO_WARPS] = {"cause", NULL,
-                          "It may be a copy, a wait inside a graph, or another process that holds "
+                          "It may be a copy, or another process that holds "
                           "the GPU: dump again."},
         [GAP_UNREAD] = {"gpu"},
     };

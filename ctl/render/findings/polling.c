@@ -1,4 +1,4 @@
-/* spin-wait, not-resident and mbarrier-wait. */
+/* spin-wait, not-resident, grid-wait and mbarrier-wait. */
 #include "ctl/render/findings/words.h"
 
 enum {
@@ -11,10 +11,7 @@ static const char *const relations[] = {NULL, "<", "==", "<=", ">", "!=", ">=", 
 static void add_pollers(json_object *out, const struct finding *finding)
 {
     const struct warp_view *example = finding->example;
-    json_set_integer(out, "blocks", (int64_t)finding->blocks);
-    json_set_dim3(out, "block", example->warp->block);
-    json_set_integer(out, "warp", example->warp->first_thread / WARP_LANES);
-    json_set_hex(out, "lanes", example->lanes);
+    set_example(out, finding, example->lanes);
     json_set_integer(out, "warps_behind", (int64_t)finding->polling.warps_behind);
     add_warps_row(out, finding, (struct tally){example, finding->warps});
 }
@@ -83,18 +80,6 @@ static struct phrase add_spin(json_object *out, const struct finding *finding)
     return test;
 }
 
-/* "warp 5 of block 0", "264 warps in 264 blocks" */
-static struct phrase phrase_pollers(const struct finding *finding)
-{
-    const struct snapshot_warp *warp = finding->example->warp;
-    struct phrase blocks = finding->blocks == 1
-                               ? text_format("block %s", phrase_block(finding, warp).text)
-                               : text_count(finding->blocks, "block");
-    if (finding->warps > 1)
-        return text_format("%zu warps in %s", finding->warps, blocks.text);
-    return text_format("warp %u of %s", warp->first_thread / WARP_LANES, blocks.text);
-}
-
 /* A few lanes may spin while the rest of their warp cannot go on without them. */
 static void add_parked_lanes(json_object *out, const struct finding *finding)
 {
@@ -118,7 +103,7 @@ void word_spin(json_object *out, const struct finding *finding)
     const struct thread *thread = finding->example->thread;
     bool lock = thread_poll(thread)->acquires;
     struct phrase test = add_spin(out, finding);
-    summarize(out, "%s spin%s on %s%s%s", phrase_pollers(finding).text, verb_ending(finding->warps),
+    summarize(out, "%s spin%s on %s%s%s", phrase_warps(finding).text, verb_ending(finding->warps),
               lock ? "the lock at " : "", phrase_polled(finding, thread).text,
               lock ? "" : test.text);
     add_parked_lanes(out, finding);
@@ -188,6 +173,35 @@ void word_not_resident(json_object *out, const struct finding *finding)
            "Launch at most %" PRIu64
            " blocks and loop over the work; a cooperative launch refuses a grid that does not fit.",
            resident);
+}
+
+void word_grid_wait(json_object *out, const struct finding *finding)
+{
+    const struct warp_view *example = finding->example;
+    uint64_t total = dim3_volume(finding->kernel->grid);
+    uint64_t resident = finding->polling.resident_blocks;
+    uint64_t exited = total - MINIMUM(resident, total);
+    struct phrase others = {"the others are still on their way"};
+    if (exited)
+        others = text_format("%s %s exited", text_count(exited, "block").text,
+                             exited == 1 ? "has" : "have");
+    summarize(out, "%s wait%s in grid.sync(), which has %s of %" PRIu64 "; %s",
+              finding->blocks == 1
+                  ? text_format("block %s", phrase_block(finding, example->warp).text).text
+                  : text_count(finding->blocks, "block").text,
+              verb_ending(finding->blocks), text_count(finding->polling.arrivals, "arrival").text,
+              total, others.text);
+    set_word(out, thread_poll(example->thread));
+    set_example(out, finding, example->lanes);
+    json_set_integer(out, "arrivals", (int64_t)finding->polling.arrivals);
+    json_set_integer(out, "total_blocks", (int64_t)total);
+    json_set_integer(out, "exited_blocks", (int64_t)exited);
+    json_set_integer(out, "warps_behind", (int64_t)finding->polling.warps_behind);
+    place_row(add_row(out, "wait%s for the rest of the grid", verb_ending(finding->warps)), finding,
+              (struct tally){example, finding->warps}, finding->pc);
+    add_tally_rows(out, finding, BEHIND_ROW_LIMIT);
+    advise(out, "Every block must call grid.sync() equally often: look for an early return, or for "
+                "a loop whose count differs between blocks.");
 }
 
 /* Gives the words for its condition. */

@@ -41,26 +41,30 @@ void word_stream_wait(json_object *out, const struct finding *finding)
 {
     static const char *const operations[] = {"value", "event", "callback", "semaphore"};
     const struct snapshot_wait *wait = finding->wait;
-    struct phrase waits = text_format("%s %s", phrase_stream(wait->stream).text,
+    struct phrase waits = text_format("%s%s %s", wait->in_graph ? "a graph on " : "",
+                                      phrase_stream(wait->stream).text,
                                       finding->role == ROLE_STATE ? "may be waiting" : "waits");
     json_set_text(out, "operation", operations[wait->kind]);
+    if (wait->in_graph)
+        json_set_boolean(out, "graph", true);
     json_set_text(out, "queued_by", wait->call);
     json_set_hex(out, "stream", wait->stream);
     json_set_hex(out, "address", wait->address);
     if (wait->kind == SNAPSHOT_WAIT_VALUE) {
         add_value_wait(out, finding, waits.text);
     } else if (wait->kind == SNAPSHOT_WAIT_CALLBACK) {
-        SCOPED_FREE char *name = wait->symbol ? demangle(wait->symbol, DEMANGLE_SHORT) : NULL;
+        const char *symbol = finding->function ? finding->function->function : wait->symbol;
+        SCOPED_FREE char *name = symbol ? demangle(symbol, DEMANGLE_SHORT) : NULL;
         summarize(out, "%s for the host function %s, which has not returned", waits.text,
                   name ? name : text_format("at 0x%" PRIx64, wait->address).text);
         json_set_text(out, "function", name);
-        json_set_integer(out, "running_thread", wait->running_thread);
+        json_set_integer(out, "running_thread", finding->running_thread);
         add_chain_rows(out, finding->gpu->snapshot,
-                       snapshot_thread(finding->gpu->snapshot, wait->running_thread));
+                       snapshot_thread(finding->gpu->snapshot, finding->running_thread));
         advise(out,
                "Host thread %u runs it. A host function must not call CUDA, or wait for what a "
                "thread that waits for its stream would have to do.",
-               wait->running_thread);
+               finding->running_thread);
     } else if (wait->kind == SNAPSHOT_WAIT_EVENT && wait->source_stream) {
         summarize(out, "%s for an event that %s has not reached", waits.text,
                   phrase_stream(wait->source_stream).text);
@@ -69,6 +73,9 @@ void word_stream_wait(json_object *out, const struct finding *finding)
         summarize(out, "%s for %s that is signalled from elsewhere", waits.text,
                   wait->kind == SNAPSHOT_WAIT_EVENT ? "an event" : "a semaphore");
     }
+    if (wait->in_graph && wait->kind == SNAPSHOT_WAIT_VALUE)
+        add_note(out, "This is the graph's first node whose condition does not hold now, as the "
+                      "graph was when it was instantiated.");
     if (finding->role == ROLE_CAUSE)
         add_row(out, "host thread %u queued it with %s, %s ago", wait->thread,
                 wait->call ? wait->call : "a call",
@@ -105,7 +112,7 @@ static size_t add_still_streams(json_object *out, const struct snapshot *snapsho
         if (!stream_stands_still(stream))
             continue;
         int64_t still = elapsed(stream->progress, snapshot->time);
-        const struct snapshot_launch *launch = host_running_launch(snapshot, stream->handle);
+        const struct snapshot_launch *launch = host_running_launch(snapshot, stream);
         json_object *entry = add_item(list);
         json_set_hex(entry, "stream", stream->handle);
         json_set_seconds(entry, "still", still);

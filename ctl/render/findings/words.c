@@ -82,7 +82,8 @@ struct phrase phrase_state(const struct finding *finding, const struct warp_view
         [STATE_WARP_WAIT] = {"wait", "for other lanes of the same warp"},
         [STATE_WORKING] = {"keep", "computing"},
         [STATE_TIMED] = {"wait", "for the clock"},
-        [STATE_ENDLESS] = {"run", "a loop that nothing can end"},
+        [STATE_ENDLESS] = {"run", "a loop that does not end"},
+        [STATE_REGISTERS] = {"wait", "for more registers"},
         [STATE_GRID_WAIT] = {"wait", "for the kernel before this one"},
         [STATE_BARRIER] = {"wait", "at "},
         [STATE_CLUSTER] = {"wait", "at the cluster barrier"},
@@ -97,6 +98,31 @@ struct phrase phrase_state(const struct finding *finding, const struct warp_view
         object = phrase_barrier(view->barrier);
     return text_format("%s%s %s%s", words[view->state][0], verb_ending(count),
                        words[view->state][1], object.text);
+}
+
+struct phrase phrase_warps(const struct finding *finding)
+{
+    const struct snapshot_warp *warp = finding->example->warp;
+    struct phrase blocks = finding->blocks == 1
+                               ? text_format("block %s", phrase_block(finding, warp).text)
+                               : text_count(finding->blocks, "block");
+    if (finding->warps > 1)
+        return text_format("%zu warps in %s", finding->warps, blocks.text);
+    return text_format("warp %u of %s", warp->first_thread / WARP_LANES, blocks.text);
+}
+
+struct phrase phrase_lanes(uint32_t lanes)
+{
+    return text_format("lane%s %s", lanes & (lanes - 1) ? "s" : "", text_lanes(lanes).text);
+}
+
+void set_example(json_object *out, const struct finding *finding, uint32_t lanes)
+{
+    const struct snapshot_warp *warp = finding->example->warp;
+    json_set_integer(out, "blocks", (int64_t)finding->blocks);
+    json_set_dim3(out, "block", warp->block);
+    json_set_integer(out, "warp", warp->first_thread / WARP_LANES);
+    json_set_hex(out, "lanes", lanes);
 }
 
 void set_bit_numbers(json_object *out, const char *key, uint64_t bits)

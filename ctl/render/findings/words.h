@@ -14,6 +14,8 @@ typedef void wording(json_object *out, const struct finding *finding);
 wording word_unknown, word_idle, word_progress, word_fault, word_spin, word_not_resident,
     word_mbarrier_wait, word_barrier_wait, word_cluster_wait, word_stream_wait;
 
+wording word_endless_loop, word_long_loop, word_register_wait, word_grid_wait, word_warp_wait;
+
 wording word_host_deadlock;
 
 /* Stands in for the kinds that would speak of a dead process as if it ran. */
@@ -45,6 +47,22 @@ struct phrase phrase_polled(const struct finding *finding, const struct thread *
 /* What a warp is doing, with the verb for `count` of them: "wait at barrier 1". */
 struct phrase phrase_state(const struct finding *finding, const struct warp_view *view,
                            size_t count);
+
+/* "warp 5 of block 0", "264 warps in 264 blocks" */
+struct phrase phrase_warps(const struct finding *finding);
+
+/* "lane 3", "lanes 0-7,9" */
+struct phrase phrase_lanes(uint32_t lanes);
+
+/* Sets `blocks`, and the example's `block`, `warp` and `lanes`. */
+void set_example(json_object *out, const struct finding *finding, uint32_t lanes);
+
+/* Sets `index`, `bound` and `time_left`, where they are known. Gives the words for the first two.
+ */
+struct phrase set_advance(json_object *out, const struct progress *progress);
+
+/* Notes the word that a loop checks between rounds of work, if there is one. */
+void add_checked_word(json_object *out, const struct progress *progress);
 
 /* Sets an array of the positions of the set bits. */
 void set_bit_numbers(json_object *out, const char *key, uint64_t bits);

@@ -10,11 +10,13 @@
  * so the instruction before it is looked up. `cubin` may be NULL. */
 void frames_append(struct cubin *cubin, uint64_t pc, bool caller, json_object *frames);
 
-/* The same for `pc` and then the callers of `probe`, which may be NULL, in a snapshot's images. */
+/* The same for `pc` and then the callers of `probe`, which may be NULL, in a snapshot's images.
+ * Where only a library's line is known, a last frame with `nearby` has the user's nearest one. */
 void frames_append_stack(struct symbolizer *symbolizer, uint32_t kernel, uint64_t pc,
                          const struct snapshot_probe *probe, json_object *frames);
 
-/* The first frame outside CUDA's own headers, or else the last: the one that a user wrote. */
+/* The one that a user wrote: the first outside libraries, or else outside CUDA's own headers, or
+ * else the last. */
 size_t frames_first_own(json_object *frames);
 
 /* The function of that frame. */

@@ -11,6 +11,9 @@
 #include "ctl/render/report/frames.h"
 #include "ctl/render/report/report.h"
 
+/* From when a wait that may yet end is called stuck all the same. */
+#define STUCK_AFTER (10 * SECOND)
+
 enum {
     FINDINGS_SHOWN = 3,
     ROWS_SHOWN = 4, /* for each finding */
@@ -65,18 +68,6 @@ static void print_device(json_object *report, json_object *kernel)
     }
 }
 
-/* The kernel cannot have been stuck since before its stream last moved, nor before its launch. */
-static int64_t stuck_since(json_object *report)
-{
-    json_object *launch = print_main_launch(report);
-    int64_t since = json_seconds(launch, "time");
-    json_each (stream, json_get(report, "streams")) {
-        if (!launch || json_hex(stream, "handle") == json_hex(launch, "stream"))
-            since = MAXIMUM(since, json_seconds(stream, "progress"));
-    }
-    return since;
-}
-
 static void print_state(json_object *report, json_object *kernel)
 {
     const char *look = json_text(report, "look", "gpu");
@@ -90,17 +81,20 @@ static void print_state(json_object *report, json_object *kernel)
         text_print("%s; the warps were not read",
                    verdict_is(report, "kind", "progressing") ? "running" : "waiting for GPU work");
     } else if (verdict_is(report, "role", "cause")) {
-        int64_t since = stuck_since(report);
-        int64_t length = since > 0 ? json_seconds(report, "time") - since : 0;
-        text_print("stuck");
-        if (length >= SECOND)
+        int64_t length = json_seconds(verdict(report), "waited");
+        bool stuck = json_boolean(verdict(report), "proven") || length >= STUCK_AFTER;
+        const char *doing = verdict_is(report, "kind", "endless-loop") ? "looping" : "waiting";
+        text_print("%s", stuck ? "stuck" : doing);
+        if (length >= (stuck ? SECOND : MILLISECOND))
             text_print(" for %s", text_duration(length).text);
         text_print("%s", kernel ? " in " : ", with no warp on the GPU");
     } else if (kernel) {
         bool hit = false;
         json_each (group, json_get(report, "groups"))
             hit |= json_boolean(group, "at_breakpoint");
-        const char *state = verdict_is(report, "kind", "progressing") ? "running" : "in";
+        bool runs =
+            verdict_is(report, "kind", "progressing") || verdict_is(report, "kind", "long-loop");
+        const char *state = runs ? "running" : "in";
         text_print("%s ", hit ? "at a breakpoint in" : state);
     } else {
         text_print("%s", json_get(report, "unavailable") ? "the GPU could not be read"

@@ -87,9 +87,11 @@ static void scrub(struct snapshot *snapshot)
         scrub_text(*note);
     vector_each (wait, &snapshot->waits)
         scrub_text(wait->symbol);
-    vector_each (launch, &snapshot->launches)
+    vector_each (launch, &snapshot->launches) {
+        scrub_text(launch->site.file);
         vector_each (frame, &launch->stack)
             scrub_text(*frame);
+    }
     vector_each (image, &snapshot->images)
         scrub_image((char *)image->elf.data, image->elf.size);
 }

@@ -1,5 +1,5 @@
-// unknown: an iteration that never converges, because its input is not a number. It polls nothing
-// and waits for nobody, and its registers never change.
+// endless-loop: an iteration that never converges, because its input is not a number. It polls
+// nothing and waits for nobody, and its registers never change.
 #include "example.cuh"
 
 __global__ void square_root(float square, float *root)

@@ -1,4 +1,5 @@
-// unknown: the flag is read once, before the loop, so the loop sleeps for ever and polls nothing.
+// endless-loop: the flag is read once, before the loop, so the loop sleeps for ever and polls
+// nothing.
 #include "example.cuh"
 
 __global__ void doze(const unsigned *flag, unsigned *woken)

@@ -1,0 +1,125 @@
+/* endless-loop, long-loop and progressing, which the same code may be by its arguments. */
+#include "tests/diagnosis/stage.h"
+
+#define FLOAT_NAN 0x7fc00000
+#define FLOAT_INFINITY 0x7f800000
+
+static const char *const architectures[] = {"80", "90"};
+
+static const struct {
+    const char *family;
+    const char *kernel;
+    uint64_t arguments[4];
+    const char *kind;
+    const char *field;
+    const char *value;
+} cases[] = {
+    {"looping", "stride", {OUT, 1000, 0}, "endless-loop", "reason", "unchanged"},
+    {"looping", "stride", {OUT, 1000000, 3}, "progressing", "bound", "0xf4240"},
+    {"looping", "stride", {OUT, UINT32_MAX, 2}, "long-loop", "role", "state"},
+    {"looping", "stride_to_meet", {OUT, 4000000, 4}, "progressing", "evidence", "index"},
+    {"looping", "stride_to_meet", {OUT, 4000001, 4}, "long-loop", "role", "state"},
+    {"looping",
+     "stride_to_meet",
+     {OUT, UINT64_C(1) << 62, 1},
+     "long-loop",
+     "bound",
+     "0x4000000000000000"},
+    {"looping", "nested", {OUT, 10, 0, 100000}, "endless-loop", "proven", "true"},
+    {"looping", "nested", {OUT, 10, 1, 100000}, "progressing", "bound", "0x186a0"},
+    {"looping", "wrap", {OUT, 300, 255}, "endless-loop", "period", "256"},
+    {"looping", "wrap", {OUT, 1 << 20, 0xffff}, "long-loop", "role", "state"},
+    {"looping", "halve", {OUT, FLOAT_NAN}, "endless-loop", "reason", "nan"},
+    {"looping", "halve", {OUT, FLOAT_INFINITY}, "endless-loop", "reason", "infinity"},
+    {"looping", "bisect", {FLAG, 100, OUT}, "endless-loop", "reason", "unchanged"},
+    {"looping", "narrow", {OUT, 300}, "endless-loop", "period", "64"},
+    {"working", "forever", {0}, "endless-loop", "reason", "invariant"},
+    {"working", "work_until_told", {OUT, FLAG, 1000}, "long-loop", "total_warps", "1"},
+};
+
+Test(loop, ends_or_not_by_what_decides_its_exit)
+{
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t j = 0; j < COUNT_OF(architectures); j++) {
+            char cubin[sizeof "looping120"];
+            snprintf(cubin, sizeof cubin, "%s%s", cases[i].family, architectures[j]);
+            SCOPED_STAGE struct stage stage = {.cubin = cubin, .kernel = cases[i].kernel};
+            memcpy(stage.arguments, cases[i].arguments, sizeof stage.arguments);
+            json_object *finding = stage_verdict(&stage);
+            cr_expect(strcmp(text_at(finding, "kind"), cases[i].kind) == 0 &&
+                          strcmp(text_at(finding, cases[i].field), cases[i].value) == 0,
+                      "case %zu in %s: %s", i, cubin, text_at(finding, "summary"));
+            cr_expect_eq(json_length(stage.findings), 1);
+        }
+    }
+}
+
+static void link_parents(struct stage *stage, const uint32_t *parents, size_t count)
+{
+    memcpy(stage->global, parents, count * sizeof *parents);
+}
+
+Test(loop, names_the_links_of_a_cycle)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "looping90", .kernel = "climb", .arguments = {FLAG, OUT}};
+    link_parents(&stage, (uint32_t[]){0, 4, 5, 2, 3, 3}, 6);
+    json_object *finding = stage_verdict(&stage);
+    assert_at(finding, "values", "[\"0x2\",\"0x5\",\"0x3\"]");
+    assert_at(finding, "argument", "0");
+    assert_at(finding, "proven", "true");
+}
+
+Test(loop, tells_a_link_to_itself_from_a_spin)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "looping90", .kernel = "climb", .arguments = {FLAG, OUT}};
+    link_parents(&stage, (uint32_t[]){0, 2, 2}, 3);
+    assert_at(stage_verdict(&stage), "reason", "links");
+}
+
+Test(loop, is_not_endless_while_its_links_are_rewritten)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "looping90", .kernel = "climb", .arguments = {FLAG, OUT}};
+    link_parents(&stage, (uint32_t[]){0, 2, 1}, 3);
+    stage_sample(&stage);
+    link_parents(&stage, (uint32_t[]){0, 3, 0, 4, 3}, 5);
+    assert_at(stage_verdict(&stage), "role", "state");
+}
+
+/* The lane that is looked at first has long reached the root. */
+Test(loop, of_a_whole_warp_is_judged_by_every_lane)
+{
+    for (uint32_t cycles = 0; cycles < 2; cycles++) {
+        SCOPED_STAGE struct stage stage = {
+            .cubin = "looping90", .kernel = "climb_together", .arguments = {FLAG, OUT}};
+        uint32_t parents[STAGE_GLOBAL_SIZE / sizeof(uint32_t)] = {[5] = 32};
+        for (uint32_t node = 32; node + 1 < COUNT_OF(parents); node++)
+            parents[node] = cycles && node == 34 ? 32 : node + 1;
+        link_parents(&stage, parents, COUNT_OF(parents));
+        json_object *finding = stage_verdict(&stage);
+        assert_at(finding, "kind", cycles ? "endless-loop" : "long-loop");
+        cr_expect_eq(json_length(json_get(finding, "values")), cycles ? 3 : 0);
+    }
+}
+
+Test(loop, progresses_while_a_contended_word_changes)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "looping90", .kernel = "add_by_swap", .arguments = {FLAG, 1000000}};
+    stage_sample(&stage);
+    stage_write(&stage, FLAG, 0x4000000000000000);
+    assert_at(stage_verdict(&stage), "evidence", "memory");
+}
+
+Test(loop, that_progresses_does_not_hide_a_wait_beside_it)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "looping90",
+                                       .kernel = "work_beside_a_spin",
+                                       .arguments = {FLAG, OUT, 1000000},
+                                       .block = 64};
+    assert_at(stage_verdict(&stage), "kind", "progressing");
+    assert_at(stage.findings, "1.kind", "spin-wait");
+    assert_at(stage.findings, "1.role", "state");
+}

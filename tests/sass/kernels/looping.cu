@@ -1,0 +1,119 @@
+// Loops that end or do not, by their arguments, and floating point. Compiled; never run.
+#include <cstdint>
+
+#define KERNEL extern "C" __global__ void
+
+KERNEL climb(const int *parents, int *depths)
+{
+    int depth = 0;
+    for (int node = 1; node != 0; node = parents[node])
+        depth++;
+    depths[threadIdx.x] = depth;
+}
+
+KERNEL climb_together(const int *parents, int *depths)
+{
+    int depth = 0;
+    for (int node = threadIdx.x; __any_sync(~0u, node != 0); node = parents[node])
+        depth += node != 0;
+    depths[threadIdx.x] = depth;
+}
+
+KERNEL stride(float *data, unsigned count, unsigned step)
+{
+#pragma unroll 1
+    for (unsigned i = 0; i < count; i += step)
+        data[i % 64] += 1;
+}
+
+KERNEL stride_to_meet(float *data, uint64_t end, uint64_t step)
+{
+#pragma unroll 1
+    for (uint64_t i = 0; i != end; i += step)
+        data[i % 64] += 1;
+}
+
+KERNEL nested(float *data, unsigned rows, unsigned step, unsigned columns)
+{
+#pragma unroll 1
+    for (unsigned row = 0; row < rows; row += step)
+#pragma unroll 1
+        for (unsigned column = 0; column < columns; column++)
+            data[column % 64] += row;
+}
+
+KERNEL wrap(float *data, unsigned bound, unsigned mask)
+{
+#pragma unroll 1
+    for (unsigned i = 0; i < bound; i = (i + 1) & mask)
+        data[i % 64] += 1;
+}
+
+KERNEL narrow(float *data, int bound)
+{
+#pragma unroll 1
+    for (unsigned char i = 0; i < bound; i += 4)
+        data[i] += 1;
+}
+
+KERNEL halve(float *out, float scale)
+{
+    int rounds = 0;
+    for (; !(scale <= 1); scale *= 0.5f)
+        rounds++;
+    out[threadIdx.x] = rounds;
+}
+
+KERNEL bisect(const int *sorted, int high, int *out)
+{
+    int low = 0;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (sorted[middle] <= 0)
+            low = middle;
+        else
+            high = middle;
+    }
+    *out = low;
+}
+
+KERNEL add_by_swap(unsigned long long *total, int times)
+{
+    for (int i = 0; i < times; i++) {
+        unsigned long long found = *(volatile unsigned long long *)total, assumed;
+        do {
+            assumed = found;
+            found =
+                atomicCAS(total, assumed, __double_as_longlong(__longlong_as_double(assumed) + 1));
+        } while (found != assumed);
+    }
+}
+
+KERNEL work_beside_a_spin(volatile int *flag, float *data, unsigned count)
+{
+    if (threadIdx.x < 32) {
+        while (*flag == 0) {
+        }
+        return;
+    }
+#pragma unroll 1
+    for (unsigned i = 0; i < count; i++)
+        data[i % 64] += 1;
+}
+
+KERNEL float_formula(float *out, float a, float b)
+{
+    float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));
+    *out = fmaf(-x, fminf(a, b), a < -fabsf(b) ? x : 3.5f) / b;
+}
+
+KERNEL double_formula(double *out, double a, double b)
+{
+    double x = __dadd_rn(__dmul_rn(a, -b), -fabs(a));
+    *out = fma(x, b, -a) + (x < 0.5 ? 2.25 : b);
+}
+
+KERNEL integer_formula(int *out, int a, int b)
+{
+    *out = a / b + (unsigned)a % (unsigned)b + abs(a) * 7 + (int)(float)b;
+}

@@ -12,7 +12,7 @@ from pathlib import Path
 from gpu.harness import Session, Skip, archive, bundle
 from gpu.harness.runner import run_limited
 
-from . import attached, comparison, dumps, stacks, standby, training
+from . import attached, comparison, dumps, stacks, standby, training, verdicts
 
 WITHOUT_GPU = [standby.start, standby.hook]
 WITH_GPU = [
@@ -26,7 +26,7 @@ WITH_GPU = [
     training.training,
     training.faults,
 ]
-ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU}
+ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU + verdicts.ROWS}
 ROW_SECONDS = 120
 
 
@@ -42,7 +42,11 @@ def describe_gpu():
 def parse_options():
     parser = argparse.ArgumentParser(prog="run bench", description=__doc__)
     add = parser.add_argument
-    add("rows", nargs="*", help=f"any of {', '.join(ROWS)} (default: all that can run here)")
+    add(
+        "rows",
+        nargs="*",
+        help=f"any of {', '.join(ROWS)} (default: the timed ones that can run here)",
+    )
     add("--budget", type=float, default=math.inf, metavar="SECONDS", help="stop after this long")
     add(
         "--length",
@@ -72,7 +76,7 @@ def run_row(stage, name, length, limit):
 
 def main():
     options, gpu = parse_options(), describe_gpu()
-    names = options.rows or [name for name, row in ROWS.items() if gpu or row in WITHOUT_GPU]
+    names = options.rows or [row.__name__ for row in WITHOUT_GPU + WITH_GPU * bool(gpu)]
     machine = f"{gpu or 'No GPU'}, {os.cpu_count()} processors"
     deadline = time.monotonic() + options.budget
     lines = [f"{machine}. {comparison.LEGEND}", "", comparison.HEADER]

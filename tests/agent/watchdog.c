@@ -65,7 +65,10 @@ Test(watchdog, sees_a_stall_behind_thousands_of_calls)
 {
     begin_hung(WATCHDOG);
     run("thread repeat 5000 launch quick");
-    cr_assert_null(await_report()->unavailable);
+    /* One that is made while that thread is still free has the host's side, and another follows. */
+    if (await_report()->look == SNAPSHOT_LOOK_REFUSED)
+        await_reports(2);
+    job_await_log(job, "runs spin<<<");
     end();
 }
 

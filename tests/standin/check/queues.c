@@ -135,7 +135,8 @@ Test(queues, a_hang_ends_with_a_signal_from_another_stream)
     job_do(job, "unpark");
     job_await_count(job, "waiting", 0);
     cr_assert_eq(job_do(job, "count kernels"), 2);
-    cr_assert_eq(job_finish(job), 0);
+    job_do(job, "join");
+    cr_assert_eq(job_finish(job), 0, "%s", job_log(job));
 }
 
 Test(queues, cupti_subscribes_where_no_debugger_has_attached)

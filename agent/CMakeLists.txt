@@ -12,7 +12,7 @@ target_link_options(warpspy_agent PRIVATE
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT WARPSPY_SANITIZE)
   target_compile_options(warpspy_agent PRIVATE -flto -fno-plt)
   target_link_options(warpspy_agent PRIVATE -flto -flto-partition=one)
-  set_source_files_properties(hooks/lookup.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+  set_source_files_properties(hooks/lookup.c hooks/nccl_loading.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 endif()
 # Clang leaves a sanitizer's runtime to the executable.
 if(NOT WARPSPY_SANITIZE)

@@ -33,8 +33,10 @@ static void put_number(uint64_t number, struct buffer *out)
     buffer_append(out, bytes, size);
 }
 
-static uint64_t take_number(struct cursor *cursor)
+static inline uint64_t take_number(struct cursor *cursor)
 {
+    if (cursor->left && *cursor->next < NUMBER_MORE)
+        return cursor_u8(cursor);
     uint64_t number = 0;
     for (unsigned shift = 0; shift < 64; shift += NUMBER_BITS) {
         uint8_t byte = cursor_u8(cursor);

@@ -28,6 +28,20 @@ bool ranking_read(char *const *environment, uint32_t *rank, uint32_t *world_size
         {"PMI_RANK", "PMI_SIZE"},
         {"SLURM_PROCID", "SLURM_NTASKS"},
     };
+    uint32_t local = 0;
+    uint32_t node = 0;
+    uint32_t per_node = 0;
+    /* Lightning starts a node's other ranks itself, and they inherit the variables of one task. */
+    if (!read_count(environment, "RANK", rank) && read_count(environment, "LOCAL_RANK", &local) &&
+        read_count(environment, "NODE_RANK", &node)) {
+        bool is_known = node == 0 || read_count(environment, "LOCAL_WORLD_SIZE", &per_node);
+        uint64_t number = (uint64_t)node * per_node + local;
+        if (!is_known || number > INT32_MAX)
+            return false;
+        *rank = (uint32_t)number;
+        read_count(environment, "WORLD_SIZE", world_size);
+        return true;
+    }
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         if (read_count(environment, launchers[i][0], rank)) {
             read_count(environment, launchers[i][1], world_size);

@@ -50,6 +50,7 @@ struct record {
     _Atomic uint32_t size; /* of what is in use, from the start */
     _Atomic record_offset threads;
     _Atomic record_offset streams;
+    _Atomic record_offset nccl;  /* see snapshot/record_nccl.h */
     _Atomic int64_t wall_offset; /* what makes a time one since the Unix epoch */
 };
 
@@ -87,6 +88,8 @@ struct record_stream {
     /* The positions that an error ended, and that count as completed without having run. */
     _Atomic uint64_t failed_after;
     _Atomic uint64_t failed_until;
+    _Atomic uint64_t unreached; /* a position that it had not passed at the following time */
+    _Atomic int64_t unreached_time;
 };
 
 /* A line of Python. */

@@ -7,6 +7,7 @@
 #include "base/checksum.h"
 #include "base/clock.h"
 #include "base/scope.h"
+#include "snapshot/record_nccl.h"
 
 #define HEARTBEAT_SLACK (2 * SECOND)
 
@@ -42,7 +43,9 @@ static uint32_t layout(void)
                               sizeof(struct record_stream),
                               sizeof(struct record_site),
                               sizeof(struct record_launch),
-                              sizeof(struct record_wait)};
+                              sizeof(struct record_wait),
+                              sizeof(struct record_communicator),
+                              sizeof(struct record_nccl)};
     return checksum_extend(0, sizes, sizeof sizes);
 }
 
@@ -158,6 +161,8 @@ void record_file_describe(const struct record *record, bool has_ended, struct sn
         .sticky_error = record_copy_text(record, header->sticky_error),
     };
     record_describe(record, MAXIMUM(header->alive, HEARTBEAT_SLACK) - HEARTBEAT_SLACK, snapshot);
+    record_describe_nccl(record, MAXIMUM(header->alive, HEARTBEAT_SLACK) - HEARTBEAT_SLACK,
+                         snapshot);
     describe_times(record, snapshot);
     if (has_ended) {
         snapshot->ended = header->ended ? header->ended : SNAPSHOT_END_KILLED;

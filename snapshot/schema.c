@@ -3,8 +3,15 @@
 
 static const char *const spaces[] = {"global", "shared", "local", "constant", "generic", NULL};
 static const char *const wait_kinds[] = {"value", "event", "callback", "semaphore", NULL};
-const char *const snapshot_look_names[] = {"gpu", "moving", "idle", "refused", NULL};
+const char *const snapshot_look_names[] = {"gpu", "moving", "idle", "refused", "collective", NULL};
+const char *const snapshot_state_names[] = {"done", "called", "queued", "running", NULL};
 const char *const snapshot_end_names[] = {"no", "killed", "exit", "abort", NULL};
+const char *const operation_kind_names[] = {
+    "other",      "all-reduce", "all-gather", "reduce-scatter", "broadcast", "reduce",
+    "all-to-all", "gather",     "scatter",    "send",           "receive",   NULL};
+const char *const operation_element_names[] = {
+    "other",  "float32", "bfloat16", "float16", "int8",       "uint8",      "int32",
+    "uint32", "int64",   "uint64",   "float64", "float8e4m3", "float8e5m2", NULL};
 static const char *const origins[] = {"library", "generated", "user", NULL};
 static const char *const file_kinds[] = {"path", "pipe", "socket", "other", NULL};
 static const char *const unwindings[] = {"none", "partial", "inferred", "whole", NULL};
@@ -185,6 +192,49 @@ static const struct schema collective_schema = SCHEMA(
     FIELD(launches, U64));
 #undef RECORD
 
+#define RECORD struct snapshot_peer
+static const struct schema peer_schema = SCHEMA(
+    FIELD(rank, U32),
+    FIELD(sends, U64),
+    FIELD(receives, U64));
+#undef RECORD
+
+#define RECORD struct snapshot_communicator
+static const struct schema communicator_schema = SCHEMA(
+    FIELD(id, HEX),
+    FIELD(name, TEXT),
+    FIELD(rank, U32),
+    FIELD(size, U32),
+    FIELD(collectives, U64),
+    FIELD(peers, RECORDS, .schema = &peer_schema));
+#undef RECORD
+
+#define RECORD struct snapshot_operation
+static const struct schema operation_schema = SCHEMA(
+    FIELD(communicator, U32),
+    FIELD(kind, CHOICE, .names = operation_kind_names),
+    FIELD(element, CHOICE, .names = operation_element_names),
+    FIELD(state, CHOICE, .names = snapshot_state_names),
+    FIELD(sequence, U64),
+    FIELD(count, U64),
+    FIELD(peer, INDEX),
+    FIELD(site, INDEX),
+    FIELD(time, TIME),
+    FIELD(stream, HEX),
+    FIELD(batch, U32),
+    FIELD(follows, INDEX),
+    FIELD(behind_own_work, BOOLEAN),
+    FIELD(replayed, BOOLEAN));
+#undef RECORD
+
+#define RECORD struct snapshot_nccl
+const struct schema snapshot_nccl_schema = SCHEMA(
+    FIELD(counted, BOOLEAN),
+    FIELD(communicators, RECORDS, .schema = &communicator_schema),
+    FIELD(operations, RECORDS, .schema = &operation_schema),
+    FIELD(sites, RECORDS, .schema = &frame_schema));
+#undef RECORD
+
 #define RECORD struct snapshot_file
 static const struct schema file_schema = SCHEMA(
     FIELD(kind, CHOICE, .names = file_kinds),
@@ -248,6 +298,7 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(host, TEXT),
     FIELD(command, TEXT),
     FIELD(trigger, TEXT),
+    FIELD(gathering, TEXT),
     FIELD(agent_version, TEXT),
     FIELD(api_version, TEXT),
     FIELD(time, TIME),
@@ -275,6 +326,7 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(waits, RECORDS, .schema = &wait_schema),
     FIELD(allocations, RECORDS, .schema = &allocation_schema),
     FIELD(collectives, RECORDS, .schema = &collective_schema),
+    FIELD(nccl, RECORD, .schema = &snapshot_nccl_schema),
     FIELD(threads, RECORDS, .schema = &thread_schema),
     FIELD(children, RECORDS, .schema = &child_schema),
     FIELD(stack_copies, RECORDS, .schema = &stack_copy_schema),

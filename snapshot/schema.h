@@ -68,6 +68,12 @@ struct __attribute__((may_alias)) any_vector {
 
 extern const struct schema snapshot_schema;
 extern const struct schema frame_schema;
+extern const struct schema snapshot_nccl_schema;
+
+/* By their enums, and then NULL. */
+extern const char *const snapshot_state_names[];
+extern const char *const operation_kind_names[];
+extern const char *const operation_element_names[];
 
 static inline void *schema_item(const struct any_vector *vector, size_t item_size, size_t index)
 {

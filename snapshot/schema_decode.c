@@ -115,7 +115,8 @@ static bool decode_items(struct decoder *decoder, enum field_type type, struct c
         } else {
             return fail(decoder->error, ERROR_LIMIT, "more than %d warps", WARP_LIMIT);
         }
-        void *slot = grow(vector, 1, size);
+        void *slot = vector->count < vector->capacity ? schema_item(vector, size, vector->count++)
+                                                      : grow(vector, 1, size);
         if (!slot)
             return fail_memory(decoder->error);
         memcpy(slot, &item, size);

@@ -224,6 +224,86 @@ struct snapshot_collective {
     uint64_t launches;
 };
 
+/* What a communicator's member has called with one of the others. */
+struct snapshot_peer {
+    uint32_t rank; /* within the communicator */
+    uint64_t sends;
+    uint64_t receives;
+};
+
+struct snapshot_communicator {
+    uint64_t id; /* the same on all its members */
+    char *name;
+    uint32_t rank;        /* this process's, within it */
+    uint32_t size;        /* 0 before NCCL 2.27 */
+    uint64_t collectives; /* called so far */
+    VECTOR(struct snapshot_peer) peers;
+};
+
+enum snapshot_operation_kind {
+    SNAPSHOT_OPERATION_OTHER,
+    SNAPSHOT_OPERATION_ALL_REDUCE,
+    SNAPSHOT_OPERATION_ALL_GATHER,
+    SNAPSHOT_OPERATION_REDUCE_SCATTER,
+    SNAPSHOT_OPERATION_BROADCAST,
+    SNAPSHOT_OPERATION_REDUCE,
+    SNAPSHOT_OPERATION_ALL_TO_ALL, /* these three are mostly told as sends and receives */
+    SNAPSHOT_OPERATION_GATHER,
+    SNAPSHOT_OPERATION_SCATTER,
+    SNAPSHOT_OPERATION_SEND,
+    SNAPSHOT_OPERATION_RECEIVE,
+};
+
+enum snapshot_element {
+    SNAPSHOT_ELEMENT_OTHER,
+    SNAPSHOT_ELEMENT_FLOAT32,
+    SNAPSHOT_ELEMENT_BFLOAT16,
+    SNAPSHOT_ELEMENT_FLOAT16,
+    SNAPSHOT_ELEMENT_INT8,
+    SNAPSHOT_ELEMENT_UINT8,
+    SNAPSHOT_ELEMENT_INT32,
+    SNAPSHOT_ELEMENT_UINT32,
+    SNAPSHOT_ELEMENT_INT64,
+    SNAPSHOT_ELEMENT_UINT64,
+    SNAPSHOT_ELEMENT_FLOAT64,
+    SNAPSHOT_ELEMENT_FLOAT8E4M3,
+    SNAPSHOT_ELEMENT_FLOAT8E5M2,
+};
+
+enum snapshot_state {
+    SNAPSHOT_STATE_DONE,
+    SNAPSHOT_STATE_CALLED,  /* NCCL has not launched it, as while it connects to the peers */
+    SNAPSHOT_STATE_QUEUED,  /* it may also be running, or have finished */
+    SNAPSHOT_STATE_RUNNING, /* its stream stands at it, or at an operation right after it */
+};
+
+struct snapshot_operation {
+    uint32_t communicator; /* index into communicators */
+    enum snapshot_operation_kind kind;
+    enum snapshot_element element;
+    enum snapshot_state state;
+    /* From 1: among the communicator's collectives, or the sends to or receives from the peer. */
+    uint64_t sequence;
+    uint64_t count;
+    uint32_t peer; /* or root, within the communicator; SNAPSHOT_NONE for none or unknown */
+    uint32_t site; /* index into sites, or SNAPSHOT_NONE */
+    int64_t time;
+    uint64_t stream;
+    uint32_t batch;       /* the same for those of one group, which run together */
+    uint32_t follows;     /* index of the newest unfinished one that must end first, or none */
+    bool behind_own_work; /* work that is not NCCL's, and not known to have run, comes first */
+    bool replayed;        /* by a graph */
+};
+
+typedef VECTOR(struct snapshot_frame) frame_list;
+
+struct snapshot_nccl {
+    bool counted; /* every operation was recorded; otherwise `operations` is empty */
+    VECTOR(struct snapshot_communicator) communicators;
+    VECTOR(struct snapshot_operation) operations; /* unfinished and recent ones, oldest first */
+    frame_list sites;
+};
+
 enum snapshot_activity {
     SNAPSHOT_ACTIVITY_UNKNOWN, /* not running, and the kernel says no more */
     SNAPSHOT_ACTIVITY_RUNNING, /* which includes spinning inside CUDA: see `calls` */
@@ -319,10 +399,12 @@ struct snapshot_object {
 
 /* How far the agent went. Only the first uses the debugger. */
 enum snapshot_look {
-    SNAPSHOT_LOOK_GPU,     /* there are samples, or `unavailable` says what went wrong */
-    SNAPSHOT_LOOK_MOVING,  /* work was seen to finish, so nothing called for an attach */
-    SNAPSHOT_LOOK_IDLE,    /* no work was in flight */
-    SNAPSHOT_LOOK_REFUSED, /* the attach rule said no, and `unavailable` says why */
+    SNAPSHOT_LOOK_GPU,        /* there are samples, or `unavailable` says what went wrong */
+    SNAPSHOT_LOOK_MOVING,     /* work was seen to finish, so nothing called for an attach */
+    SNAPSHOT_LOOK_IDLE,       /* no work was in flight */
+    SNAPSHOT_LOOK_REFUSED,    /* the attach rule said no, and `unavailable` says why */
+    SNAPSHOT_LOOK_COLLECTIVE, /* it stands with NCCL's operations unfinished, so other ranks tell
+                                 more */
 };
 
 /* Whether the process is known to have ended, and how. */
@@ -340,7 +422,8 @@ struct snapshot {
     uint32_t world_size;
     char *host;
     char *command;
-    char *trigger; /* "request", "watchdog", "signal", "breakpoint", "fault", "core", ... */
+    char *trigger;   /* "request", "watchdog", "signal", "breakpoint", "fault", "core", ... */
+    char *gathering; /* names the `dump --all` that saved it */
     char *agent_version;
     char *api_version; /* of the debugger API, such as "13.0.163" */
     int64_t time;
@@ -372,6 +455,7 @@ struct snapshot {
     VECTOR(struct snapshot_wait) waits;
     VECTOR(struct snapshot_allocation) allocations;
     VECTOR(struct snapshot_collective) collectives;
+    struct snapshot_nccl nccl;
 
     VECTOR(struct snapshot_thread) threads; /* by process, this one first */
     VECTOR(struct snapshot_child) children;

@@ -16,6 +16,8 @@
 #include "agent/stacks/stacks.h"
 #include "agent/stacks/task.h"
 #include "base/clock.h"
+#include "snapshot/operation.h"
+#include "snapshot/record_nccl.h"
 
 #define RECENTLY (200 * MILLISECOND)
 #define REFILL_TIME (20 * MILLISECOND) /* for a GPU that was drained */
@@ -41,6 +43,7 @@ static void describe_host(const struct dump_options *options, struct snapshot *s
     record_describe(record, clock_now() - RECENTLY, snapshot);
     vector_each (call, &snapshot->calls)
         call->thread_name = task_name(call->thread);
+    record_describe_nccl(record, clock_now() - RECENTLY, snapshot);
     host_functions_describe(snapshot);
     kernels_describe(snapshot);
     if (snapshot->waits.count)
@@ -90,6 +93,12 @@ static void describe_host_alone(const struct dump_options *options, const struct
     describe_devices(snapshot);
 }
 
+/* Warps that wait for other ranks tell nothing that the record does not. */
+static bool waits_for_peers(const struct dump_options *options, const struct snapshot *snapshot)
+{
+    return options->with_peers ? operation_unfinished(snapshot) : operation_running(snapshot);
+}
+
 static void serve_request(const struct dump_options *options, struct snapshot *snapshot)
 {
     const struct request *request = options->request;
@@ -104,6 +113,12 @@ static void serve_request(const struct dump_options *options, struct snapshot *s
     struct error failure = {0};
     if (motion == MOTION_STANDING) {
         describe_host(options, snapshot);
+        if (!wants_gpu && waits_for_peers(options, snapshot)) {
+            snapshot->look = SNAPSHOT_LOOK_COLLECTIVE;
+            host_look_describe(&look, snapshot);
+            describe_devices(snapshot);
+            return;
+        }
         if (attach(options, snapshot, &failure)) {
             if (!was_attached && hold_has_stopped_work())
                 sampling_let_run(request, REFILL_TIME);

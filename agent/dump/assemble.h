@@ -25,7 +25,8 @@ struct dump_options {
     uint32_t samples;
     int64_t interval;
     bool stacks_only;
-    bool warps; /* also of a job that moves */
+    bool warps;      /* also of a job that moves */
+    bool with_peers; /* the other ranks are asked too, and will show whether its warps matter */
     bool unattended;
     bool known_to_stand; /* the caller has watched the streams itself */
 };
@@ -33,4 +34,5 @@ struct dump_options {
 void snapshot_assemble(const struct dump_options *options, struct snapshot *snapshot);
 
 /* A snapshot_saver. */
-char *snapshot_save_suspended(struct session *session, const char *trigger);
+char *snapshot_save_suspended(struct session *session, const char *trigger)
+    __attribute__((nonnull));

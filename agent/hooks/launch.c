@@ -1,5 +1,6 @@
 /* Launches of kernels and graphs. */
 #include "agent/hooks/handlers.h"
+#include "agent/hooks/nccl_plugin.h"
 #include "agent/hooks/submission.h"
 #include "agent/record/graphs.h"
 #include "agent/record/history.h"
@@ -62,6 +63,8 @@ static int submit_launch(struct call *call, struct record_launch *launch, struct
         launch->stack = launch_stack_capture();
     launch->site = launch_site();
     history_add_launch(call->thread, launch);
+    if (SELDOM(work.collective))
+        nccl_launching(launch);
     if (SELDOM(loads))
         call_waits_for_context(call, driver_context(), false);
     else if (settings.launch_blocking)
@@ -92,8 +95,11 @@ submit_kernel(struct call *call, struct record_launch *launch, bool overlaps)
         .load[LOAD_ENTRIES] = 1, .launches = 1, .overlaps = overlaps, .ignored = kernel->ignored};
     if (kernel->argument_bytes > SMALL_ARGUMENTS)
         work.load[LOAD_BYTES] = kernel->argument_bytes + LAUNCH_BYTES;
-    if (kernel->collective && !stream_is_capturing(launch->stream_handle))
+    if (SELDOM(kernel->collective) && !stream_is_capturing(launch->stream_handle)) {
         kernel->collective_launches++;
+        work.collective = true;
+        nccl_before_kernel(call->thread, launch->stream_handle);
+    }
     launch->kernel = kernel->name;
     return submit_launch(call, launch, work,
                          !kernel->launched && !atomic_exchange(&kernel->launched, true));
@@ -165,6 +171,7 @@ int handle_launch_graph(struct call *call)
     struct graph_contents contents = graph_launched(launch.handle);
     struct work work = {.load[LOAD_ENTRIES] = contents.kernels ? 1U + contents.copies : 0,
                         .launches = 2,
+                        .collective = contents.operations,
                         .ignored = contents.ignored};
     return submit_launch(call, &launch, work, false);
 }

@@ -4,36 +4,37 @@
 
 #include "agent/gpu/readiness.h"
 #include "agent/hooks/entry.h"
+#include "agent/hooks/nccl_loading.h"
 #include "agent/runtime/loader.h"
 #include "agent/runtime/worker.h"
 
 dlsym_function *lookup_route(void *handle, const char *name, void *caller);
 
-/* dlsym finds its caller's scope from the return address, so it has to be reached by a jump. C
- * cannot promise one. */
+/* dlsym and dlopen find their caller's scope from the return address, so they have to be reached
+ * by a jump. C cannot promise one. */
 #if defined(__x86_64__)
-#define DLSYM_BODY             \
+#define ROUTED(route)          \
     "endbr64\n"                \
     "sub $24, %rsp\n"          \
     ".cfi_def_cfa_offset 32\n" \
     "mov %rdi, (%rsp)\n"       \
     "mov %rsi, 8(%rsp)\n"      \
     "mov 24(%rsp), %rdx\n"     \
-    "call lookup_route\n"      \
+    "call " route "\n"         \
     "mov (%rsp), %rdi\n"       \
     "mov 8(%rsp), %rsi\n"      \
     "add $24, %rsp\n"          \
     ".cfi_def_cfa_offset 8\n"  \
     "jmp *%rax\n"
 #elif defined(__aarch64__)
-#define DLSYM_BODY               \
+#define ROUTED(route)            \
     "hint 34\n" /* bti c */      \
     "stp x29, x30, [sp, -32]!\n" \
     ".cfi_def_cfa_offset 32\n"   \
     ".cfi_offset 30, -24\n"      \
     "stp x0, x1, [sp, 16]\n"     \
     "mov x2, x30\n"              \
-    "bl lookup_route\n"          \
+    "bl " route "\n"             \
     "mov x16, x0\n"              \
     "ldp x0, x1, [sp, 16]\n"     \
     "ldp x29, x30, [sp], 32\n"   \
@@ -44,14 +45,13 @@ dlsym_function *lookup_route(void *handle, const char *name, void *caller);
 #error "warpspy supports x86-64 and AArch64"
 #endif
 
-__asm__(".pushsection .text\n"
-        ".globl dlsym\n"
-        ".type dlsym, %function\n"
-        ".p2align 4\n"
-        "dlsym:\n"
-        ".cfi_startproc\n" DLSYM_BODY ".cfi_endproc\n"
-        ".size dlsym, . - dlsym\n"
-        ".popsection\n");
+#define DEFINE_ROUTED(name, route)                                                              \
+    __asm__(".pushsection .text\n.globl " name "\n.type " name ", %function\n.p2align 4\n" name \
+            ":\n.cfi_startproc\n" ROUTED(route) ".cfi_endproc\n"                                \
+                                                ".size " name ", . - " name "\n.popsection\n")
+
+DEFINE_ROUTED("dlsym", "lookup_route");
+DEFINE_ROUTED("dlopen", "nccl_route_dlopen");
 
 static const struct hook *hook_exported_as(const char *symbol)
 {
@@ -92,5 +92,5 @@ __attribute__((used)) UNINSTRUMENTED dlsym_function *lookup_route(void *handle, 
         readiness_note_profiler();
     if (is_driver_name && handle != RTLD_NEXT && !inside_agent && hook_exported_as(name))
         return find_hooked;
-    return loader_dlsym();
+    return nccl_asks_for_plugin(handle, name) ? nccl_find_plugin : loader_dlsym();
 }

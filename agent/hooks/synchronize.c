@@ -19,6 +19,8 @@ static int observe(struct call *call, struct stream *stream, struct stream_point
     int result = call_observe(call);
     if (result == DRIVER_SUCCESS && stream)
         note_reached(call, stream, point);
+    else if (result == DRIVER_NOT_READY && stream)
+        stream_has_not_reached(stream, point.position, call->thread->record->since);
     return result;
 }
 

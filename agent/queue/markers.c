@@ -64,8 +64,11 @@ void markers_read(struct stream *stream)
     const _Atomic uint64_t *launch = stream->launch_word;
     if (launch)
         stream_reached(stream, (struct stream_point){*launch, stream->completed_launches}, 0);
-    if (stream->word && pending_count(stream) && stream_is_busy(stream))
+    const struct marker *next = stream->word ? marker_pending(stream, 0) : NULL;
+    if (next && stream_is_busy(stream)) {
         store_note(&stream->record->seen_busy, clock_now());
+        stream_has_not_reached(stream, next->position, stream->record->seen_busy);
+    }
 }
 
 static void place(struct stream *stream, int64_t time)

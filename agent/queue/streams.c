@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "base/scope.h"
 
+#define UNREACHED_LIFE (150 * MILLISECOND) /* PyTorch asks after each collective every 100 ms */
+
 enum {
     CACHE_SIZE = 32
 };
@@ -179,6 +181,16 @@ bool stream_reached(struct stream *stream, struct stream_point point, int64_t ea
         return true;
     }
     return false;
+}
+
+void stream_has_not_reached(struct stream *stream, uint64_t position, int64_t time)
+{
+    struct record_stream *record = stream->record;
+    if (position <= record->unreached || record->unreached <= record->completed ||
+        record->unreached_time < time - UNREACHED_LIFE) {
+        store_note(&record->unreached, position);
+        store_note(&record->unreached_time, time);
+    }
 }
 
 static bool belongs_to(const struct stream *stream, word context, int device)

@@ -21,7 +21,8 @@ struct work {
     bool only_orders;          /* an event's record, or a wait for one that has a known place */
     bool overlaps;             /* a programmatic dependent launch */
     bool calls_host;
-    bool ignored; /* a kernel that --ignore names */
+    bool collective; /* one of NCCL's kernels, or a graph with its operations */
+    bool ignored;    /* a kernel that --ignore names */
 };
 
 static inline bool work_takes_room(const struct work *work)
@@ -128,6 +129,9 @@ struct stream_point stream_end(const struct stream *stream);
 
 /* It got there at `earliest` or later. Returns whether that is news. */
 bool stream_reached(struct stream *stream, struct stream_point point, int64_t earliest);
+
+/* It had not got to `position` at `time`. The nearest such place is kept while it is fresh. */
+void stream_has_not_reached(struct stream *stream, uint64_t position, int64_t time);
 
 /* Around the destruction of `context`, or with 0 the primary one on `device`. */
 void streams_begin_closing(word context, int device);

@@ -1,6 +1,7 @@
 #include "agent/record/graphs.h"
 
 #include "agent/record/kernels.h"
+#include "agent/record/operations.h"
 #include "base/scope.h"
 
 enum {
@@ -80,6 +81,7 @@ static void scan(struct thread *thread, struct graph *graph, word handle, word_l
 
 void graph_remove(word executable)
 {
+    operations_forget_graph(executable);
     LOCKED(&lock);
     struct graph *graph = table_remove(&graphs, executable);
     if (graph)
@@ -97,6 +99,8 @@ void graph_add(struct thread *thread, word executable, word handle)
     for (size_t i = 0; i < nested.count && i < NESTED_GRAPH_LIMIT; i++)
         scan(thread, graph, nested.items[i], &nested);
     vector_deinit(&nested);
+    graph->contents.operations =
+        operations_instantiate(executable, handle, graph->collectives.count);
 
     LOCKED(&lock);
     if (graphs.count == GRAPH_LIMIT || !table_set(&graphs, executable, graph))

@@ -6,7 +6,8 @@
 struct graph_contents {
     bool kernels;
     bool copies;
-    bool ignored; /* it has a kernel that the watchdog ignores */
+    bool operations; /* of NCCL's, which were recorded when they were captured */
+    bool ignored;    /* it has a kernel that the watchdog ignores */
 };
 
 void graph_add(struct thread *thread, word executable, word handle);

@@ -70,6 +70,8 @@ enum {
     X(stream_query, cuStreamQuery, (word))                                                        \
     X(stream_synchronize, cuStreamSynchronize, (word))                                            \
     X(stream_capturing, cuStreamIsCapturing, (word, int *))                                       \
+    X(stream_capture, cuStreamGetCaptureInfo_v2,                                                  \
+      (word, int *, uint64_t *, word *, void *, void *))                                          \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int *))                          \
     X(function_name, cuFuncGetName, (const char **, word))                                        \
     X(function_parameter, cuFuncGetParamInfo, (word, size_t, size_t *, size_t *))                 \

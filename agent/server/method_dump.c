@@ -25,6 +25,7 @@ bool method_dump(struct request *request, struct error *error)
     if (!json_read_u32(request->params, "samples", SAMPLE_LIMIT, &options.samples, error) ||
         !json_read_seconds(request->params, "interval", &options.interval, error) ||
         !json_read_boolean(request->params, "evidence", &evidence, error) ||
+        !json_read_boolean(request->params, "with_peers", &options.with_peers, error) ||
         !json_read_boolean(request->params, "warps", &options.warps, error))
         return false;
     if (options.samples == 0)

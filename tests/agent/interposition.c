@@ -148,7 +148,7 @@ Test(interposition, exports_only_hooks)
     }
     cr_assert_str_eq(
         buffer_text(&others),
-        "_Exit _exit abort dl_iterate_phdr dlsym dup2 dup3 execl execle execlp execv "
+        "_Exit _exit abort dl_iterate_phdr dlopen dlsym dup2 dup3 execl execle execlp execv "
         "execve execvp execvpe exit fexecve freopen freopen64 quick_exit sigaction signal ");
 }
 

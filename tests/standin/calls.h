@@ -114,6 +114,7 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuStreamBeginCapture, _v2, 10010, PTSZ, capture_begin, 0)                   \
     CALL(cuStreamEndCapture, , 10000, PTSZ, capture_end, 0)                          \
     CALL(cuStreamIsCapturing, , 10000, PTSZ, capture_status, 0)                      \
+    CALL(cuStreamGetCaptureInfo, _v2, 11030, PTSZ, capture_describe, 0)              \
     CALL(cuThreadExchangeStreamCaptureMode, , 10010, NONE, capture_exchange_mode, 0) \
     CALL(cuGraphInstantiateWithFlags, , 11040, NONE, graph_instantiate, 0)           \
     CALL(cuGraphGetNodes, , 10000, NONE, graph_nodes, 0)                             \

@@ -119,6 +119,17 @@ enum status capture_status(void *handle, int *state)
     return STATUS_SUCCESS;
 }
 
+enum status capture_describe(void *handle, int *state, uint64_t *id, struct graph **graph)
+{
+    struct stream *stream;
+    enum status status = capture_status(handle, state) ?: stream_find(handle, &stream);
+    if (!status) {
+        *graph = stream->capture;
+        *id = (uintptr_t)stream->capture;
+    }
+    return status;
+}
+
 enum status capture_exchange_mode(enum capture_mode *mode)
 {
     enum capture_mode before = thread_mode;

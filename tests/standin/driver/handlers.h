@@ -92,6 +92,7 @@ enum status stream_find(void *handle, struct stream **stream);
 enum status capture_begin(void *handle, enum capture_mode mode);
 enum status capture_end(void *handle, struct graph **graph);
 enum status capture_status(void *handle, int *state);
+enum status capture_describe(void *handle, int *state, uint64_t *id, struct graph **graph);
 enum status capture_exchange_mode(enum capture_mode *mode);
 enum status graph_instantiate(struct graph **executable, struct graph *graph);
 enum status graph_nodes(struct graph *graph, struct operation **nodes, size_t *count);

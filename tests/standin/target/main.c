@@ -57,8 +57,8 @@ size_t script_hex(const char *text, uint8_t *bytes, size_t limit)
 
 int script_run(struct request *request)
 {
-    const struct verb *lists[] = {work_verbs,    setup_verbs,   memory_verbs,
-                                  waiting_verbs, process_verbs, file_verbs};
+    const struct verb *lists[] = {work_verbs,    setup_verbs, memory_verbs, waiting_verbs,
+                                  process_verbs, file_verbs,  nccl_verbs};
     for (size_t index = 0; index < COUNT_OF(lists); index++)
         for (const struct verb *verb = lists[index]; verb->name; verb++)
             if (strcmp(verb->name, script_word(request, 0)) == 0)

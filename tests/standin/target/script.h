@@ -29,6 +29,7 @@ extern const struct verb memory_verbs[];
 extern const struct verb waiting_verbs[];
 extern const struct verb process_verbs[];
 extern const struct verb file_verbs[];
+extern const struct verb nccl_verbs[];
 
 int script_run(struct request *request);
 

@@ -1,0 +1,87 @@
+#include "snapshot/operation.h"
+
+#include <string.h>
+
+#include "snapshot/schema.h"
+
+const char *const operation_nccl_names[] = {"Other",     "AllReduce", "AllGather", "ReduceScatter",
+                                            "Broadcast", "Reduce",    "AlltoAll",  "Gather",
+                                            "Scatter",   "Send",      "Recv",      NULL};
+
+static uint32_t find(const char *const *names, const char *name)
+{
+    for (uint32_t i = 1; name && names[i]; i++) {
+        if (strcasecmp(names[i], name) == 0)
+            return i;
+    }
+    return 0;
+}
+
+enum snapshot_operation_kind operation_kind_named(const char *name)
+{
+    return find(operation_nccl_names, name);
+}
+
+enum snapshot_element operation_element_named(const char *name)
+{
+    bool has_prefix = name && strncmp(name, "nccl", strlen("nccl")) == 0;
+    return has_prefix ? find(operation_element_names, name + strlen("nccl"))
+                      : SNAPSHOT_ELEMENT_OTHER;
+}
+
+uint32_t operation_element_size(enum snapshot_element element)
+{
+    switch (element) {
+    case SNAPSHOT_ELEMENT_BFLOAT16:
+    case SNAPSHOT_ELEMENT_FLOAT16:
+        return sizeof(uint16_t);
+    case SNAPSHOT_ELEMENT_FLOAT32:
+    case SNAPSHOT_ELEMENT_INT32:
+    case SNAPSHOT_ELEMENT_UINT32:
+        return sizeof(uint32_t);
+    case SNAPSHOT_ELEMENT_INT64:
+    case SNAPSHOT_ELEMENT_UINT64:
+    case SNAPSHOT_ELEMENT_FLOAT64:
+        return sizeof(uint64_t);
+    default:
+        return 1;
+    }
+}
+
+const struct snapshot_operation *operation_running(const struct snapshot *snapshot)
+{
+    vector_each (operation, &snapshot->nccl.operations) {
+        if (operation->state == SNAPSHOT_STATE_RUNNING)
+            return operation;
+    }
+    return NULL;
+}
+
+const struct snapshot_operation *operation_unfinished(const struct snapshot *snapshot)
+{
+    vector_each (operation, &snapshot->nccl.operations) {
+        if (operation->state != SNAPSHOT_STATE_DONE)
+            return operation;
+    }
+    return NULL;
+}
+
+bool operations_are_sound(const struct snapshot_nccl *nccl)
+{
+    vector_each (operation, &nccl->operations) {
+        if (operation->communicator >= nccl->communicators.count)
+            return false;
+    }
+    return true;
+}
+
+const struct snapshot_wait *operation_signal_wait(const struct snapshot *snapshot)
+{
+    vector_each (wait, &snapshot->waits) {
+        bool is_met = wait->current_known && wait->current == wait->wanted;
+        if (snapshot->nccl.communicators.count && wait->kind == SNAPSHOT_WAIT_VALUE && !is_met &&
+            wait->call && strstr(wait->call, "BatchMemOp"))
+            return wait;
+    }
+    return NULL;
+}

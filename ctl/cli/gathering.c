@@ -2,14 +2,17 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "ctl/render/job/ranks.h"
 #include "ctl/render/text.h"
+#include "ctl/sources/input.h"
 #include "ctl/sources/ranks/relay.h"
 #include "snapshot/file.h"
 
 enum {
+    EAGER_FILES = 16, /* later ones get their reports only if those are shown */
     HOST_NAME_LIMIT = 64,
     REPORT_DEPTH_LIMIT = 16,
     REPORT_MEMORY_LIMIT = 256 << 20,
@@ -95,14 +98,42 @@ static void take(struct gathering *gathering, struct rank *rank, const void *sna
         take_note(gathering, "A process is left out, for want of memory.", true);
 }
 
+/* A dead process's warps come from a second file. */
+static bool can_be_read_again(const struct snapshot *snapshot, const char *file)
+{
+    struct stat about;
+    return !(snapshot->ended && snapshot->samples.count) && stat(file, &about) == 0 &&
+           S_ISREG(about.st_mode);
+}
+
+/* Without its report. */
+static bool build_bare(struct gathering *gathering, const struct snapshot *snapshot,
+                       struct rank *rank, struct error *error)
+{
+    uint64_t likeness = likeness_of(snapshot);
+    const struct rank *known = models_find(&gathering->models, likeness);
+    if (known)
+        return rank_init_like(rank, snapshot, known) || fail_memory(error);
+    if (!report_build_rank(snapshot, REPORT_RANK_ALONE, rank, error))
+        return false;
+    models_add(&gathering->models, likeness, snapshot, rank);
+    return true;
+}
+
 static bool take_snapshot(void *context, const struct snapshot *snapshot, const char *file,
                           struct error *error)
 {
     struct gathering *gathering = context;
     SCOPED(buffer_deinit) struct buffer bytes = {0};
     SCOPED(rank_deinit) struct rank rank = {0};
-    if (!report_build_rank(snapshot, gathering->parts, &rank, error) ||
-        (gathering->directory && !snapshot_encode(snapshot, &bytes, error)))
+    struct snapshot stamped = *snapshot;
+    if (gathering->name)
+        stamped.gathering = (char *)gathering->name;
+    bool is_put_off = file && ++gathering->files > EAGER_FILES && can_be_read_again(snapshot, file);
+    if (!(is_put_off ? build_bare(gathering, &stamped, &rank, error)
+                     : report_build_rank(&stamped, gathering->parts, &rank, error)) ||
+        !(rank_add_words(&rank, snapshot) || fail_memory(error)) ||
+        (gathering->directory && !snapshot_encode(&stamped, &bytes, error)))
         return false;
     rank.file = file ? strdup(file) : NULL;
     take(gathering, &rank, bytes.data, bytes.size);
@@ -146,4 +177,37 @@ struct receiver gathering_receiver(struct gathering *gathering)
 {
     return (struct receiver){gathering,    take_snapshot, take_failure,
                              take_message, take_note,     show_remark};
+}
+
+static void add_report(const struct gathering *gathering, struct rank *rank)
+{
+    SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
+    SCOPED(rank_deinit) struct rank again = {0};
+    struct error error;
+    if (rank->report || !rank->file || !input_load(rank->file, &snapshot, &error) ||
+        !report_build_rank(&snapshot, gathering->parts, &again, &error))
+        return;
+    rank->report = TAKE(again.report);
+    rank->finding = again.finding;
+}
+
+void gathering_add_reports(struct gathering *gathering)
+{
+    struct job *job = &gathering->job;
+    for (size_t i = 0; i < job->states.count; i++)
+        if (job_shows_report(job, i))
+            add_report(gathering, job->states.items[i].ranks.items[0]);
+    vector_each (finding, &job->findings) {
+        for (size_t i = 0; i < MINIMUM(finding->examples.count, EAGER_FILES); i++)
+            add_report(gathering, finding->examples.items[i]);
+        if (finding->ranks.count)
+            add_report(gathering, finding->ranks.items[0]);
+    }
+}
+
+void gathering_deinit(struct gathering *gathering)
+{
+    job_deinit(&gathering->job);
+    json_object_put(gathering->notes);
+    models_deinit(&gathering->models);
 }

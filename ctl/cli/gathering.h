@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "ctl/analysis/job/likeness.h"
 #include "ctl/render/job/job.h"
 #include "ctl/render/report/report.h"
 #include "ctl/sources/ranks/gather.h"
@@ -12,6 +13,9 @@ struct gathering {
     struct job job;
     json_object *notes; /* sentences on what was left out; NULL until there is one */
     enum report_parts parts;
+    const char *name; /* of this `dump --all`, the same on all nodes; NULL for files */
+    atomic_size_t files;
+    struct models models;
     const char *directory;  /* where snapshots are saved, or NULL */
     bool relays;            /* on a node: everything goes to the process that started it */
     atomic_bool incomplete; /* a file could not be read or saved */
@@ -19,3 +23,7 @@ struct gathering {
 };
 
 struct receiver gathering_receiver(struct gathering *gathering);
+void gathering_deinit(struct gathering *gathering);
+
+/* After the comparison: makes the reports that were put off and will be shown. */
+void gathering_add_reports(struct gathering *gathering);

@@ -58,6 +58,10 @@ bool client_require_warps(const struct snapshot *snapshot, struct error *error)
     if (snapshot->look == SNAPSHOT_LOOK_MOVING)
         return fail(error, ERROR_UNAVAILABLE,
                     "the job was moving, so the snapshot has no warps: 'dump --warps' reads them");
+    if (snapshot->look == SNAPSHOT_LOOK_COLLECTIVE)
+        return fail(error, ERROR_UNAVAILABLE,
+                    "it was waiting for other ranks, so the snapshot has no warps: 'dump --warps' "
+                    "reads them");
     return snapshot->samples.count || !snapshot->unavailable ||
            fail(error, ERROR_UNAVAILABLE, "the GPU could not be read: %s", reason);
 }

@@ -126,3 +126,13 @@ test("axe finds nothing to object to, light or dark, wide or narrow", async (con
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
   }
 });
+
+test("a job's page draws each wait below what it waits for", async (context) => {
+  const page = await open(context, render(jobReport()), { javaScriptEnabled: false });
+  const titles = page.locator(".drawing .title");
+  assert.deepEqual(await titles.allTextContents(), ["rank 1", "rank 0", "rank 2"]);
+  const tops = await titles.evaluateAll((all) => all.map((title) => title.getBoundingClientRect().top));
+  assert.ok(tops[0] < tops[1] && tops[1] < tops[2]);
+  assert.equal(await count(page, ".drawing path"), 2);
+  assert.match(await text(page, ".tree .odd"), /step train.py:3/);
+});

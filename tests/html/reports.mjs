@@ -62,8 +62,16 @@ export const processReport = () => ({
 
 export const jobReport = () => ({
   findings: [{ kind: "straggler", role: "cause", summary: "rank 1 is stuck" }],
+  waits: [
+    { label: "rank 0", ranks: [0], awaited: [1], steps: 1, call: "the send", text: "rank 0 waits for rank 1" },
+    { label: "rank 2", ranks: [2], awaited: [0], steps: 2, call: "the send", text: "rank 2 waits for rank 0" },
+  ],
+  stacks: [
+    { ...site, depth: 0, count: 3, label: "ranks 0-2", odd: true },
+    { ...site, depth: 1, count: 2, label: "ranks 0,2" },
+  ],
   states: [
-    { label: "rank 1", summary: "stuck in reduce", hosts: "node3", report: processReport() },
+    { label: "rank 1", odd: true, ranks: [1], summary: "stuck in reduce", hosts: "node3", report: processReport() },
     { label: "ranks 0,2", summary: "in AllReduce", hosts: "node3", report: processReport() },
   ],
   ranks: [1, 0, 1].map((state, rank) => ({ rank, state, pid: 10 + rank, host: "node3" })),

@@ -56,7 +56,7 @@ Test(ranks, the_straggler_is_named_live_and_from_the_saved_files, .init = start_
     assert_straggler(job_cli(ranks[0], "dump", "--all", "--json", "-o", saved, PATIENT));
     assert_straggler(job_cli(ranks[0], "show", "--json", saved));
     const char *text = job_cli(ranks[0], "show", saved).output;
-    assert_contains(text, "3 processes of a job of 3 ranks, in 2 states\nCause");
+    assert_contains(text, "3 processes of a job of 3 ranks, in 2 states\nSuspect");
     assert_contains(text, "rank 1 is idle on the GPU");
 
     for (int rank = 0; rank < WORLD; rank++) {
@@ -125,4 +125,12 @@ Test(ranks, launchers_that_bring_nothing_say_why)
     assert_contains(result.errors, "/nonexistent");
     result = job_cli(job, "dump", "--timeout=1ms", "--via", "sleep 600; :");
     cr_assert_eq(result.status, 4);
+}
+
+Test(ranks, a_launcher_s_cut_lines_and_last_words_are_told, .init = start_job)
+{
+    struct cli_result result = job_cli(ranks[0], "dump", "--all", PATIENT, "--via",
+                                       "\"$@\" | cut -c1-200; printf 'no newline'");
+    assert_contains(result.errors, "cut the reports' lines short");
+    assert_contains(result.errors, "launcher: no newline\n");
 }

@@ -2,9 +2,11 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "ctl/analysis/job/likeness.h"
 #include "ctl/render/job/ranks.h"
 #include "ctl/render/report/report.h"
 #include "snapshot/file.h"
+#include "snapshot/ranking.h"
 
 static struct snapshot snapshot;
 static struct rank rank;
@@ -97,4 +99,32 @@ Test(rank, what_a_node_sends_is_checked)
         cr_assert(object && !rank_decode(object, &rank), "%s", wrong[i]);
         rank_deinit(&rank);
     }
+}
+
+Test(rank, only_warps_in_the_same_places_share_a_diagnosis)
+{
+    load("spin_flag");
+    uint64_t likeness = likeness_of(&snapshot);
+    cr_assert_neq(likeness, 0);
+    snapshot.kernels.items->entry += 0x1000;
+    vector_each (sample, &snapshot.samples)
+        vector_each (warp, &sample->warps)
+            warp->pc += 0x1000;
+    cr_assert_eq(likeness_of(&snapshot), likeness);
+    snapshot.samples.items[1].memory.items->bytes.data[0]++;
+    cr_assert_neq(likeness_of(&snapshot), likeness);
+    snapshot.samples.items[1].memory.items->bytes.data[0]--;
+    snapshot.samples.items->warps.items->pc += 0x100;
+    cr_assert_neq(likeness_of(&snapshot), likeness);
+}
+
+Test(rank, lightning_s_variables_come_before_those_of_the_task)
+{
+    uint32_t number = 0;
+    uint32_t size = 0;
+    char *variables[] = {"SLURM_PROCID=1", "LOCAL_RANK=3",       "NODE_RANK=1",
+                         "WORLD_SIZE=8",   "LOCAL_WORLD_SIZE=4", NULL};
+    cr_assert(ranking_read(variables, &number, &size) && number == 7 && size == 8);
+    variables[4] = NULL;
+    cr_assert_not(ranking_read(variables, &number, &size));
 }

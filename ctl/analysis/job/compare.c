@@ -1,4 +1,4 @@
-/* Which ranks hold the others up. */
+/* Which states stand out, from their kernels' names and counts. */
 #include "ctl/analysis/job/job.h"
 
 enum {
@@ -49,6 +49,8 @@ static enum job_finding_kind blame_for(const struct comparison *comparison,
                                        const struct rank_state *state)
 {
     const struct rank *rank = state->example;
+    if (rank->culprit || rank->wait)
+        return JOB_OWN;
     if (rank->activity == RANK_UNREACHABLE || rank->activity == RANK_MISSING)
         return JOB_UNREACHABLE;
     /* Work that was not read may wait in the same place as the reference. */
@@ -105,7 +107,8 @@ static void add_own_findings(struct comparison *comparison, enum rank_activity f
     for (enum rank_activity activity = first; activity <= last; activity++) {
         size_t added = 0;
         vector_each (state, &comparison->job->states) {
-            if (state->example->activity != activity || added++ >= OWN_FINDING_LIMIT)
+            if (rank_activity(state->example) != activity || state->example->culprit ||
+                added++ >= OWN_FINDING_LIMIT)
                 continue;
             name_state(comparison, NULL, JOB_OWN, state);
             if (activity == RANK_STUCK && state != comparison->reference)
@@ -114,8 +117,43 @@ static void add_own_findings(struct comparison *comparison, enum rank_activity f
     }
 }
 
+/* Beside what the waits or the stacks have shown. */
+static bool add_remainder(struct job *job)
+{
+    struct comparison comparison = {.job = job};
+    struct rank_state *waiting = NULL;
+    vector_each (state, &job->states) {
+        if (state->example->culprit)
+            state->standing = rank_is_silent(state->example) ? STANDING_SILENT : STANDING_CULPRIT;
+        else if (rank_activity(state->example) == RANK_COLLECTIVE)
+            waiting = state;
+    }
+    if (waiting)
+        waiting->standing = STANDING_REFERENCE;
+    size_t found = job->findings.count;
+    add_own_findings(&comparison, RANK_STUCK, RANK_STUCK);
+    /* A kernel that hangs beside NCCL's may be what starves them. */
+    if (found == 1 && job->findings.items->kind == JOB_NETWORK) {
+        struct job_finding network = job->findings.items[0];
+        job->findings.items[0] = job->findings.items[job->findings.count - 1];
+        job->findings.items[job->findings.count - 1] = network;
+    }
+    if (job->findings.count == 0) {
+        add_own_findings(&comparison, RANK_PROGRESSING, RANK_PROGRESSING);
+        if (waiting)
+            name_state(&comparison, NULL, waiting->example->ended ? JOB_OWN : JOB_PROGRESSING,
+                       waiting);
+        add_own_findings(&comparison, RANK_UNKNOWN, RANK_IDLE);
+    }
+    blame(&comparison, JOB_UNREACHABLE, RANK_UNREACHABLE, RANK_UNREACHABLE);
+    blame(&comparison, JOB_UNREACHABLE, RANK_MISSING, RANK_MISSING);
+    return !comparison.failed;
+}
+
 bool job_compare_states(struct job *job)
 {
+    if (job->counted || job->findings.count)
+        return add_remainder(job);
     struct rank_state *reference = find_reference(&job->states);
     struct comparison comparison = {job, reference, .failed = false};
     bool in_collective = reference && reference->example->activity == RANK_COLLECTIVE;

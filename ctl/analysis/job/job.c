@@ -1,18 +1,49 @@
 #include "ctl/analysis/job/job.h"
 
-void job_deinit(struct job *job)
+#include "ctl/analysis/job/causes.h"
+#include "ctl/analysis/job/runs.h"
+
+void job_reopen(struct job *job)
 {
-    vector_each (rank, &job->ranks)
-        rank_deinit(rank);
-    vector_deinit(&job->ranks);
     vector_each (state, &job->states)
         vector_deinit(&state->ranks);
     vector_deinit(&job->states);
-    vector_each (finding, &job->findings) {
-        vector_deinit(&finding->ranks);
-        vector_deinit(&finding->examples);
-    }
+    vector_each (finding, &job->findings)
+        job_finding_deinit(finding);
     vector_deinit(&job->findings);
+    vector_each (wait, &job->waits) {
+        job_side_deinit(&wait->side);
+        vector_deinit(&wait->awaited);
+    }
+    vector_deinit(&job->waits);
+    stack_tree_deinit(&job->stacks);
+    size_t kept = 0;
+    vector_each (rank, &job->ranks) {
+        rank->culprit = false;
+        rank->wait = NULL;
+        if (rank->given.is_replaced) {
+            rank->ranked = rank->given.ranked;
+            rank->number = rank->given.number;
+            rank->world_size = rank->given.world_size;
+        }
+        if (rank->activity != RANK_MISSING)
+            job->ranks.items[kept++] = *rank;
+        else
+            rank_deinit(rank);
+    }
+    job->ranks.count = kept;
+    job->bystanders = 0;
+    job->waited = 0;
+}
+
+void job_deinit(struct job *job)
+{
+    job_reopen(job);
+    vector_each (rank, &job->ranks)
+        rank_deinit(rank);
+    vector_deinit(&job->ranks);
+    free(TAKE(job->other_runs.file));
+    free(TAKE(job->other_moments.file));
 }
 
 /* Zero for two snapshots of one process. Core dumps have no pid, so their files tell them apart. */
@@ -58,9 +89,30 @@ static void keep_newest(struct job *job)
     job->ranks.count = kept;
 }
 
+static void drop_left_out(struct job *job)
+{
+    size_t kept = 0;
+    vector_each (rank, &job->ranks) {
+        if (!rank->left_out) {
+            job->ranks.items[kept++] = *rank;
+            continue;
+        }
+        struct omission *omission =
+            rank->left_out == LEFT_OUT_RUN ? &job->other_runs : &job->other_moments;
+        if (omission->count++ == 0 || rank->time > omission->time) {
+            free(omission->file);
+            omission->file = TAKE(rank->file);
+            omission->time = rank->time;
+        }
+        rank_deinit(rank);
+    }
+    job->ranks.count = kept;
+}
+
 static bool is_inactive(const struct rank *rank)
 {
-    return rank->activity == RANK_IDLE && rank->launch_total == 0;
+    return (rank->activity == RANK_IDLE || rank->activity == RANK_BYSTANDER) &&
+           rank->launch_total == 0 && !rank->nccl.communicators.count;
 }
 
 /* A rank's children inherit its number. Processes with none count as children of the whole job. */
@@ -74,8 +126,10 @@ static void find_bystanders(struct job *job)
             active += !is_inactive(next);
         first->namesakes = first->ranked ? active : 0;
         for (struct rank *rank = first; (active || !first->ranked) && rank < next; rank++)
-            if (is_inactive(rank))
+            if (is_inactive(rank)) {
                 rank->activity = RANK_BYSTANDER;
+                job->bystanders++;
+            }
     }
 }
 
@@ -96,16 +150,12 @@ static bool add_missing(struct job *job)
     return true;
 }
 
-static int compare_places(const void *left, const void *right)
-{
-    return COMPARE(*(const struct rank *const *)left, *(const struct rank *const *)right);
-}
-
 static int compare_by_state(const void *left, const void *right)
 {
-    int order =
-        rank_compare_states(*(const struct rank *const *)left, *(const struct rank *const *)right);
-    return order ? order : compare_places(left, right);
+    const struct rank *a = *(const struct rank *const *)left;
+    const struct rank *b = *(const struct rank *const *)right;
+    int order = rank_compare_states(a, b);
+    return order ? order : COMPARE(a, b);
 }
 
 /* The smallest state comes first, and of equals the one with the lowest rank last. */
@@ -148,12 +198,19 @@ static bool group_states(struct job *job)
     return true;
 }
 
-bool job_compare(struct job *job)
+static bool settle_ranks(struct job *job)
 {
     sort_ranks(job);
     keep_newest(job);
+    if (job->mixes_runs && !runs_choose(job->ranks.items, job->ranks.count))
+        return false;
+    drop_left_out(job);
+    if (!runs_identify(job->ranks.items, job->ranks.count))
+        return false;
+    sort_ranks(job);
     find_bystanders(job);
     job->processes = job->ranks.count;
+    job->world_size = 0;
     vector_each (rank, &job->ranks) {
         job->time = MAXIMUM(job->time, rank->time);
         job->world_size = MAXIMUM(job->world_size, rank->world_size);
@@ -161,11 +218,34 @@ bool job_compare(struct job *job)
     if (job->world_size <= JOB_WORLD_LIMIT && !add_missing(job))
         return false;
     sort_ranks(job);
-    if (!group_states(job) || !job_compare_states(job))
+    return true;
+}
+
+static bool follow_waits(struct job *job)
+{
+    bool uncounted = false;
+    bool is_in_nccl = false;
+    job->counted = false;
+    vector_each (rank, &job->ranks) {
+        job->counted |= rank->nccl.counted;
+        uncounted |= !rank->nccl.counted && (rank->launch_total || rank->nccl.communicators.count);
+        is_in_nccl |=
+            rank->activity == RANK_COLLECTIVE || rank->unread || rank_is_stuck_on_gpu(rank);
+    }
+    job->counted &= !uncounted;
+    if (job->counted &&
+        !causes_find(job->ranks.items, job->ranks.count, &job->findings, &job->waits))
+        return false;
+    return job->findings.count || is_in_nccl ||
+           stacks_find_odd(job->ranks.items, job->ranks.count, &job->findings);
+}
+
+bool job_compare(struct job *job)
+{
+    if (!settle_ranks(job) || !follow_waits(job) || !group_states(job) || !job_compare_states(job))
         return false;
     vector_each (finding, &job->findings)
-        qsort(finding->ranks.items, finding->ranks.count, sizeof *finding->ranks.items,
-              compare_places);
+        rank_set_sort(&finding->ranks);
     sort_states(&job->states);
-    return true;
+    return stacks_merge_ranks(job->ranks.items, job->ranks.count, &job->stacks);
 }

@@ -1,16 +1,13 @@
 /* The processes of one job, and which of them hold the others up (docs/jobs.md). A new kind of
- * finding takes an entry here, a rule in compare.c, and its words in ctl/render/job/findings.c.
+ * finding takes an entry in findings.h, a rule, and its words in ctl/render/job.
  * One thread at a time. */
 #pragma once
 
-#include "ctl/analysis/job/rank.h"
+#include "ctl/analysis/job/stacks.h"
 
 enum {
     JOB_WORLD_LIMIT = 1 << 17, /* beyond it, missing ranks are not listed */
 };
-
-/* Borrowed ranks, in rank order. */
-typedef VECTOR(struct rank *) rank_set;
 
 /* In the order of the report. */
 enum standing {
@@ -28,38 +25,38 @@ struct rank_state {
 
 typedef VECTOR(struct rank_state) state_list;
 
-enum job_finding_kind {
-    JOB_OWN, /* the finding of one state's first rank speaks for them all */
-    JOB_STRAGGLER,
-    JOB_MISMATCH,
-    JOB_UNREACHABLE,
-    JOB_PROGRESSING,
-    JOB_ALL_WAIT,
-    JOB_SOME_UNREAD,
-};
-
-struct job_finding {
-    enum job_finding_kind kind;
-    rank_set ranks;
-    rank_set examples;            /* the first rank of each of their states */
-    const struct rank *reference; /* the first of those that wait for them; NULL when none do */
+/* Processes that are not compared. */
+struct omission {
+    size_t count;
+    char *file; /* of the newest */
+    int64_t time;
 };
 
 /* Zeroed is empty. Append to `ranks`, which owns them; job_compare() fills in the rest. */
 struct job {
     VECTOR(struct rank) ranks; /* afterwards in rank order, with the missing ones */
+    bool mixes_runs;           /* they are from a directory, where older files may lie */
     size_t processes;
+    size_t bystanders; /* of those */
     size_t superseded; /* older snapshots that are left out */
+    struct omission other_runs;
+    struct omission other_moments;
     uint32_t world_size;
     int64_t time;
     int64_t waited; /* the longest that a rank like the reference has, or NEVER */
+    bool counted;   /* the operations of all that use NCCL are known */
     state_list states;
-    VECTOR(struct job_finding) findings;
+    job_finding_list findings;
+    wait_summary waits;
+    stack_tree stacks;
 };
 
-/* Call it once, with at least one rank. False when out of memory. */
+/* Needs at least one rank. False when out of memory. */
 bool job_compare(struct job *job);
+
+/* Takes back what that has filled in, so that newer snapshots can be appended. */
+void job_reopen(struct job *job);
 void job_deinit(struct job *job);
 
-/* Its last step: adds the findings, with their ranks in any order, and sets each standing. */
+/* Its last step: adds the findings that the waits have not given, and sets each standing. */
 bool job_compare_states(struct job *job);

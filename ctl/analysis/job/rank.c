@@ -6,6 +6,8 @@
 #include "cubin/demangle.h"
 #include "cubin/lines.h"
 #include "snapshot/nccl.h"
+#include "snapshot/operation.h"
+#include "snapshot/schema.h"
 
 int compare_names(const char *a, const char *b)
 {
@@ -100,7 +102,12 @@ static enum rank_activity activity_of(const struct finding *finding)
         return RANK_STUCK;
     if (finding->kind == FINDING_IDLE)
         return RANK_IDLE;
-    if (snapshot->unavailable && snapshot->look != SNAPSHOT_LOOK_REFUSED)
+    if (finding->kind == FINDING_COLLECTIVE_WAIT)
+        return finding->kernel || !finding->operation ||
+                       finding->operation->state != SNAPSHOT_STATE_QUEUED
+                   ? RANK_COLLECTIVE
+                   : RANK_UNKNOWN;
+    if (snapshot->unavailable && snapshot->look != SNAPSHOT_LOOK_REFUSED && !snapshot->still_since)
         return RANK_UNREACHABLE;
     return finding->kind == FINDING_PROGRESSING ? RANK_PROGRESSING : RANK_UNKNOWN;
 }
@@ -143,6 +150,21 @@ static bool count_launches(struct rank *rank, const struct snapshot *snapshot)
     return true;
 }
 
+static enum rank_health health_of(const struct snapshot *snapshot)
+{
+    enum rank_health worst = HEALTH_UNKNOWN;
+    vector_each (device, &snapshot->devices) {
+        const struct snapshot_health *health = &device->health;
+        bool suspect = health->lost || health->uncorrected_errors > 0 ||
+                       health->retirement_pending || health->remapping_failed;
+        vector_each (xid, &health->xids)
+            suspect |= xid_blames_hardware(*xid);
+        if (health->available)
+            worst = MAXIMUM(worst, suspect ? HEALTH_SUSPECT : HEALTH_GOOD);
+    }
+    return worst;
+}
+
 bool rank_init_silent(struct rank *rank, const struct snapshot *process, const char *problem)
 {
     *rank = (struct rank){
@@ -154,6 +176,10 @@ bool rank_init_silent(struct rank *rank, const struct snapshot *process, const c
         .time = process->time,
         .since_launch = host_since_launch(process),
         .look = process->look,
+        .gathering = process->gathering ? strdup(process->gathering) : NULL,
+        .health = health_of(process),
+        .still_stands = process->still_since,
+        .ended = process->ended,
         .activity = RANK_UNREACHABLE,
         .problem = problem ? strdup(problem) : NULL,
     };
@@ -174,6 +200,9 @@ bool rank_init(struct rank *rank, const struct diagnosis *diagnosis,
         !count_launches(rank, snapshot))
         return false;
     rank->activity = activity;
+    rank->may_end = activity == RANK_PROGRESSING;
+    if (!rank_copy_nccl(rank, snapshot) || !rank_read_host(rank, snapshot))
+        return false;
     rank->finding = (uint32_t)(finding - diagnosis->findings.items);
     rank->unread = snapshot->look == SNAPSHOT_LOOK_REFUSED && activity == RANK_UNKNOWN;
     vector_each (stream, &snapshot->streams)
@@ -193,11 +222,37 @@ bool rank_init(struct rank *rank, const struct diagnosis *diagnosis,
     return rank->running != NULL;
 }
 
+bool rank_init_like(struct rank *rank, const struct snapshot *snapshot, const struct rank *model)
+{
+    if (!rank_init_silent(rank, snapshot, NULL) || !count_launches(rank, snapshot))
+        return false;
+    rank->activity = model->activity;
+    rank->may_end = model->may_end;
+    rank->finding = model->finding;
+    rank->kind = model->kind;
+    rank->offset = model->offset;
+    rank->blocks = model->blocks;
+    rank->running = model->running ? strdup(model->running) : NULL;
+    return rank->running || !model->running;
+}
+
 void rank_deinit(struct rank *rank)
 {
     vector_each (launches, &rank->launches)
         free(launches->operation);
     vector_deinit(&rank->launches);
+    schema_free(&snapshot_nccl_schema, &rank->nccl);
+    vector_each (frame, &rank->stack)
+        snapshot_frame_deinit(frame);
+    vector_deinit(&rank->stack);
+    vector_each (thread, &rank->threads) {
+        free(thread->name);
+        free(thread->doing);
+        free(thread->where);
+    }
+    vector_deinit(&rank->threads);
+    free(rank->gathering);
+    free(rank->ending);
     free(rank->host);
     free(rank->file);
     free(rank->running);
@@ -206,8 +261,29 @@ void rank_deinit(struct rank *rank)
     *rank = (struct rank){0};
 }
 
+static int compare_places(const void *left, const void *right)
+{
+    return COMPARE(*(const struct rank *const *)left, *(const struct rank *const *)right);
+}
+
+void rank_set_sort(rank_set *set)
+{
+    size_t kept = 0;
+    vector_sort(set, compare_places);
+    vector_each (rank, set)
+        if (!kept || *rank != set->items[kept - 1])
+            set->items[kept++] = *rank;
+    set->count = kept;
+}
+
 int rank_compare_states(const struct rank *a, const struct rank *b)
 {
+    if (a->culprit != b->culprit)
+        return COMPARE(a->culprit, b->culprit);
+    if (a->wait || b->wait)
+        return rank_compare_calls(a, a->wait, b, b->wait);
+    if (a->ended != b->ended)
+        return COMPARE(a->ended, b->ended);
     const uint64_t left[] = {a->activity, a->unread, a->blocks,
                              a->kind,     a->offset, rank_counts_matter(a) ? a->launches.count : 0};
     const uint64_t right[] = {b->activity, b->unread,
@@ -216,6 +292,8 @@ int rank_compare_states(const struct rank *a, const struct rank *b)
     int order = memcmp(left, right, sizeof left);
     order = order ? order : compare_names(a->running, b->running);
     order = order ? order : compare_names(a->problem, b->problem);
+    if (!order && (a->activity == RANK_IDLE || a->kind == FINDING_HOST_DEADLOCK))
+        order = rank_compare_stacks(a, b);
     for (size_t i = 0; !order && rank_counts_matter(a) && i < a->launches.count; i++) {
         order = compare_operations(&a->launches.items[i], &b->launches.items[i]);
         order = order ? order : COMPARE(a->launches.items[i].count, b->launches.items[i].count);

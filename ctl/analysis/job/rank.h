@@ -26,6 +26,19 @@ struct rank_launches {
     int64_t count;
 };
 
+/* A host thread, in its maker's words. */
+struct rank_thread {
+    char *name;
+    char *doing;
+    char *where;
+};
+
+enum rank_health {
+    HEALTH_UNKNOWN,
+    HEALTH_GOOD,
+    HEALTH_SUSPECT,
+};
+
 /* Owns its strings, any of which may be NULL. Zeroed is empty. */
 struct rank {
     bool ranked;
@@ -40,6 +53,19 @@ struct rank {
     uint32_t finding; /* the index of the one that explains it */
     int64_t launch_total;
     char *report; /* whatever its maker wants to keep with it; comparing does not read it */
+    char *gathering;
+    enum rank_health health;
+    bool still_stands; /* it is from a record, which says that nothing has moved since */
+    bool ended;
+    char *ending;              /* how, in its maker's words */
+    struct snapshot_nccl nccl; /* an unfinished operation's time is that from which it has waited */
+
+    /* Its leading thread. */
+    frame_list stack; /* the user's frames, outermost first, and the one that they have called */
+    VECTOR(struct rank_thread) threads; /* it, and those that it waits for in turn */
+    bool meets;                         /* it is in a barrier, making a communicator, or the like */
+    bool host_is_apart;                 /* it waits for neither its GPU nor other ranks */
+    bool may_end;                       /* what it does is likely to end by itself */
 
     /* Ranks that agree in these are in one state. */
     enum rank_activity activity;
@@ -52,16 +78,83 @@ struct rank {
     VECTOR(struct rank_launches) launches; /* of collectives, by operation */
 
     /* Set by job_compare(). */
+    enum {
+        LEFT_IN,
+        LEFT_OUT_RUN,
+        LEFT_OUT_MOMENT,
+    } left_out;
+    struct {
+        bool is_replaced; /* by what its communicators say */
+        bool ranked;
+        uint32_t number;
+        uint32_t world_size;
+    } given;
+    const struct snapshot_operation *wait; /* the first that it cannot get past, or NULL */
+    bool held;      /* its own work or its end keeps it from an operation that it has called */
+    bool wants_gpu; /* a look at its warps would tell whether that is so */
+    bool culprit;
     size_t state;
     size_t namesakes; /* on the first with its number: how many of them are active */
 };
+
+/* Borrowed ranks, in rank order. */
+typedef VECTOR(struct rank *) rank_set;
+
+/* Also drops those that are there twice. */
+void rank_set_sort(rank_set *set);
+
+static inline void rank_set_deinit(rank_set *set)
+{
+    vector_deinit(set);
+}
 
 /* These fill an empty rank, and are false when out of memory. The second is for a process that gave
  * no snapshot, and reads only who it is. */
 bool rank_init(struct rank *rank, const struct diagnosis *diagnosis,
                const struct grouping *grouping);
 bool rank_init_silent(struct rank *rank, const struct snapshot *process, const char *problem);
+/* With no diagnosis: `model` is from a snapshot with the same likeness_of(). */
+bool rank_init_like(struct rank *rank, const struct snapshot *snapshot, const struct rank *model);
 void rank_deinit(struct rank *rank);
+
+/* Parts of rank_init(). */
+bool rank_copy_nccl(struct rank *rank, const struct snapshot *snapshot);
+bool rank_read_host(struct rank *rank, const struct snapshot *snapshot);
+bool frames_append_copy(frame_list *frames, const struct snapshot_frame *frame);
+
+static inline enum rank_activity rank_activity(const struct rank *rank)
+{
+    return rank->wait ? RANK_COLLECTIVE : rank->activity;
+}
+
+/* Nothing is known of what it does. */
+static inline bool rank_is_silent(const struct rank *rank)
+{
+    return (rank->activity == RANK_UNREACHABLE || rank->activity == RANK_MISSING) &&
+           !rank->nccl.communicators.count;
+}
+
+static inline bool rank_is_stuck_on_gpu(const struct rank *rank)
+{
+    return rank->activity == RANK_STUCK && rank->kind != FINDING_HOST_DEADLOCK;
+}
+
+static inline const struct snapshot_communicator *
+rank_communicator(const struct rank *rank, const struct snapshot_operation *operation)
+{
+    return &rank->nccl.communicators.items[operation->communicator];
+}
+
+/* These may give NULL. */
+const struct snapshot_operation *rank_unfinished(const struct rank *rank);
+const struct snapshot_frame *rank_site(const struct rank *rank,
+                                       const struct snapshot_operation *operation);
+
+/* Orders in which those at the same lines are equal. A frame or an operation may be NULL. */
+int compare_frames(const struct snapshot_frame *a, const struct snapshot_frame *b);
+int rank_compare_stacks(const struct rank *a, const struct rank *b);
+int rank_compare_calls(const struct rank *a, const struct snapshot_operation *left,
+                       const struct rank *b, const struct snapshot_operation *right);
 
 /* An order in which ranks in the same state are equal. */
 int rank_compare_states(const struct rank *a, const struct rank *b);
@@ -69,7 +162,8 @@ int rank_compare_states(const struct rank *a, const struct rank *b);
 /* The counts of ranks that move depend on the instant at which each was captured. */
 static inline bool rank_counts_matter(const struct rank *rank)
 {
-    return rank->activity != RANK_PROGRESSING && rank->activity != RANK_UNREACHABLE;
+    return rank->activity != RANK_PROGRESSING && rank->activity != RANK_UNREACHABLE &&
+           !rank->nccl.counted;
 }
 
 /* How often it has launched `operation`. */

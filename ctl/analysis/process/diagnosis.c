@@ -134,11 +134,12 @@ bool diagnosis_init(struct diagnosis *diagnosis, struct symbolizer *symbolizer)
     if (!gpu_state_init(&diagnosis->gpu, symbolizer))
         return false;
     examine(diagnosis);
+    find_collective_wait(diagnosis);
     find_host_deadlocks(diagnosis);
     if (diagnosis->failed)
         return false;
     vector_each (finding, &diagnosis->findings)
-        if (finding->kernel && finding->role != ROLE_VICTIM)
+        if (finding->kernel && finding->priority != PRIORITY_VICTIM)
             add_context(diagnosis, finding);
     const struct finding *first = diagnosis->findings.items;
     diagnosis->blocked = host_blocked_call(

@@ -44,7 +44,7 @@ void finding_add(struct diagnosis *diagnosis, const struct finding *finding)
         *added = added[-1];
     *added = *finding;
     added->gpu = &diagnosis->gpu;
-    if (added->priority == PRIORITY_VICTIM)
+    if (added->priority == PRIORITY_VICTIM || added->priority == PRIORITY_COLLECTIVE)
         added->role = ROLE_VICTIM;
     else if (added->priority < PRIORITY_PROGRESS && added->kind != FINDING_UNKNOWN)
         added->role = ROLE_CAUSE;

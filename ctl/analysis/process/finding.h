@@ -22,6 +22,7 @@ enum finding_kind {
     FINDING_CLUSTER_WAIT,
     FINDING_STREAM_WAIT,
     FINDING_HOST_DEADLOCK,
+    FINDING_COLLECTIVE_WAIT,
 };
 
 enum role {
@@ -46,6 +47,7 @@ enum priority {
     PRIORITY_SHARED_SPIN,
     PRIORITY_STALLED,
     PRIORITY_STREAM,
+    PRIORITY_COLLECTIVE, /* the cause is in another process */
     PRIORITY_PROGRESS,
     PRIORITY_UNKNOWN,
     PRIORITY_VICTIM,
@@ -202,6 +204,7 @@ struct finding {
         struct cluster cluster;
         struct deadlock deadlock;
         const struct snapshot_wait *wait;
+        const struct snapshot_operation *operation;
     };
 };
 

@@ -23,7 +23,8 @@ bool find_barrier_waits(const struct kernel_view *kernel);
 bool find_cluster_wait(const struct kernel_view *kernel);
 bool find_stream_waits(struct diagnosis *diagnosis);
 
-/* After all others, some of whose findings it replaces. */
+/* After all others, some of whose findings they replace. */
+void find_collective_wait(struct diagnosis *diagnosis);
 void find_host_deadlocks(struct diagnosis *diagnosis);
 
 /* For a snapshot without warps and without a stream that waits. */

@@ -14,7 +14,8 @@
     KIND(FINDING_BARRIER_WAIT, "barrier-wait", word_barrier_wait)    \
     KIND(FINDING_CLUSTER_WAIT, "cluster-wait", word_cluster_wait)    \
     KIND(FINDING_STREAM_WAIT, "stream-wait", word_stream_wait)       \
-    KIND(FINDING_HOST_DEADLOCK, "host-deadlock", word_host_deadlock)
+    KIND(FINDING_HOST_DEADLOCK, "host-deadlock", word_host_deadlock) \
+    KIND(FINDING_COLLECTIVE_WAIT, "collective-wait", word_collective_wait)
 #define NAME(kind, name, word) [kind] = (name),
 #define WORD(kind, name, word) [kind] = (word),
 

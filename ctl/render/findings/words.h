@@ -14,7 +14,7 @@ typedef void wording(json_object *out, const struct finding *finding);
 wording word_unknown, word_idle, word_progress, word_fault, word_spin, word_not_resident,
     word_mbarrier_wait, word_barrier_wait, word_cluster_wait, word_stream_wait;
 
-wording word_host_deadlock;
+wording word_host_deadlock, word_collective_wait;
 
 /* Stands in for the kinds that would speak of a dead process as if it ran. */
 wording word_ended;

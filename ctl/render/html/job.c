@@ -53,6 +53,8 @@ void markup_job(struct buffer *page, json_object *job)
 {
     json_object *states = json_get(job, "states");
     markup_verdict(page, job);
+    markup_waits(page, job);
+    markup_stack_tree(page, json_get(job, "stacks"));
     markup(page, "<section class=explorer>");
     put_map(page, json_get(job, "ranks"), states);
     put_states(page, states);

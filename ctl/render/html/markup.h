@@ -35,5 +35,9 @@ void markup_tables(struct buffer *page, json_object *report);
 /* All the sections of one process's report. */
 void markup_process(struct buffer *page, json_object *report);
 
+/* A job's waits, and its merged stacks. */
+void markup_waits(struct buffer *page, json_object *job);
+void markup_stack_tree(struct buffer *page, json_object *stacks);
+
 /* All the sections of a job's report. */
 void markup_job(struct buffer *page, json_object *job);

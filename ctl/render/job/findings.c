@@ -1,4 +1,4 @@
-/* The words for each kind of finding about a job. */
+/* The words for each kind of finding about a job, but for those in causes.c. */
 #include <inttypes.h>
 
 #include "ctl/render/job/job.h"
@@ -20,12 +20,6 @@ static void append_subject(struct buffer *text, const rank_set *ranks)
 {
     rank_set_label(ranks, text);
     buffer_printf(text, " %s ", ranks->count == 1 ? "is" : "are");
-}
-
-static json_object *own_finding(const struct rank *rank)
-{
-    SCOPED_JSON json_object *report = rank_report(rank);
-    return json_object_get(json_at(json_get(report, "findings"), rank->finding));
 }
 
 /* A row for each operation that `rank` has launched more often than `other`. */
@@ -51,7 +45,7 @@ static void add_state_rows(json_object *out, const struct job *job, const struct
     if (json_length(json_get(out, "details")) >= ROW_LIMIT || rank->activity == RANK_MISSING)
         return;
     SCOPED(buffer_deinit) struct buffer text = {0};
-    SCOPED_JSON json_object *own = rank->activity < RANK_COLLECTIVE ? own_finding(rank) : NULL;
+    SCOPED_JSON json_object *own = rank->activity < RANK_COLLECTIVE ? rank_finding(rank) : NULL;
     rank_set_label(peers_of(job, rank), &text);
     if (rank->ranked)
         buffer_printf(&text, " (%spid %u on %s)", peers_of(job, rank)->count > 1 ? "first " : "",
@@ -87,7 +81,15 @@ static json_object *add_blame(json_object *list, const char *kind, const struct 
     };
     const struct rank *rank = finding->examples.items[0];
     const struct rank *reference = finding->reference;
-    json_object *out = add_finding(list, kind, reference ? "cause" : "state");
+    /* Counts and names alone cannot tell a culprit from a member of another group. */
+    bool is_proven = finding->kind == JOB_UNREACHABLE ||
+                     (finding->kind == JOB_STRAGGLER && rank->activity == RANK_STUCK);
+    json_object *out = add_finding(list, kind, reference && is_proven ? "cause" : "state");
+    if (reference && !is_proven) {
+        json_set_boolean(out, "unproven", true);
+        add_note(out, "Their communicators are not known, so ranks of different groups, as in a "
+                      "pipeline, may differ by design.");
+    }
     vector_each (example, &finding->examples)
         add_state_rows(out, job, *example, reference);
     SCOPED(buffer_deinit) struct buffer text = {0};
@@ -123,7 +125,6 @@ static json_object *add_mismatch(json_object *list, const struct job *job,
     advise(out, "Make every rank call the same collectives, in the same order and sizes.");
     if (finding->ranks.count >= peers_of(job, finding->reference)->count)
         add_note(out, "No side is the majority, so either may be the one that is wrong.");
-    add_note(out, "Ranks of different communicators, as in a pipeline, may differ by design.");
     return out;
 }
 
@@ -140,7 +141,7 @@ static json_object *add_state(json_object *list, const char *kind,
 
 static json_object *add_own(json_object *list, const struct job_finding *finding)
 {
-    json_object *out = json_push(list, own_finding(finding->examples.items[0]));
+    json_object *out = json_push(list, rank_finding(finding->examples.items[0]));
     SCOPED(buffer_deinit) struct buffer text = {0};
     rank_set_label(&finding->ranks, &text);
     summarize(out, "%s: %s", buffer_text(&text), json_text(out, "summary", ""));
@@ -158,16 +159,19 @@ static json_object *add_words(json_object *list, const struct job *job,
     case JOB_UNREACHABLE:
         return add_blame(list, "unreachable", job, finding);
     case JOB_PROGRESSING:
-        return add_state(list, "progressing", finding, "launched work within the last second");
+        return add_state(list, "progressing", finding,
+                         job->counted ? "no wait was seen to last"
+                                      : "launched work within the last second");
     case JOB_ALL_WAIT:
         return add_state(list, "unknown", finding,
                          "none stands out: suspect the network, or sizes that differ");
     case JOB_SOME_UNREAD:
         return add_state(list, "unknown", finding, "the warps of other ranks were not read");
     case JOB_OWN:
-        break;
+        return add_own(list, finding);
+    default:
+        return job_add_cause(list, finding);
     }
-    return add_own(list, finding);
 }
 
 void job_add_findings(json_object *list, const struct job *job)

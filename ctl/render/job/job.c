@@ -2,6 +2,7 @@
 
 #include "ctl/render/job/ranks.h"
 #include "ctl/render/members.h"
+#include "snapshot/operation.h"
 
 enum {
     NOTE_LIMIT = 20,
@@ -33,8 +34,10 @@ static void set_state(json_object *object, const struct rank_state *state, bool 
     rank_describe_state(state->example, &summary);
     json_set_text(object, "label", buffer_text(&label));
     json_set_text(object, "summary", buffer_text(&summary));
-    json_set_text(object, "activity", rank_activity_names[state->example->activity]);
-    json_set_text(object, "running", state->example->running);
+    json_set_text(object, "activity", rank_activity_names[rank_activity(state->example)]);
+    const struct snapshot_operation *wait = state->example->wait;
+    json_set_text(object, "running",
+                  wait ? operation_nccl_names[wait->kind] : state->example->running);
     json_set_boolean(object, "odd", state->standing < STANDING_ORDINARY);
     json_set_integer(object, "count", (int64_t)state->ranks.count);
     json_set(object, "ranks", rank_set_numbers(&state->ranks));
@@ -52,8 +55,17 @@ static void set_rank(json_object *object, const struct rank *rank)
         json_set_text(object, "host", rank->host);
         json_set_integer(object, "pid", rank->pid);
     }
-    if (rank->report)
+    if (!rank_is_silent(rank))
         json_set_integer(object, "collective_launches", rank->launch_total);
+}
+
+static void add_omission(json_object *report, const struct omission *omission, const char *why)
+{
+    if (omission->count)
+        add_note(report, "%s left out, from %s; the newest is %s, of %s.",
+                 omission->count == 1 ? "1 file is"
+                                      : text_format("%zu files are", omission->count).text,
+                 why, omission->file ? omission->file : "?", text_date(omission->time).text);
 }
 
 static void add_notes(json_object *report, const struct job *job, json_object *given)
@@ -61,6 +73,8 @@ static void add_notes(json_object *report, const struct job *job, json_object *g
     json_object *notes = add_list(report, "notes");
     json_each (note, given)
         json_push(notes, json_object_get(note));
+    add_omission(report, &job->other_runs, "an earlier run");
+    add_omission(report, &job->other_moments, "an earlier moment");
     if (job->superseded)
         add_note(report, "Only the newest snapshot of each process counts; %zu older are left out.",
                  job->superseded);
@@ -75,20 +89,28 @@ static void add_notes(json_object *report, const struct job *job, json_object *g
     }
 }
 
+bool job_shows_report(const struct job *job, size_t state)
+{
+    return state < EXAMPLE_LIMIT || state + 1 == job->states.count;
+}
+
 json_object *job_report(const struct job *job, json_object *notes)
 {
     SCOPED_JSON json_object *report = json_object_new_object();
     json_set_integer(report, "format", SNAPSHOT_FORMAT);
     json_set_seconds(report, "time", job->time);
     json_set_integer(report, "processes", (int64_t)job->processes);
+    json_set_integer(report, "bystanders", (int64_t)job->bystanders);
     if (job->world_size)
         json_set_integer(report, "world_size", job->world_size);
     job_add_findings(add_list(report, "findings"), job);
+    job_add_waits(add_list(report, "waits"), job);
+    job_add_stacks(add_list(report, "stacks"), job);
     add_notes(report, job, notes);
     json_object *states = add_list(report, "states");
     size_t count = job->states.count;
     for (size_t i = 0; i < count; i++)
-        set_state(add_item(states), &job->states.items[i], i < EXAMPLE_LIMIT || i + 1 == count);
+        set_state(add_item(states), &job->states.items[i], job_shows_report(job, i));
     json_object *ranks = add_list(report, "ranks");
     vector_each (rank, &job->ranks)
         set_rank(add_item(ranks), rank);

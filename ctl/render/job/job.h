@@ -9,8 +9,14 @@
  * gathered, or NULL. The caller owns the result, which is NULL when out of memory. */
 json_object *job_report(const struct job *job, json_object *notes);
 
+/* Whether that has the report of a state's first rank. */
+bool job_shows_report(const struct job *job, size_t state);
+
 /* One screen or, when `full`, everything. */
 void job_print(json_object *report, bool full);
 
-/* A job's `findings`, for job_report(). */
+/* Parts of job_report(). */
+json_object *job_add_cause(json_object *list, const struct job_finding *finding);
+void job_add_waits(json_object *list, const struct job *job);
+void job_add_stacks(json_object *list, const struct job *job);
 void job_add_findings(json_object *list, const struct job *job);

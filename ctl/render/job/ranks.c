@@ -3,12 +3,17 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ctl/render/ending.h"
 #include "ctl/render/findings/findings.h"
+#include "ctl/render/host_threads.h"
+#include "ctl/render/operations.h"
 #include "snapshot/json.h"
+#include "snapshot/operation.h"
 #include "snapshot/schema.h"
 
 enum {
-    LABEL_RUN_LIMIT = 8,
+    NAME_WIDTH = 40,
+    LABEL_WIDTH = 28, /* after which no more runs begin */
     LABEL_PROCESS_LIMIT = 3,
     REPORT_DEPTH_LIMIT = 16,
     REPORT_MEMORY_LIMIT = 256 << 20,
@@ -37,13 +42,15 @@ static size_t label_run(const rank_set *set, size_t next, struct buffer *text)
 void rank_set_label(const rank_set *set, struct buffer *text)
 {
     size_t next = 0;
-    for (int runs = 0; next < set->count && set->items[next]->ranked && runs < LABEL_RUN_LIMIT;
+    size_t start = text->size;
+    for (int runs = 0;
+         next < set->count && set->items[next]->ranked && text->size - start < LABEL_WIDTH;
          runs++) {
         const char *noun = set->count == 1 ? "rank " : "ranks ";
         buffer_printf(text, "%s", runs ? "," : noun);
         next = label_run(set, next, text);
     }
-    for (; next < MINIMUM(set->count, LABEL_PROCESS_LIMIT); next++) {
+    for (; next < MINIMUM(set->count, LABEL_PROCESS_LIMIT) && !set->items[next]->ranked; next++) {
         const struct rank *rank = set->items[next];
         buffer_printf(text, "%s", next ? ", " : "");
         if (rank->pid == 0 && rank->file)
@@ -53,6 +60,57 @@ void rank_set_label(const rank_set *set, struct buffer *text)
     }
     if (next < set->count)
         buffer_printf(text, " and %zu more", set->count - next);
+}
+
+struct phrase phrase_ranks(const rank_set *set)
+{
+    SCOPED(buffer_deinit) struct buffer text = {0};
+    rank_set_label(set, &text);
+    return text_format("%s", buffer_text(&text));
+}
+
+struct phrase phrase_rank(const struct rank *rank)
+{
+    return phrase_ranks(&(rank_set){(struct rank *[]){(struct rank *)rank}, 1, 1});
+}
+
+struct phrase phrase_host(const struct rank *rank)
+{
+    return text_fit(rank->host, NAME_WIDTH);
+}
+
+struct phrase phrase_call(const struct job_side *side)
+{
+    struct phrase line = phrase_line(rank_site(side->rank, side->operation));
+    return text_format("the %s%s%s", phrase_operation(side->operation).text,
+                       *line.text ? " at " : "", line.text);
+}
+
+struct phrase phrase_group(const struct job_side *side)
+{
+    const char *name = rank_communicator(side->rank, side->operation)->name;
+    if (!side->members.count)
+        return (struct phrase){""};
+    return text_format(" among %s%s", phrase_ranks(&side->members).text,
+                       name ? text_format(" (%s)", text_fit(name, NAME_WIDTH).text).text : "");
+}
+
+bool rank_add_words(struct rank *rank, const struct snapshot *snapshot)
+{
+    struct host_chain chain = host_chain_from(snapshot, host_leading_thread(snapshot));
+    for (const struct host_wait *wait = chain.waits; wait < chain.waits + chain.count; wait++) {
+        struct phrase where = phrase_where(wait->thread);
+        if (!*where.text && wait->thread->activity == SNAPSHOT_ACTIVITY_UNKNOWN && !wait->call)
+            break;
+        struct rank_thread *thread = vector_push(&rank->threads);
+        if (!thread || !(thread->name = strdup(phrase_thread(snapshot, wait->thread).text)) ||
+            !(thread->doing = strdup(phrase_wait(wait).text)))
+            return false;
+        thread->where = *where.text ? strdup(where.text) : NULL;
+    }
+    SCOPED_JSON json_object *ended = snapshot_end_json(snapshot);
+    rank->ending = ended ? strdup(ending_manner(ended).text) : NULL;
+    return true;
 }
 
 json_object *rank_set_numbers(const rank_set *set)
@@ -68,9 +126,19 @@ json_object *rank_set_numbers(const rank_set *set)
 void rank_describe(const struct rank *rank, struct buffer *text)
 {
     struct phrase in = rank->running ? text_format(" in %s", rank->running) : (struct phrase){""};
-    switch (rank->activity) {
+    const struct snapshot_operation *operation = rank->wait ? rank->wait : rank_unfinished(rank);
+    const struct snapshot_frame *line = NULL;
+    vector_each (frame, &rank->stack)
+        line = frame->origin == SNAPSHOT_ORIGIN_USER ? frame : line;
+    switch (rank_activity(rank)) {
     case RANK_COLLECTIVE:
-        buffer_printf(text, "in %s", rank->running ? rank->running : "?");
+        if (operation) {
+            buffer_printf(
+                text, "in %s",
+                phrase_call(&(struct job_side){.rank = rank, .operation = operation}).text);
+            break;
+        }
+        buffer_printf(text, "in %s", rank->running ? rank->running : "a collective");
         if (rank->blocks)
             buffer_printf(text, " (%s)", text_count(rank->blocks, "block").text);
         break;
@@ -81,8 +149,11 @@ void rank_describe(const struct rank *rank, struct buffer *text)
         buffer_printf(text, "making progress%s%s", in.text, rank->unread ? " on some streams" : "");
         break;
     case RANK_UNKNOWN:
-        if (rank->unread)
-            buffer_printf(text, "waiting for GPU work (not safe to attach)");
+        if (rank->unread || rank->ended)
+            buffer_printf(text, "waiting for GPU work%s",
+                          rank->look == SNAPSHOT_LOOK_REFUSED && !rank->still_stands
+                              ? " (not safe to attach)"
+                              : "");
         else
             buffer_printf(text, "busy%s, and it is not known why", in.text);
         break;
@@ -91,6 +162,8 @@ void rank_describe(const struct rank *rank, struct buffer *text)
         break;
     case RANK_IDLE:
         buffer_printf(text, "idle on the GPU");
+        if (line && line->file)
+            buffer_printf(text, ", at %s", phrase_line(line).text);
         break;
     case RANK_MISSING:
         buffer_printf(text, "missing");
@@ -103,6 +176,8 @@ void rank_describe(const struct rank *rank, struct buffer *text)
 void rank_describe_state(const struct rank *rank, struct buffer *text)
 {
     rank_describe(rank, text);
+    if (rank->ended)
+        buffer_printf(text, ", and then ended");
     if (rank->launch_total && rank_counts_matter(rank))
         buffer_printf(text, ", after %s",
                       text_count((uint64_t)rank->launch_total, "collective launch").text);
@@ -115,10 +190,33 @@ json_object *rank_report(const struct rank *rank)
         rank->report ? json_parse(rank->report, strlen(rank->report), REPORT_DEPTH_LIMIT,
                                   REPORT_MEMORY_LIMIT, NULL)
                      : NULL;
-    return json_object_is_type(report, json_type_object) ? TAKE(report) : NULL;
+    if (!json_object_is_type(report, json_type_object))
+        return NULL;
+    if (rank->given.is_replaced) {
+        json_object_object_del(report, "rank");
+        json_object_object_del(report, "world_size");
+    }
+    if (rank->given.is_replaced && rank->ranked) {
+        json_set_integer(report, "rank", rank->number);
+        json_set_integer(report, "world_size", rank->world_size);
+    }
+    return TAKE(report);
+}
+
+json_object *rank_finding(const struct rank *rank)
+{
+    SCOPED_JSON json_object *report = rank_report(rank);
+    return json_object_get(json_at(json_get(report, "findings"), rank->finding));
 }
 
 // clang-format off
+static const char *const health_names[] = {"unknown", "good", "suspect", NULL};
+
+#define RECORD struct rank_thread
+static const struct schema thread_schema = SCHEMA(
+    FIELD(name, TEXT), FIELD(doing, TEXT), FIELD(where, TEXT));
+#undef RECORD
+
 #define RECORD struct rank_launches
 static const struct schema launches_schema = SCHEMA(FIELD(operation, TEXT), FIELD(count, I64));
 #undef RECORD
@@ -131,6 +229,11 @@ static const struct schema rank_schema = SCHEMA(
     FIELD(report, TEXT), FIELD(activity, CHOICE, .names = rank_activity_names),
     FIELD(unread, BOOLEAN), FIELD(running, TEXT), FIELD(blocks, U64),
     FIELD(kind, CHOICE, .names = finding_kind_names), FIELD(offset, HEX), FIELD(problem, TEXT),
+    FIELD(gathering, TEXT), FIELD(health, CHOICE, .names = health_names),
+    FIELD(still_stands, BOOLEAN), FIELD(ended, BOOLEAN), FIELD(ending, TEXT),
+    FIELD(nccl, RECORD, .schema = &snapshot_nccl_schema),
+    FIELD(stack, RECORDS, .schema = &frame_schema), FIELD(threads, RECORDS, .schema = &thread_schema),
+    FIELD(meets, BOOLEAN), FIELD(host_is_apart, BOOLEAN), FIELD(may_end, BOOLEAN),
     FIELD(launches, RECORDS, .schema = &launches_schema));
 // clang-format on
 
@@ -144,6 +247,10 @@ json_object *rank_encode(const struct rank *rank)
 bool rank_decode(json_object *object, struct rank *rank)
 {
     struct error error;
-    return json_get(object, "activity") &&
-           schema_decode(&rank_schema, object, NULL, 0, rank, &error) && rank->host;
+    bool sound = json_get(object, "activity") &&
+                 schema_decode(&rank_schema, object, NULL, 0, rank, &error) && rank->host &&
+                 operations_are_sound(&rank->nccl);
+    vector_each (thread, &rank->threads)
+        sound &= thread->name && thread->doing;
+    return sound;
 }

@@ -84,6 +84,8 @@ static void print_state(json_object *report, json_object *kernel)
         text_print("faulted%s", kernel ? " in " : "");
     } else if (verdict_is(report, "kind", "host-deadlock")) {
         text_print("stuck on the host%s", kernel ? ", while the GPU is in " : "");
+    } else if (verdict_is(report, "kind", "collective-wait")) {
+        text_print("waiting for other ranks%s", kernel ? " in " : "");
     } else if (strcmp(look, "idle") == 0) {
         text_print("the GPU is idle");
     } else if (strcmp(look, "gpu") != 0) {
@@ -165,7 +167,7 @@ static const char *label(json_object *finding, bool first)
     if (strcmp(role, "cause") == 0)
         return first ? "Cause: " : "Also: ";
     if (strcmp(role, "victim") == 0)
-        return "Effect: ";
+        return first ? "Wait: " : "Effect: ";
     return first ? "Verdict: " : "Also: ";
 }
 

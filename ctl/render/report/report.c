@@ -183,11 +183,13 @@ static json_object *build(const struct snapshot *snapshot, enum report_parts par
     add_process(snapshot, report);
     if (!symbolizer || !grouping_build(snapshot, symbolizer, &grouping, NULL) ||
         !diagnosis_init(&diagnosis, symbolizer) ||
-        !json_set(report, "findings", findings_json(&diagnosis)) ||
-        (rank && !rank_init(rank, &diagnosis, &grouping))) {
+        (rank && !rank_init(rank, &diagnosis, &grouping)) ||
+        !(parts & REPORT_RANK_ALONE || json_set(report, "findings", findings_json(&diagnosis)))) {
         (void)fail_memory(error);
         return NULL;
     }
+    if (parts & REPORT_RANK_ALONE)
+        return TAKE(report);
     add_devices(&builder);
     add_kernels(&builder);
     json_object *groups = add_list(report, "groups");
@@ -215,6 +217,8 @@ bool report_build_rank(const struct snapshot *snapshot, enum report_parts parts,
     /* Ranks whose kernels show under one name are not told apart. */
     SCOPED_FREE char *running = TAKE(rank->running);
     rank->running = running ? strdup(text_function(running).text) : NULL;
+    if (parts & REPORT_RANK_ALONE)
+        return rank->running || !running || fail_memory(error);
     const char *text = json_object_to_json_string_ext(report, JSON_C_TO_STRING_PLAIN);
     rank->report = text ? strdup(text) : NULL;
     return (rank->report && (rank->running || !running)) || fail_memory(error);

@@ -10,6 +10,7 @@ struct rank;
 enum report_parts {
     REPORT_STANDARD = 0,
     REPORT_PLACEMENT = 1 << 0,
+    REPORT_RANK_ALONE = 1 << 1, /* report_build_rank() leaves the report out */
 };
 
 /* The caller owns the result. */

@@ -29,10 +29,12 @@ struct gather_plan {
     json_object *params; /* of the method `dump`; borrowed */
     int64_t settle;      /* how long after the latest launch a hang can first be told */
     int64_t deadline;
-    const char *run; /* on a node: names the run, of whose processes only one dumps each agent */
+    const char *run;    /* on a node: names the run, of whose processes only one dumps each agent */
+    const char *chosen; /* "+4711+4712": only these processes; NULL for all */
 };
 
-/* Dumps every agent of this host at once. ERROR_NO_AGENT when there is none. */
+/* Dumps every agent of this host at once, and adds the records of those of their peers that
+ * have died here. ERROR_NO_AGENT when there is none. */
 bool gather_agents(const struct receiver *receiver, struct gather_plan plan, struct error *error);
 
 /* Has `launcher`, a shell command, run `words` (which end with NULL) and takes what they relay.

@@ -34,11 +34,14 @@ static void note_interruption(int number)
 struct delivery {
     const struct receiver *receiver;
     bool any_process;
+    bool any_message;
+    bool has_cut_lines; /* or wrapped ones */
 };
 
 static void deliver(const struct buffer *message, void *context)
 {
     struct delivery *delivery = context;
+    delivery->any_message = true;
     delivery->any_process |= delivery->receiver->message(delivery->receiver->context, message);
 }
 
@@ -91,6 +94,7 @@ struct remarks {
     char line[REMARK_SIZE];
     size_t length;
     size_t count;
+    size_t cut_frames; /* lines that begin a frame and end too soon */
 };
 
 static void pass_on_remarks(struct remarks *remarks, const char *text, size_t size)
@@ -102,7 +106,9 @@ static void pass_on_remarks(struct remarks *remarks, const char *text, size_t si
             continue;
         }
         remarks->line[remarks->length] = '\0';
-        if (remarks->length && !relay_is_framed(remarks->line)) {
+        if (relay_is_framed(remarks->line)) {
+            remarks->cut_frames += strchr(remarks->line, '{') && !strchr(remarks->line, '}');
+        } else if (remarks->length) {
             remarks->show(remarks->line);
             remarks->count++;
         }
@@ -178,6 +184,11 @@ static bool judge(const struct delivery *delivery, bool ended, int status, size_
                     status);
     if (incomplete)
         return fail(error, ERROR_CORRUPT, "the launcher lost lines of every report");
+    if (delivery->has_cut_lines && !delivery->any_message)
+        return fail(
+            error, ERROR_CORRUPT,
+            "the launcher cut the reports' lines short: it must pass on lines of %d characters",
+            RELAY_LINE_SIZE);
     return fail(error, ERROR_NO_AGENT,
                 "no agent was found through the launcher; if there are some, check that the nodes "
                 "have this version of warpspy");
@@ -206,8 +217,10 @@ bool gather_through(const struct receiver *receiver, const char *launcher, const
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         sigaction(ending_signals[i], &(struct sigaction){.sa_handler = note_interruption},
                   &before[i]);
-    bool ended =
-        read_output(pid, output, reader, &(struct remarks){.show = receiver->remark}, deadline);
+    struct remarks remarks = {.show = receiver->remark};
+    bool ended = read_output(pid, output, reader, &remarks, deadline);
+    pass_on_remarks(&remarks, "\n", 1);
+    delivery.has_cut_lines = remarks.cut_frames;
     int status = finish(pid, ended);
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         sigaction(ending_signals[i], &before[i], NULL);

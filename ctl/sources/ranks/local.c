@@ -1,5 +1,6 @@
 #include <argz.h>
 #include <errno.h>
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -7,16 +8,20 @@
 #include <sys/un.h>
 
 #include "base/file.h"
+#include "base/table.h"
 #include "ctl/client/agents.h"
 #include "ctl/sources/ranks/gather.h"
+#include "ctl/sources/records.h"
 #include "ctl/sources/stacks/resolve.h"
 #include "snapshot/ranking.h"
+#include "snapshot/record_file.h"
 
 /* An agent answers `status` at once, unless its process is stopped. */
 #define STATUS_PATIENCE (3 * SECOND)
 
 enum {
-    ENVIRONMENT_LIMIT = 4 << 20
+    ENVIRONMENT_LIMIT = 4 << 20,
+    DECIMAL = 10,
 };
 
 struct capture {
@@ -25,6 +30,8 @@ struct capture {
     const char *params; /* as text, since threads cannot share a json_object */
     char host[HOST_NAME_MAX + 1];
     agent_list agents;
+    pthread_mutex_t lock;
+    struct table communicators; /* of the live processes, by id */
 };
 
 /* A launcher may start one of us for each rank of a node. Whoever binds an agent's name first
@@ -45,7 +52,41 @@ static bool claim(const char *run, const char *socket_path)
     return !taken;
 }
 
-static bool dump_agent(const struct capture *capture, const struct agent_entry *agent,
+static void note_communicators(struct capture *capture, const struct snapshot *snapshot)
+{
+    LOCKED(&capture->lock);
+    vector_each (communicator, &snapshot->nccl.communicators)
+        (void)table_set(&capture->communicators, communicator->id, capture);
+}
+
+static void add_dead_peers(struct capture *capture)
+{
+    SCOPED(death_list_deinit) death_list deaths = {0};
+    if (capture->communicators.count && !capture->plan.chosen)
+        records_list_deaths(&deaths);
+    vector_each (death, &deaths) {
+        bool is_peer = false;
+        vector_each (communicator, &death->snapshot.nccl.communicators)
+            is_peer |= table_get(&capture->communicators, communicator->id) != NULL;
+        SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
+        struct error error;
+        if (is_peer &&
+            !(records_load(death->path, NULL, &snapshot, &error) &&
+              capture->receiver->snapshot(capture->receiver->context, &snapshot, NULL, &error)))
+            gather_note(capture->receiver, false, "A record is left out: %s.", error.message);
+    }
+}
+
+static bool is_chosen(const char *chosen, uint32_t pid)
+{
+    for (const char *next = chosen; next; next = strchr(next + 1, '+')) {
+        if (strtoul(next + 1, NULL, DECIMAL) == pid)
+            return true;
+    }
+    return !chosen;
+}
+
+static bool dump_agent(struct capture *capture, const struct agent_entry *agent,
                        struct error *error)
 {
     SCOPED_JSON json_object *params = json_tokener_parse(capture->params);
@@ -55,10 +96,34 @@ static bool dump_agent(const struct capture *capture, const struct agent_entry *
         !client_snapshot_with_health(client, params, capture->plan.deadline, &snapshot, error))
         return false;
     stacks_resolve(&snapshot, client_peer_pid(client));
+    note_communicators(capture, &snapshot);
     return capture->receiver->snapshot(capture->receiver->context, &snapshot, NULL, error);
 }
 
-/* A process that does not answer may still show the variables that it was started with. */
+/* A process that does not answer still has its record, beside its socket. */
+static bool find_recorded_rank(const struct agent_entry *agent, struct snapshot *process)
+{
+    char pattern[PATH_MAX];
+    int folder = (int)(basename(agent->path) - agent->path);
+    snprintf(pattern, sizeof pattern, "%.*swarpspy-*-%u-rank*" RECORD_SUFFIX, folder, agent->path,
+             agent->pid);
+    SCOPED(globfree) glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    size_t alive = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        SCOPED(snapshot_deinit) struct snapshot record = {0};
+        int64_t started;
+        if (!records_peek(found.gl_pathv[i], &record, &started, NULL) || record.ended ||
+            record.pid != agent->pid)
+            continue;
+        alive++;
+        process->rank = record.rank;
+        process->world_size = record.world_size;
+    }
+    return alive == 1;
+}
+
+/* Failing that, it may show the variables that it was started with. */
 static bool find_rank(uint32_t pid, struct snapshot *process)
 {
     char path[PATH_MAX];
@@ -76,12 +141,18 @@ static bool find_rank(uint32_t pid, struct snapshot *process)
 
 static void capture_agent(size_t index, void *context)
 {
-    const struct capture *capture = context;
+    struct capture *capture = context;
     const struct agent_entry *agent = &capture->agents.items[index];
     struct error problem = agent->problem;
-    if ((capture->plan.run && !claim(capture->plan.run, agent->path)) ||
+    if (!is_chosen(capture->plan.chosen, agent->pid) ||
+        (capture->plan.run && !claim(capture->plan.run, agent->path)) ||
         (agent->status && dump_agent(capture, agent, &problem)))
         return;
+    if (capture->plan.chosen) {
+        gather_note(capture->receiver, false, "The warps of pid %u were not read: %s.", agent->pid,
+                    problem.message);
+        return;
+    }
     struct snapshot process = {
         .pid = agent->pid,
         .host = (char *)json_text(agent->status, "host", capture->host),
@@ -89,7 +160,8 @@ static void capture_agent(size_t index, void *context)
         .world_size = (uint32_t)json_integer(agent->status, "world_size", 0),
     };
     process.ranked = agent->status ? json_get(agent->status, "rank") != NULL
-                                   : find_rank(agent->local_pid, &process);
+                                   : find_recorded_rank(agent, &process) ||
+                                         find_rank(agent->local_pid, &process);
     capture->receiver->failure(capture->receiver->context, &process, problem.message);
 }
 
@@ -106,8 +178,10 @@ static void let_settle(const struct capture *capture)
 
 bool gather_agents(const struct receiver *receiver, struct gather_plan plan, struct error *error)
 {
-    struct capture capture = {
-        .receiver = receiver, .plan = plan, .params = json_object_to_json_string(plan.params)};
+    struct capture capture = {.receiver = receiver,
+                              .plan = plan,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .params = json_object_to_json_string(plan.params)};
     gethostname(capture.host, sizeof capture.host - 1);
     int64_t now = clock_now();
     if (!agents_list(&capture.agents, now + MINIMUM((plan.deadline - now) / 2, STATUS_PATIENCE),
@@ -117,6 +191,8 @@ bool gather_agents(const struct receiver *receiver, struct gather_plan plan, str
     let_settle(&capture);
     gather_each(count, count, capture_agent, &capture);
     agents_deinit(&capture.agents);
+    add_dead_peers(&capture);
+    table_deinit(&capture.communicators);
     /* On a node it is not a failure, at which some launchers would end the other nodes' work. */
     if (!count && plan.run)
         gather_note(receiver, false, "No agent is running on %s.", capture.host);

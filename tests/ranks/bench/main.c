@@ -1,5 +1,6 @@
 /* Times `warpspy show` on synthetic jobs: copies of one recording that differ in rank, host and
- * pid, and one odd rank made from another recording.
+ * pid, and one odd rank made from another recording; and then jobs with tensor, data and pipeline
+ * groups, in which one rank leaves out a collective.
  *
  *     bench_ranks WARPSPY MOST.warpspy ODD.warpspy RANKS...
  */
@@ -17,10 +18,12 @@
 #include "base/parse.h"
 #include "ctl/analysis/job/job.h"
 #include "snapshot/file.h"
+#include "tests/ranks/synthetic.h"
 
 enum {
     RUNS = 5,
     RANKS_ON_A_HOST = 8,
+    STAGES = 16,
     FIRST_COUNT_ARGUMENT = 4,
 };
 
@@ -86,11 +89,29 @@ static void check_verdict(uint32_t odd_rank)
         errx(EXIT_FAILURE, "the odd rank was not named: see %s", path_in_directory("json", 0));
 }
 
-static void measure(const char *warpspy, const struct snapshot recordings[2], uint32_t ranks)
+static size_t write_groups(uint32_t ranks, uint32_t odd_rank)
+{
+    if (ranks % (RANKS_ON_A_HOST * STAGES))
+        errx(EXIT_FAILURE, "RANKS must be a multiple of %d", RANKS_ON_A_HOST * STAGES);
+    struct synthetic *job =
+        synthetic_run(&(struct plan){RANKS_ON_A_HOST, ranks / RANKS_ON_A_HOST / STAGES, STAGES,
+                                     PLANTED_SKIP, odd_rank, .place = 2});
+    size_t size = 0;
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
+        synthetic_snapshot(job, rank, &snapshot);
+        size += write_rank(snapshot, rank, ranks);
+    }
+    synthetic_destroy(job);
+    return size;
+}
+
+/* Without `recordings`, a job with groups. */
+static void measure(const char *warpspy, const struct snapshot *recordings, uint32_t ranks)
 {
     uint32_t odd_rank = ranks / 3;
-    size_t size = 0;
-    for (uint32_t rank = 0; rank < ranks; rank++)
+    size_t size = recordings ? 0 : write_groups(ranks, odd_rank);
+    for (uint32_t rank = 0; recordings && rank < ranks; rank++)
         size += write_rank(recordings[rank == odd_rank], rank, ranks);
     int64_t times[RUNS];
     struct rusage usage;
@@ -99,11 +120,11 @@ static void measure(const char *warpspy, const struct snapshot recordings[2], ui
     qsort(times, RUNS, sizeof *times, compare_times);
     check_verdict(odd_rank);
     int64_t median = times[RUNS / 2];
-    printf("%6u synthetic ranks, %6zu MiB of files: median %.2f s (%.2f to %.2f); "
+    printf("%6u ranks %s, %6zu MiB of files: median %.2f s (%.2f to %.2f); "
            "the last run took %.2f s of CPU and %ld MiB\n",
-           ranks, size >> 20, (double)median / SECOND, (double)times[0] / SECOND,
-           (double)times[RUNS - 1] / SECOND, seconds(usage.ru_utime) + seconds(usage.ru_stime),
-           usage.ru_maxrss >> 10);
+           ranks, recordings ? "with warps" : "in groups ", size >> 20, (double)median / SECOND,
+           (double)times[0] / SECOND, (double)times[RUNS - 1] / SECOND,
+           seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss >> 10);
     for (uint32_t rank = 0; rank < ranks; rank++)
         unlink(path_in_directory("warpspy", rank));
     unlink(path_in_directory("json", 0));
@@ -127,6 +148,7 @@ int main(int count, char **arguments)
         if (!parse_unsigned(arguments[i], JOB_WORLD_LIMIT, &ranks, &error))
             errx(EXIT_FAILURE, "%s", error.message);
         measure(arguments[1], recordings, (uint32_t)ranks);
+        measure(arguments[1], NULL, (uint32_t)ranks);
     }
     return rmdir(directory) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,0 +1,155 @@
+#include "ctl/analysis/job/runs.h"
+
+#include <string.h>
+
+#include "base/table.h"
+#include "ctl/analysis/job/exchanges.h"
+#include "ctl/analysis/process/host.h"
+
+#define CLOCK_SLACK (60 * SECOND)      /* between two hosts */
+#define LONGEST_MOMENT (3600 * SECOND) /* in which the processes of one hang leave their files */
+
+static size_t find_set(size_t *sets, size_t index)
+{
+    while (sets[index] != index)
+        index = sets[index] = sets[sets[index]];
+    return index;
+}
+
+/* Joins the processes that share a communicator. */
+static bool join_sets(struct rank *ranks, size_t count, size_t *sets)
+{
+    SCOPED(exchanges_deinit) struct exchanges exchanges = {0};
+    for (size_t i = 0; i < count; i++)
+        sets[i] = i;
+    if (!exchanges_list_members(&exchanges, ranks, count))
+        return false;
+    vector_each (team, &exchanges.teams) {
+        for (size_t i = 1; i < team->count; i++)
+            sets[find_set(sets, (size_t)(team->members[i].rank - ranks))] =
+                find_set(sets, (size_t)(team->members[0].rank - ranks));
+    }
+    return true;
+}
+
+static bool works_with_others(const struct rank *rank)
+{
+    return rank->nccl.communicators.count || rank->launch_total;
+}
+
+/* A launcher or a helper outlives the ranks, and says nothing about their run. */
+static const struct rank *find_newest(const struct rank *ranks, size_t count)
+{
+    const struct rank *newest = ranks;
+    for (const struct rank *rank = ranks; rank < ranks + count; rank++)
+        newest = rank->time > newest->time ? rank : newest;
+    const struct rank *working = NULL;
+    for (const struct rank *rank = ranks; rank < ranks + count; rank++)
+        if (works_with_others(rank) && elapsed(rank->time, newest->time) < CLOCK_SLACK &&
+            (!working || rank->time > working->time))
+            working = rank;
+    return working ? working : newest;
+}
+
+static void keep_newer(struct table *table, uint64_t key, struct rank *rank, bool *sound)
+{
+    const struct rank *other = table_get(table, key);
+    if (!other || rank->time > other->time)
+        *sound &= table_set(table, key, rank);
+}
+
+static uint64_t host_key(const struct rank *rank)
+{
+    return hash_bytes(rank->host, strlen(rank->host));
+}
+
+/* When the wait that the newest snapshot shows began, as far as can be told. */
+static int64_t moment_start(const struct rank *newest)
+{
+    const struct snapshot_operation *waiting = rank_unfinished(newest);
+    int64_t length = waiting ? elapsed(waiting->time, newest->time) : newest->since_launch;
+    return elapsed(length == NEVER || !works_with_others(newest) ? LONGEST_MOMENT : length,
+                   newest->time);
+}
+
+bool runs_choose(struct rank *ranks, size_t count)
+{
+    SCOPED_FREE size_t *sets = calloc(count, sizeof *sets);
+    SCOPED(table_deinit) struct table by_number = {0};
+    SCOPED(table_deinit) struct table by_host = {0};
+    bool sound = sets && join_sets(ranks, count, sets);
+    for (struct rank *rank = ranks; sound && rank < ranks + count; rank++) {
+        if (rank->ranked && works_with_others(rank))
+            keep_newer(&by_number, rank->number, rank, &sound);
+        if (rank->gathering)
+            keep_newer(&by_host, host_key(rank), rank, &sound);
+    }
+    const struct rank *newest = find_newest(ranks, count);
+    int64_t start = moment_start(newest);
+    for (size_t i = 0; sound && i < count; i++) {
+        struct rank *rank = &ranks[i];
+        const struct rank *heir = rank->ranked ? table_get(&by_number, rank->number) : NULL;
+        const struct rank *latest = table_get(&by_host, host_key(rank));
+        int64_t early = elapsed(rank->time, start);
+        bool is_related = find_set(sets, i) == find_set(sets, (size_t)(newest - ranks));
+        bool is_replaced =
+            heir && heir != rank && find_set(sets, i) != find_set(sets, (size_t)(heir - ranks)) &&
+            (rank->nccl.communicators.count || elapsed(rank->time, heir->time) > RANK_LEAST_WAIT) &&
+            works_with_others(rank);
+        bool is_other_size = rank->world_size && newest->world_size &&
+                             rank->world_size != newest->world_size &&
+                             elapsed(rank->time, newest->time) > RANK_LEAST_WAIT;
+        /* Core dumps have no time. */
+        if (rank == newest || !rank->time)
+            continue;
+        if (!is_related && (is_replaced || is_other_size || early > LONGEST_MOMENT))
+            rank->left_out = LEFT_OUT_RUN;
+        else if ((rank->gathering && compare_names(rank->gathering, latest->gathering) != 0) ||
+                 (!rank->ended && !rank->still_stands && early > CLOCK_SLACK))
+            rank->left_out = LEFT_OUT_MOMENT;
+    }
+    return sound;
+}
+
+static bool has_usable_numbers(const struct team *largest)
+{
+    SCOPED(table_deinit) struct table taken = {0};
+    for (size_t i = 0; i < largest->count; i++) {
+        struct rank *rank = largest->members[i].rank;
+        const struct rank *other = table_get(&taken, rank->number);
+        if (!rank->ranked || (other && other != rank) ||
+            (rank->world_size && rank->world_size < largest->size))
+            return false;
+        (void)table_set(&taken, rank->number, rank);
+    }
+    return true;
+}
+
+bool runs_identify(struct rank *ranks, size_t count)
+{
+    SCOPED(exchanges_deinit) struct exchanges exchanges = {0};
+    if (!exchanges_list_members(&exchanges, ranks, count))
+        return false;
+    const struct team *largest = NULL;
+    vector_each (team, &exchanges.teams)
+        if (!largest || team->size > largest->size ||
+            (team->size == largest->size && team->count > largest->count))
+            largest = team;
+    if (!largest || largest->size < 2 || has_usable_numbers(largest))
+        return true;
+    size_t members = 0;
+    for (struct rank *rank = ranks; rank < ranks + count; rank++) {
+        rank->given = (__typeof__(rank->given)){true, rank->ranked, rank->number, rank->world_size};
+        rank->ranked = false;
+        rank->number = rank->world_size = 0;
+        members += rank->nccl.communicators.count != 0;
+    }
+    /* With none that spans the job, its numbers would not be the ones that the job uses. */
+    for (size_t i = 0; members <= largest->count && i < largest->count; i++) {
+        struct rank *rank = largest->members[i].rank;
+        rank->number = rank->ranked ? rank->number : largest->members[i].communicator->rank;
+        rank->ranked = true;
+        rank->world_size = largest->size;
+    }
+    return true;
+}

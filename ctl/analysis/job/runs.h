@@ -1,0 +1,11 @@
+/* Which process is which rank of which run. One thread at a time. */
+#pragma once
+
+#include "ctl/analysis/job/rank.h"
+
+/* Sets `left_out` on those that are not of the newest run and moment. These two are false when out
+ * of memory. */
+bool runs_choose(struct rank *ranks, size_t count);
+
+/* Where the launcher's variables do not tell the ranks apart, their communicators do. */
+bool runs_identify(struct rank *ranks, size_t count);

@@ -1,0 +1,401 @@
+/* Culprits that are planted in synthetic jobs. */
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "ctl/render/job/job.h"
+#include "ctl/render/job/ranks.h"
+#include "ctl/render/report/report.h"
+#include "tests/ranks/synthetic.h"
+#include "tests/report/printed.h"
+#include "tests/support/chance.h"
+
+static struct job job;
+static json_object *report;
+
+static void reset(void)
+{
+    job_deinit(&job);
+    job = (struct job){0};
+    json_object_put(TAKE(report));
+}
+
+TestSuite(waits, .fini = reset);
+
+typedef bool alteration(struct snapshot *snapshot, uint32_t rank);
+
+/* By way of the form in which a node sends it. */
+static void add_snapshot(const struct snapshot *snapshot)
+{
+    SCOPED(rank_deinit) struct rank rank = {0};
+    cr_assert(report_build_rank(snapshot, REPORT_STANDARD, &rank, NULL) &&
+              rank_add_words(&rank, snapshot));
+    SCOPED_JSON json_object *sent = rank_encode(&rank);
+    struct rank *received = vector_push(&job.ranks);
+    cr_assert(rank_decode(sent, received));
+    received->file = strdup(text_format("%u.warpspy", snapshot->pid).text);
+}
+
+/* `alter`, which may be NULL, says whether to keep each. */
+static void add_job(struct plan plan, alteration *alter)
+{
+    struct synthetic *run = synthetic_run(&plan);
+    for (uint32_t rank = plan.tensor * plan.data * plan.stages; rank-- > 0;) {
+        SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
+        synthetic_snapshot(run, rank, &snapshot);
+        if (!alter || alter(&snapshot, rank))
+            add_snapshot(&snapshot);
+    }
+    synthetic_destroy(run);
+}
+
+static const char *compare(void)
+{
+    cr_assert(job_compare(&job));
+    report = job_report(&job, NULL);
+    return printed_by(job_print, report, false);
+}
+
+static json_object *first(const char *key)
+{
+    return json_get(json_at(json_get(report, "findings"), 0), key);
+}
+
+static bool first_is(const char *key, const char *value)
+{
+    return first(key) && strcmp(json_object_get_string(first(key)), value) == 0;
+}
+
+static size_t count_causes(void)
+{
+    size_t causes = 0;
+    json_each (finding, json_get(report, "findings"))
+        causes += strcmp(json_text(finding, "role", ""), "cause") == 0;
+    return causes;
+}
+
+static void assert_says(const char *text, const char *part)
+{
+    cr_assert(strstr(text, part), "no \"%s\" in\n%s", part, text);
+}
+
+static void check_plan(struct plan plan)
+{
+    reset();
+    add_job(plan, NULL);
+    const char *text = compare();
+    struct phrase name = text_format("%u x %u x %u, fault %u on %u at %u, lag %u, timed out %d",
+                                     plan.tensor, plan.data, plan.stages, plan.fault, plan.culprit,
+                                     plan.place, plan.lag, plan.timed_out);
+    if (plan.fault == PLANTED_NOTHING || plan.fault == PLANTED_NETWORK) {
+        cr_assert_eq(count_causes(), 0, "%s\n%s", name.text, text);
+        cr_assert_eq(first_is("kind", "network"), plan.fault == PLANTED_NETWORK, "%s\n%s",
+                     name.text, text);
+        return;
+    }
+    bool disagrees = plan.fault >= PLANTED_SKIP && plan.fault <= PLANTED_EXTRA;
+    cr_assert(first_is("kind", disagrees ? "collective-mismatch" : "straggler"), "%s\n%s",
+              name.text, text);
+    cr_assert(first_is("ranks", text_format("[ %u ]", plan.culprit).text), "%s\n%s", name.text,
+              text);
+    cr_assert_leq(count_causes(), 1, "%s\n%s", name.text, text);
+    vector_each (rank, &job.ranks)
+        cr_assert_eq(rank->wants_gpu,
+                     plan.fault == PLANTED_KERNEL && rank->number == plan.culprit &&
+                         !plan.timed_out,
+                     "%s: rank %u", name.text, rank->number);
+}
+
+Test(waits, planted_culprits_are_found_in_random_topologies)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 400; round++) {
+        struct plan plan = {.tensor = 1 + chance_below(&seed, 3),
+                            .data = 1 + chance_below(&seed, 3),
+                            .stages = 1 + chance_below(&seed, 3),
+                            .fault = chance_below(&seed, PLANTED_KINDS),
+                            .place = chance_below(&seed, 64),
+                            .lag = chance_below(&seed, 4),
+                            .unnumbered = chance_below(&seed, 4) == 0};
+        plan.data += plan.tensor * plan.data * plan.stages == 1;
+        plan.culprit = chance_below(&seed, plan.tensor * plan.data * plan.stages);
+        plan.timed_out = plan.fault && chance_below(&seed, 4) == 0;
+        check_plan(plan);
+    }
+}
+
+static const struct plan grid = {.tensor = 2, .data = 2, .stages = 1};
+
+static struct plan planted(enum fault_kind fault, uint32_t culprit, uint32_t place)
+{
+    struct plan plan = grid;
+    plan.fault = fault;
+    plan.culprit = culprit;
+    plan.place = place;
+    return plan;
+}
+
+Test(waits, a_skip_is_told_with_the_line_that_was_left_out)
+{
+    add_job(planted(PLANTED_SKIP, 2, 3), NULL);
+    assert_says(compare(), "Cause (collective-mismatch): rank 2 (node0, pid 102) left out the "
+                           "all-reduce at train.py:8 that rank 0 waits in");
+    cr_assert_eq(json_integer(first("site"), "line", 0), 8);
+}
+
+Test(waits, a_wrong_count_is_told_with_both_sides_and_the_earlier_steps)
+{
+    add_job(planted(PLANTED_COUNT, 0, 3), NULL);
+    const char *text = compare();
+    assert_says(text, "rank 0 (node0, pid 100) passed 1,024 float32 to the all-reduce at "
+                      "train.py:8, and rank 2 2,048 float32");
+    assert_says(text,
+                "earlier steps, rank 0 called the all-reduce at train.py:8, with 2,048 float32");
+}
+
+static bool forget_history(struct snapshot *snapshot, uint32_t rank)
+{
+    (void)rank;
+    while (snapshot->nccl.operations.count > 5)
+        vector_remove(&snapshot->nccl.operations, snapshot->nccl.operations.items);
+    return true;
+}
+
+Test(waits, without_earlier_steps_the_sibling_groups_tell_the_wrong_side)
+{
+    add_job(planted(PLANTED_COUNT, 0, 3), forget_history);
+    assert_says(compare(), "the ranks of other groups do as rank 2");
+    cr_assert(first_is("ranks", "[ 0 ]"));
+}
+
+Test(waits, with_nothing_to_tell_the_sides_apart_neither_is_called_right)
+{
+    add_job((struct plan){1, 2, 1, PLANTED_COUNT, .place = 0}, NULL);
+    vector_each (rank, &job.ranks)
+        while (rank->nccl.operations.count > 2)
+            vector_remove(&rank->nccl.operations, rank->nccl.operations.items);
+    assert_says(compare(), "either may be the one that is wrong");
+}
+
+Test(waits, a_chain_of_waits_is_told_from_the_culprit_outward)
+{
+    add_job((struct plan){1, 1, 4, PLANTED_LOCK, .culprit = 2, .place = 3}, NULL);
+    assert_says(compare(), "rank 2 (node0, pid 102) holds up 3 ranks, for 1 min so far: it is "
+                           "waiting for a lock or a condition.\n"
+                           "  write_log train.py:99 ← main train.py:120\n"
+                           "  rank 3 waits for ranks 0-2 in the all-reduce at train.py:9\n"
+                           "  rank 1 waits to receive from rank 2 at train.py:5\n"
+                           "  rank 0 waits to receive from rank 1 at train.py:5\n");
+    cr_assert_eq(json_integer(json_at(json_get(report, "waits"), 2), "steps", 0), 2);
+}
+
+static bool fall_asleep(struct snapshot *snapshot, uint32_t rank)
+{
+    if (rank == 0)
+        snapshot->threads.items->activity = SNAPSHOT_ACTIVITY_SLEEP;
+    return true;
+}
+
+Test(waits, a_wait_that_may_yet_end_is_no_cause)
+{
+    add_job(planted(PLANTED_LOCK, 0, 0), fall_asleep);
+    assert_says(compare(), "Wait (straggler): rank 0 (node0, pid 100) holds up 3 ranks, for 1 min");
+    cr_assert_eq(count_causes(), 0);
+}
+
+static bool lose_rank_3(struct snapshot *snapshot, uint32_t rank)
+{
+    (void)snapshot;
+    return rank != 3;
+}
+
+Test(waits, a_rank_that_was_not_seen_is_where_the_waits_end)
+{
+    add_job(planted(PLANTED_LOCK, 3, 0), lose_rank_3);
+    assert_says(compare(), "Cause (unreachable): rank 3 holds up 3 ranks");
+    cr_assert_eq(json_length(json_get(report, "findings")), 1);
+}
+
+static int64_t age;
+
+static bool make_earlier_run(struct snapshot *snapshot, uint32_t rank)
+{
+    (void)rank;
+    snapshot->pid += 1000;
+    snapshot->time -= age;
+    vector_each (communicator, &snapshot->nccl.communicators)
+        communicator->id += 1 << 30;
+    return true;
+}
+
+Test(waits, an_earlier_run_is_left_out_however_recent)
+{
+    for (age = 5 * SECOND; age < 30 * 86400 * SECOND; age *= 100) {
+        reset();
+        job.mixes_runs = true;
+        add_job((struct plan){2, 3, 1, PLANTED_LOCK, .culprit = 5}, make_earlier_run);
+        add_job(planted(PLANTED_LOCK, 1, 0), NULL);
+        assert_says(compare(), "6 files are left out, from an earlier run");
+        cr_assert(first_is("ranks", "[ 1 ]"));
+    }
+}
+
+static bool stamp(struct snapshot *snapshot, uint32_t rank)
+{
+    snapshot->gathering = strdup(rank == 3 ? "first" : "second");
+    snapshot->time -= rank == 3 ? SECOND : 0;
+    return true;
+}
+
+Test(waits, a_file_that_the_last_dump_did_not_renew_is_left_out)
+{
+    job.mixes_runs = true;
+    add_job(planted(PLANTED_LOCK, 3, 0), stamp);
+    assert_says(compare(), "1 file is left out, from an earlier moment; the newest is 103.warpspy");
+    cr_assert(first_is("kind", "unreachable"));
+}
+
+Test(waits, a_launcher_is_no_rank)
+{
+    struct plan plan = planted(PLANTED_LOCK, 2, 0);
+    plan.unnumbered = true;
+    add_job(plan, NULL);
+    add_snapshot(
+        &(struct snapshot){.pid = 9, .ranked = true, .world_size = 1, .look = SNAPSHOT_LOOK_IDLE});
+    assert_says(compare(), "4 processes of a job of 4 ranks and 1 of no rank");
+    cr_assert(first_is("ranks", "[ 2 ]"));
+}
+
+static void add_on_host(uint32_t rank, const char *library, uint32_t line)
+{
+    SCOPED(snapshot_deinit)
+    struct snapshot snapshot = {.pid = 100 + rank,
+                                .ranked = true,
+                                .rank = rank,
+                                .world_size = 3,
+                                .time = 60 * SECOND,
+                                .look = SNAPSHOT_LOOK_IDLE};
+    *vector_push(&snapshot.launches) = (struct snapshot_launch){.time = SECOND, .finished = true};
+    struct snapshot_thread *thread = vector_push(&snapshot.threads);
+    *thread = (struct snapshot_thread){
+        .id = snapshot.pid, .process = snapshot.pid, .activity = SNAPSHOT_ACTIVITY_FUTEX};
+    *vector_push(&thread->frames) = (struct snapshot_frame){
+        true, SNAPSHOT_ORIGIN_LIBRARY, strdup("call"), strdup(library), .line = 7};
+    *vector_push(&thread->frames) = (struct snapshot_frame){
+        true, SNAPSHOT_ORIGIN_USER, strdup("main"), strdup("train.py"), .line = line};
+    add_snapshot(&snapshot);
+}
+
+#define BARRIER "/site-packages/torch/distributed/distributed_c10d.py"
+#define READER "/site-packages/reader.py"
+
+Test(waits, ranks_in_a_barrier_on_the_host_wait_even_for_a_majority)
+{
+    add_on_host(0, READER, 20);
+    add_on_host(1, BARRIER, 30);
+    add_on_host(2, READER, 20);
+    const char *text = compare();
+    assert_says(text, "Cause (straggler): ranks 0,2 hold up 1 rank");
+    assert_says(text, "Stacks:\n  main train.py:20");
+}
+
+Test(waits, with_no_barrier_an_odd_stack_is_named_and_not_blamed)
+{
+    add_on_host(0, READER, 20);
+    add_on_host(1, READER, 30);
+    add_on_host(2, READER, 20);
+    assert_says(compare(), "State (odd-stack): no rank waits in NCCL, and rank 1");
+}
+
+static bool all_but_rank_0(struct snapshot *snapshot, uint32_t rank)
+{
+    (void)snapshot;
+    return rank != 0;
+}
+
+static bool rank_0_later(struct snapshot *snapshot, uint32_t rank)
+{
+    snapshot->time += 10 * SECOND;
+    vector_each (operation, &snapshot->nccl.operations)
+        operation->time = snapshot->time;
+    return rank == 0;
+}
+
+Test(waits, reports_of_a_wait_that_has_since_ended_blame_nobody)
+{
+    add_job(planted(PLANTED_LOCK, 0, 0), all_but_rank_0);
+    struct plan later = planted(PLANTED_NOTHING, 0, 0);
+    later.culprit = UINT32_MAX;
+    add_job(later, rank_0_later);
+    const char *text = compare();
+    cr_assert(count_causes() == 0 && !first_is("kind", "network"), "%s", text);
+}
+
+static uint64_t damage_seed = 2;
+
+static bool damage(struct snapshot *snapshot, uint32_t rank)
+{
+    uint64_t *seed = &damage_seed;
+    struct snapshot_nccl *nccl = &snapshot->nccl;
+    for (uint32_t left = chance_below(seed, 6); left > 0; left--) {
+        struct snapshot_operation *operation =
+            &nccl->operations.items[nccl->operations.count - 1 - chance_below(seed, 6)];
+        struct snapshot_communicator *communicator =
+            &nccl->communicators.items[chance_below(seed, 4)];
+        uint32_t value =
+            chance_below(seed, 2) ? chance_below(seed, 4) : (uint32_t)chance_any_size(seed);
+        uint32_t *numbers[] = {&operation->peer,  &operation->site,    &operation->follows,
+                               &operation->batch, &communicator->rank, &communicator->size};
+        uint64_t *counts[] = {&operation->sequence, &operation->stream, &communicator->id,
+                              &communicator->collectives};
+        *numbers[chance_below(seed, COUNT_OF(numbers))] = value;
+        *counts[chance_below(seed, COUNT_OF(counts))] = value;
+        operation->kind = chance_below(seed, SNAPSHOT_OPERATION_RECEIVE + 1);
+        operation->state = chance_below(seed, SNAPSHOT_STATE_RUNNING + 1);
+    }
+    snapshot->ended = chance_below(seed, 4) == 0;
+    return rank == 0 || chance_below(seed, 8);
+}
+
+Test(waits, damaged_operations_still_give_a_report)
+{
+    for (uint32_t round = 0; round < 300; round++) {
+        reset();
+        job.mixes_runs = true;
+        add_job((struct plan){2, 1, 2, round % PLANTED_KINDS, .culprit = round % 4, .place = round},
+                damage);
+        compare();
+        cr_assert_not_null(first("summary"));
+    }
+}
+
+static bool finish_rank_1(struct snapshot *snapshot, uint32_t rank)
+{
+    vector_each (operation, &snapshot->nccl.operations)
+        operation->state = rank == 1 ? SNAPSHOT_STATE_DONE : operation->state;
+    return true;
+}
+
+Test(waits, a_rank_that_died_is_blamed_before_the_network)
+{
+    add_job(planted(PLANTED_DEATH, 1, 4), finish_rank_1);
+    assert_says(compare(), "Cause (straggler): rank 1 (node0, pid 101) holds up 3 ranks");
+}
+
+/* Rank 0 came to its present steps by way of a call that it had followed with another before. */
+static bool change_phase(struct snapshot *snapshot, uint32_t rank)
+{
+    struct snapshot_operation *all = snapshot->nccl.operations.items;
+    size_t count = snapshot->nccl.operations.count;
+    if (rank == 0)
+        all[count - 15].site = all[count - 10].site = 0;
+    if (rank == 0)
+        all[count - 14].site = 1;
+    return true;
+}
+
+Test(waits, a_change_of_ways_that_went_well_is_not_blamed)
+{
+    add_job(planted(PLANTED_SKIP, 2, 3), change_phase);
+    const char *text = compare();
+    cr_assert(first_is("ranks", "[ 2 ]"), "%s", text);
+}

@@ -24,6 +24,7 @@ WITH_GPU = [
     dumps.moving,
     stacks.stacks,
     training.training,
+    training.all_reduces,
 ]
 ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU}
 ROW_SECONDS = 120

@@ -77,3 +77,12 @@ def training(session, length):
         Resampled(work, "ms", times(kind), "agent disabled", times("disabled"), target)
         for work, kind, target in rows
     ]
+
+
+def all_reduces(session, length):
+    job = session.start("all_reduces.py", 4 * length, ROUNDS)
+    found = json.loads(job.fact("times"))
+    # Other processes' turns at the GPU only ever add to a call's time.
+    times = {kind: [min(own) / 1e3 for own in ranks] for kind, ranks in found.items()}
+    work, baseline = "The call of a small all-reduce", "NCCL's plugin off"
+    return [Resampled(work, "µs", times["recorded"], baseline, times["unrecorded"], TARGET_PERCENT)]

@@ -25,6 +25,7 @@ WITH_GPU = [
     stacks.stacks,
     training.training,
     training.faults,
+    training.all_reduces,
 ]
 ROWS = {row.__name__: row for row in WITHOUT_GPU + WITH_GPU + verdicts.ROWS}
 ROW_SECONDS = 120

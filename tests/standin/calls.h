@@ -124,6 +124,7 @@ static inline int call_with(any_function *function, const uintptr_t word[CALL_AR
     CALL(cuStreamBeginCaptureToCig, , 13020, PTSZ, capture_begin_cig, 0)             \
     CALL(cuStreamEndCaptureToCig, , 13020, PTSZ, capture_end_cig, 0)                 \
     CALL(cuStreamIsCapturing, , 10000, PTSZ, capture_status, 0)                      \
+    CALL(cuStreamGetCaptureInfo, _v2, 11030, PTSZ, capture_describe, 0)              \
     CALL(cuThreadExchangeStreamCaptureMode, , 10010, NONE, capture_exchange_mode, 0) \
     CALL(cuGraphInstantiateWithFlags, , 11040, NONE, graph_instantiate, 0)           \
     CALL(cuGraphGetNodes, , 10000, NONE, graph_nodes, 0)                             \

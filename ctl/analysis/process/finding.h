@@ -29,6 +29,7 @@ enum finding_kind {
     FINDING_GRID_WAIT,
     FINDING_WARP_WAIT,
     FINDING_HOST_DEADLOCK,
+    FINDING_COLLECTIVE_WAIT,
 };
 
 enum role {
@@ -57,6 +58,7 @@ enum priority {
     PRIORITY_SHARED_SPIN,
     PRIORITY_STALLED,
     PRIORITY_STREAM,
+    PRIORITY_COLLECTIVE, /* the cause is in another process */
     PRIORITY_PROGRESS,
     PRIORITY_BESIDE, /* a wait that warps which are under way may yet end */
     PRIORITY_UNKNOWN,
@@ -249,6 +251,7 @@ struct finding {
             const struct snapshot_frame *function; /* of a graph's host node, in its thread */
             uint32_t running_thread;
         };
+        const struct snapshot_operation *operation;
     };
 };
 

@@ -26,7 +26,8 @@ enum {
     KIND(FINDING_REGISTER_WAIT, "register-wait", word_register_wait) \
     KIND(FINDING_GRID_WAIT, "grid-wait", word_grid_wait)             \
     KIND(FINDING_WARP_WAIT, "warp-wait", word_warp_wait)             \
-    KIND(FINDING_HOST_DEADLOCK, "host-deadlock", word_host_deadlock)
+    KIND(FINDING_HOST_DEADLOCK, "host-deadlock", word_host_deadlock) \
+    KIND(FINDING_COLLECTIVE_WAIT, "collective-wait", word_collective_wait)
 #define NAME(kind, name, word) [kind] = (name),
 #define WORD(kind, name, word) [kind] = (word),
 

@@ -16,7 +16,7 @@ wording word_unknown, word_idle, word_progress, word_fault, word_spin, word_not_
 
 wording word_endless_loop, word_long_loop, word_register_wait, word_grid_wait, word_warp_wait;
 
-wording word_host_deadlock;
+wording word_host_deadlock, word_collective_wait;
 
 /* Stands in for the kinds that would speak of a dead process as if it ran. */
 wording word_ended;

@@ -109,7 +109,9 @@ static enum rank_activity activity_of(const struct finding *finding)
                    : RANK_UNKNOWN;
     if (snapshot->unavailable && snapshot->look != SNAPSHOT_LOOK_REFUSED && !snapshot->still_since)
         return RANK_UNREACHABLE;
-    return finding->kind == FINDING_PROGRESSING ? RANK_PROGRESSING : RANK_UNKNOWN;
+    return finding->kind == FINDING_PROGRESSING || finding->kind == FINDING_LONG_LOOP
+               ? RANK_PROGRESSING
+               : RANK_UNKNOWN;
 }
 
 static uint64_t offset_of(const struct finding *finding)

@@ -58,6 +58,10 @@ static bool initialize(json_object *found, void *driver)
         get_name(result, &name);
     json_set_integer(found, "init", result);
     json_set_text(found, "init_name", name);
+    /* The agent checks the debugger API when a context is first asked for. This makes none. */
+    int (*retain)(void **context, int device) = dlsym(driver, "cuDevicePrimaryCtxRetain");
+    if (result == 0 && retain)
+        retain(&(void *){NULL}, -1);
     return result == 0;
 }
 

@@ -8,6 +8,7 @@
 #include "snapshot/nccl.h"
 #include "snapshot/operation.h"
 #include "snapshot/schema.h"
+#include "snapshot/xid.h"
 
 int compare_names(const char *a, const char *b)
 {
@@ -160,7 +161,7 @@ static enum rank_health health_of(const struct snapshot *snapshot)
         bool suspect = health->lost || health->uncorrected_errors > 0 ||
                        health->retirement_pending || health->remapping_failed;
         vector_each (xid, &health->xids)
-            suspect |= xid_blames_hardware(*xid);
+            suspect |= xid_classify(*xid) == XID_NODE;
         if (health->available)
             worst = MAXIMUM(worst, suspect ? HEALTH_SUSPECT : HEALTH_GOOD);
     }

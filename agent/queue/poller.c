@@ -82,16 +82,22 @@ static void poll_stream(struct stream *stream)
     subject = NULL;
 }
 
-static void log_barrier(void)
+/* Returns false when it cannot tell yet: during a detach, say, the driver is asked nothing. */
+static bool log_barrier(int64_t asked_since)
 {
     static bool logged;
+    bool is_known = true;
     for (const struct stream *stream = streams_first(); stream && !logged; stream = stream->next) {
-        logged = stream_has_work(stream) && stream->barrier == stream->record->completed + 1;
+        if (!stream_has_work(stream) || stream->barrier != stream->record->completed + 1)
+            continue;
+        logged = stream->record->seen_busy >= asked_since;
+        is_known = logged;
         if (logged)
             log_message("work has been queued behind a kernel that was running when the debugger "
                         "attached. It cannot start until that kernel ends, so if the kernel waits "
                         "for it, the job is now deadlocked");
     }
+    return is_known;
 }
 
 static void run(void *unused)
@@ -106,7 +112,8 @@ static void run(void *unused)
                 condition_wait(&changed, &lock, barrier_check_due);
         }
         uint64_t round = rounds_wanted;
-        bool checks_barrier = clock_now() >= barrier_check_due;
+        int64_t began = clock_now();
+        bool checks_barrier = began >= barrier_check_due;
         barrier_check_due = checks_barrier ? NEVER : barrier_check_due;
         pthread_mutex_unlock(&lock);
         for (struct stream *stream = streams_first(); stream; stream = stream->next) {
@@ -114,9 +121,10 @@ static void run(void *unused)
             if (stream_is_busy(stream) && !is_being_added_to(stream))
                 poll_stream(stream);
         }
-        if (checks_barrier)
-            log_barrier();
+        bool checks_again = checks_barrier && !log_barrier(began);
         pthread_mutex_lock(&lock);
+        if (checks_again)
+            barrier_check_due = clock_now() + BARRIER_PATIENCE;
         rounds_done = round;
         pthread_cond_broadcast(&changed);
     }

@@ -186,7 +186,7 @@ Test(pacing, many_threads_on_one_stream)
 {
     begin_hung();
     for (int thread = 0; thread < 8; thread++)
-        run("thread repeat 1100 launch quick");
+        run("thread repeat 3000 launch quick");
     peer_await(peer, "pacing.holds", "8");
     cr_assert_eq(run("count blocked"), 0);
     end();

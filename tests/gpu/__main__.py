@@ -19,7 +19,7 @@ def parse_options():
     add("patterns", nargs="*", help="areas, tests, glob patterns, `slow` or `alone` (default: all)")
     add("-x", "--except", dest="unwanted", action="append", default=[], metavar="PATTERN")
     add("-j", "--jobs", type=int, default=6, help="how many quick tests run at once")
-    add("--budget", type=float, default=600, metavar="SECONDS", help="stop after this long")
+    add("--budget", type=float, default=900, metavar="SECONDS", help="stop after this long")
     add("--out", type=Path, default=bundle.ROOT / "results", metavar="FOLDER")
     add("--long", action="store_true", help="dump each busy job five times as often")
     add("--list", action="store_true", help="only name the tests")

@@ -22,12 +22,13 @@ def check_verdict(session, job):
 KINDS = ("free", "download", "event", "module_load", "first_launch", "heartbeat")
 
 
-@test(cases={kind: (kind,) for kind in KINDS})
+# These run first, when starting CUDA beside all the frameworks can take 20 s.
+@test(timeout=60, cases={kind: (kind,) for kind in KINDS})
 def call(session, kind):
     check_verdict(session, session.hang("blocked", kind))
 
 
-@test()
+@test(timeout=60)
 def launch_blocking(session):
     check_verdict(session, session.hang("blocked", "launch", env={"CUDA_LAUNCH_BLOCKING": 1}))
 
@@ -37,7 +38,7 @@ def pytorch(session, mode):
     check_verdict(session, session.hang("train.py", mode))
 
 
-@test()
+@test(timeout=60)
 def not_at_all_needs_force(session):
     job = session.hang("blocked", "input")
     for options in ([], ["--warps"]):

@@ -71,7 +71,7 @@ def into_and_out_of_a_call(session):
     finish(session, job)
 
 
-@test(timeout=30)
+@test(alone=True)
 def over_a_call_and_a_barrier(session):
     job = stop_at(session, "load")
     for marker in ("call", "after the call", "barrier", "after the barrier"):

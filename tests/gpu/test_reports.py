@@ -60,7 +60,7 @@ def driver_core_without_memory(session):
     _, report = driver_core_dump(session, "spin_lock", flags)
     check_kernel(session, report, "insert", 7)
     finding = report["findings"][0]
-    session.check(finding.get("value") is None, "a value that the file does not hold")
+    session.equal(finding.get("value"), "0x1", "the lock's word, which is still in a register")
     notes = report.get("notes", []) + finding.get("notes", [])
     session.contains(" ".join(notes), "memory", "the notes")
 

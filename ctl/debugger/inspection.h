@@ -1,4 +1,5 @@
-/* One frame of a stopped thread, in the form that ctl/debugger/variables works on. The main thread only. */
+/* One frame of a stopped thread, in the form that ctl/debugger/variables works on. The main thread
+ * only. */
 #pragma once
 
 #include "ctl/debugger/debuggee.h"

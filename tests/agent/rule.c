@@ -77,6 +77,20 @@ Test(rule, forcing_attaches_and_the_log_says_what_then_waits)
     cr_assert_eq(job_try(job, "query stream=2"), STATUS_NOT_READY);
 }
 
+/* While a capture is open, the agent cannot ask whether the kernel has ended. */
+Test(rule, the_log_blames_no_kernel_that_has_ended_unseen)
+{
+    begin();
+    run(SPIN " stream=1");
+    peer_dump(peer, "{'force': true}");
+    await_detached();
+    run("capture stream=3 mode=relaxed");
+    run("release");
+    run("launch quick stream=2");
+    clock_sleep(SECOND);
+    cr_assert_null(strstr(job_log(job), "was running when"), "%s", job_log(job));
+}
+
 Test(rule, forcing_needs_control)
 {
     begin_hung("WARPSPY_ALLOW=inspect");

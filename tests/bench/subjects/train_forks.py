@@ -1,5 +1,5 @@
-"""Times train.py's step in forks of this process: with the agent disabled, as it is by default, with
-its watchdog, and with two ways to locate a fault.
+"""Times train.py's step in forks of this process: with the agent disabled, as it is by default,
+with its watchdog, and with two ways to locate a fault.
 
 Two processes that start on their own lie differently in memory, and differ by more than the agent
 costs. Forks differ less, and need not import PyTorch again.

@@ -27,7 +27,7 @@ Test(history, has_wall_clock_times)
     cr_assert_lt(llabs(json_seconds(peer_status(peer), "last_launch") - time), SECOND);
 }
 
-/* The first of its kind takes the handler, and later ones the routine path. */
+/* Only the first asks the driver about its kernel. */
 Test(history, a_later_launch_is_recorded_like_the_first)
 {
     static const char *const forms[] = {"", "extended", "cooperative", "stream=1",
@@ -125,7 +125,6 @@ Test(history, threads_that_take_turns_on_a_stream_stay_in_order)
     check_turns("caller");
 }
 
-/* A collective is never routine. */
 Test(history, a_launch_stays_behind_another_threads_collective)
 {
     check_turns("ncclDevKernel_AllReduce_Sum_f32_RING_LL");

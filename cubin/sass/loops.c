@@ -224,7 +224,9 @@ static bool find_inner_loop(struct sass_function *function, uint32_t node, struc
             return true;
         }
     }
-    SCOPED_FREE uint8_t *marks = node < function->count ? calloc(function->count, 1) : NULL;
+    if (node >= function->count)
+        return false;
+    SCOPED_FREE uint8_t *marks = calloc(MAXIMUM(function->count, 1U), 1);
     if (!marks)
         return false;
     mark_cycles(function, nest->depth ? nest->loops[nest->depth - 1] : NULL, node, marks);

@@ -8,7 +8,7 @@
 #include "tests/support/peer.h"
 
 #define PATIENT "--timeout=50s"
-#define OTHER_PLUGIN BUILD_ROOT "/tests/jobs/plugin"
+#define OTHER_PLUGIN STANDIN_FOLDER "/plugin"
 #define DRIVER_PATH STANDIN_FOLDER ":" STANDIN_FOLDER "/debugger"
 
 enum {

@@ -26,6 +26,11 @@ target_link_libraries(standin_interposer PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(standin_interposer PROPERTIES OUTPUT_NAME interposer
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# A profiler plugin of the job's own.
+add_library(other_nccl_plugin MODULE plugin/plugin.c)
+set_target_properties(other_nccl_plugin PROPERTIES OUTPUT_NAME nccl-profiler
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugin)
+
 file(GLOB sources CONFIGURE_DEPENDS target/*.c)
 add_library(standin_script OBJECT ${sources})
 add_executable(standin_target target/link/none.c)
@@ -35,7 +40,7 @@ target_link_libraries(standin_target_linked PRIVATE standin_script warpspy_snaps
 
 add_custom_target(standin ALL)
 add_dependencies(standin standin_target standin_target_linked standin_debugger standin_cupti
-  standin_interposer)
+  standin_interposer other_nccl_plugin)
 
 if(WARPSPY_TESTS)
   add_subdirectory(check)

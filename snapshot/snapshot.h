@@ -501,6 +501,16 @@ static inline uint64_t snapshot_lane_pc(const struct snapshot_sample *sample,
                                            : sample->lane_pcs.items[warp->lane_pcs + lane];
 }
 
+/* The mask of the warp's valid lanes that are at `pc`. */
+static inline uint32_t snapshot_lanes_at(const struct snapshot_sample *sample,
+                                         const struct snapshot_warp *warp, uint64_t pc)
+{
+    uint32_t lanes = 0;
+    for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+        lanes |= (uint32_t)(snapshot_lane_pc(sample, warp, lane) == pc) << lane;
+    return lanes & warp->valid_lanes;
+}
+
 /* Copies captured memory as `warp` (an index) and `lane` see it; false when it was not captured.
  * Shared memory read through any warp of the same block serves. */
 bool snapshot_read_memory(const struct snapshot_sample *sample, enum snapshot_space space,

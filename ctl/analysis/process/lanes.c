@@ -21,15 +21,6 @@ static enum sass_operation purpose_of(struct sass_code *code, uint64_t pc)
     return SASS_WARP_BARRIER;
 }
 
-static uint32_t lanes_at(const struct snapshot_sample *sample, const struct snapshot_warp *warp,
-                         uint64_t pc)
-{
-    uint32_t lanes = 0;
-    for (uint32_t lane = 0; lane < WARP_LANES; lane++)
-        lanes |= (uint32_t)(snapshot_lane_pc(sample, warp, lane) == pc) << lane;
-    return lanes & warp->valid_lanes;
-}
-
 static uint32_t mask_of(const struct gpu_state *gpu, const struct snapshot_warp *warp,
                         const struct sass_instruction *sync)
 {
@@ -64,7 +55,7 @@ static uint64_t find_lanes(const struct gpu_state *gpu, const struct warp_view *
         return 0;
     for (uint32_t left = warp->valid_lanes; left;) {
         uint64_t pc = snapshot_lane_pc(sample, warp, lowest_lane(left));
-        struct lanes lanes = {.waiting = lanes_at(sample, warp, pc)};
+        struct lanes lanes = {.waiting = snapshot_lanes_at(sample, warp, pc)};
         left &= ~lanes.waiting;
         struct sass_code code = replay_code(&gpu->replay, warp->kernel, pc);
         struct sass_instruction sync;

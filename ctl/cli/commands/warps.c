@@ -78,15 +78,6 @@ static json_object *frames_at(const struct lister *lister, uint32_t kernel, uint
     return frames;
 }
 
-static uint32_t lanes_at(const struct snapshot_sample *sample, const struct snapshot_warp *warp,
-                         uint64_t pc)
-{
-    uint32_t lanes = 0;
-    for (uint32_t lane = 0; lane < WARP_LANES; lane++)
-        lanes |= (uint32_t)(snapshot_lane_pc(sample, warp, lane) == pc) << lane;
-    return lanes & warp->valid_lanes;
-}
-
 static bool fits(uint64_t wanted, uint64_t value)
 {
     return wanted == ANY || wanted == value;
@@ -100,7 +91,7 @@ static bool matches(const struct lister *lister, const struct filter *filter, ui
         !fits(filter->warp, warp->first_thread / WARP_LANES) || !fits(filter->sm, warp->sm) ||
         !fits(filter->device, lister->snapshot->kernels.items[warp->kernel].device) ||
         !fits(filter->group, lister->grouping->group_of_warp[index]) ||
-        (filter->divergent && lanes_at(sample, warp, warp->pc) == warp->valid_lanes))
+        (filter->divergent && snapshot_lanes_at(sample, warp, warp->pc) == warp->valid_lanes))
         return false;
     if (!filter->kernel)
         return true;
@@ -115,7 +106,7 @@ static void add_place(const struct lister *lister, const struct snapshot_warp *w
                       json_object *entry)
 {
     json_set_hex(entry, "pc", pc);
-    json_set_hex(entry, "lanes", lanes_at(lister->snapshot->samples.items, warp, pc));
+    json_set_hex(entry, "lanes", snapshot_lanes_at(lister->snapshot->samples.items, warp, pc));
     json_set(entry, "frames", json_object_get(frames_at(lister, warp->kernel, pc)));
 }
 
@@ -139,10 +130,10 @@ static json_object *warp_json(const struct lister *lister, uint32_t index)
     json_set_boolean(entry, "at_breakpoint", warp->at_breakpoint);
     add_place(lister, warp, warp->pc, entry);
     json_object *elsewhere = json_set(entry, "elsewhere", json_object_new_array());
-    for (uint32_t rest = warp->valid_lanes & ~lanes_at(sample, warp, warp->pc); rest;) {
+    for (uint32_t rest = warp->valid_lanes & ~snapshot_lanes_at(sample, warp, warp->pc); rest;) {
         uint64_t pc = snapshot_lane_pc(sample, warp, (uint32_t)__builtin_ctz(rest));
         add_place(lister, warp, pc, json_push(elsewhere, json_object_new_object()));
-        rest &= ~lanes_at(sample, warp, pc);
+        rest &= ~snapshot_lanes_at(sample, warp, pc);
     }
     return entry;
 }

@@ -36,10 +36,9 @@ struct record_header {
     record_offset stall_path;
     int64_t started; /* wall time */
 
-    _Atomic int64_t alive;       /* renewed every second */
-    _Atomic int64_t moved;       /* when work was last added or seen to finish, at the latest */
-    _Atomic uint64_t stall_work; /* record_work() at the last stall snapshot */
-    _Atomic uint32_t ended;      /* enum snapshot_end, once the process knows */
+    _Atomic int64_t alive;  /* renewed every second */
+    _Atomic int64_t moved;  /* when work was last added or seen to finish, at the latest */
+    _Atomic uint32_t ended; /* enum snapshot_end, once the process knows */
     _Atomic uint32_t exit_status;
     _Atomic record_offset sticky_error; /* a text */
 };

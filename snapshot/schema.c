@@ -328,6 +328,7 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(last_alive, TIME),
     FIELD(still_since, TIME),
     FIELD(stacks_time, TIME),
+    FIELD(stall_work, U64),
     FIELD(devices, RECORDS, .schema = &device_schema),
     FIELD(images, RECORDS, .schema = &image_schema),
     FIELD(kernels, RECORDS, .schema = &kernel_schema),

@@ -455,6 +455,7 @@ struct snapshot {
     int64_t last_alive;  /* it ended within about a second of this */
     int64_t still_since; /* no work was added or finished from then on */
     int64_t stacks_time; /* when `threads` were read, if that was before `time` */
+    uint64_t stall_work; /* of a stall snapshot: record_work() when it was taken */
 
     VECTOR(struct snapshot_device) devices;
     VECTOR(struct snapshot_image) images;

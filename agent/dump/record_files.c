@@ -137,16 +137,14 @@ static bool replace_stall(const struct buffer *bytes)
     return false;
 }
 
-bool record_files_save_stall(const struct snapshot *snapshot)
+void record_files_save_stall(const struct snapshot *snapshot)
 {
     SCOPED(buffer_deinit) struct buffer bytes = {0};
     if (!snapshot_encode(snapshot, &bytes, NULL))
-        return false;
+        return;
     is_saving = true;
-    bool saved = owner && replace_stall(&bytes);
-    has_stall |= saved;
+    has_stall |= owner && replace_stall(&bytes);
     is_saving = false;
-    return saved;
 }
 
 void record_files_remove_stall(void)

@@ -11,7 +11,7 @@ void record_files_create(void);
 /* These three are for the thread that watches for stalls. The first does the part of removing old
  * records that may have to wait for a network. */
 void record_files_remove_old(void);
-bool record_files_save_stall(const struct snapshot *snapshot);
+void record_files_save_stall(const struct snapshot *snapshot);
 void record_files_remove_stall(void);
 
 /* Any thread, also in a signal handler, before the start and in a child, where they do nothing.

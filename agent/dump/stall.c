@@ -116,8 +116,8 @@ static void save(struct watch *watch, int64_t now)
     SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
     snapshot_assemble(&(struct dump_options){.trigger = "stall", .still_since = watch->moved},
                       &snapshot);
-    if (record_files_save_stall(&snapshot))
-        store->header.stall_work = work;
+    snapshot.stall_work = work;
+    record_files_save_stall(&snapshot);
     watch->saved = now;
     watch->saves_used =
         MAXIMUM(watch->saves_used, now - SAVE_BURST * SAVE_INTERVAL) + SAVE_INTERVAL;

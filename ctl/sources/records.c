@@ -55,7 +55,7 @@ static void add_stall(const struct record *record, const char *path, struct snap
     if (!is_regular(found))
         merge_no_stall(snapshot);
     else if (snapshot_load(found, &stall, &problem))
-        merge_stall(snapshot, &stall, record_work(record) == record->header.stall_work);
+        merge_stall(snapshot, &stall, record_work(record) == stall.stall_work);
     else
         snapshot_note(snapshot, "There are no stacks: %s.", problem.message);
 }

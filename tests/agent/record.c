@@ -196,6 +196,18 @@ Test(record, a_stall_is_saved_with_no_attach_and_no_word)
     assert_contains(text_at(report, "notes"), "is not known");
 }
 
+Test(record, a_stall_counts_from_the_moment_that_its_file_is_there)
+{
+    begin_hung();
+    SCOPED(buffer_deinit) struct buffer before = {0};
+    const char *path = only(job, RECORDS);
+    cr_assert(file_read(path, SIZE_MAX, &before, NULL));
+    await_stall(job);
+    kill_job();
+    cr_assert(file_save(path, before.data, before.size, NULL));
+    cr_assert_geq(json_length(json_get(show(job->directory), "threads")), 2);
+}
+
 Test(record, stacks_go_once_work_goes_on)
 {
     begin();

@@ -495,6 +495,11 @@ struct snapshot_thread *snapshot_thread(const struct snapshot *snapshot, uint32_
 
 void snapshot_frame_deinit(struct snapshot_frame *frame);
 
+static inline bool warps_share_block(const struct snapshot_warp *a, const struct snapshot_warp *b)
+{
+    return a->kernel == b->kernel && dim3_equal(a->block, b->block);
+}
+
 static inline uint64_t snapshot_lane_pc(const struct snapshot_sample *sample,
                                         const struct snapshot_warp *warp, uint32_t lane)
 {

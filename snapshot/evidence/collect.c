@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "cubin/sass/loops.h"
+#include "cubin/sass/rounds.h"
 #include "snapshot/evidence/pc_groups.h"
 #include "snapshot/evidence/replay.h"
 
@@ -14,11 +14,12 @@ enum {
     READ_LIMIT = 768,       /* memory reads for a sample */
     THREAD_READ_LIMIT = 24, /* and for one thread */
     LINE_SIZE = 128,
-    SPREAD = 5,          /* members of a group that are looked at, from first to last */
-    FOLLOW_LIMIT = 64,   /* threads of the first sample that later ones look at again */
-    STEP_LIMIT = 10,     /* instructions stepped for a sample, at 24 ms each */
-    LANE_LIMIT = 256,    /* threads of a block that are all looked at, beyond REGISTER_LIMIT */
-    TEAM_CANDIDATES = 8, /* probes whose loops are searched for one that a block runs together */
+    SPREAD = 5,           /* members of a group that are looked at, from first to last */
+    FOLLOW_LIMIT = 64,    /* threads of the first sample that later ones look at again */
+    STEP_LIMIT = 10,      /* instructions stepped for a sample, at 24 ms each */
+    LANE_LIMIT = 256,     /* threads of a block that are all looked at, beyond REGISTER_LIMIT */
+    TEAM_CANDIDATES = 8,  /* probes whose loops are searched for one that a block runs together */
+    TEAM_STEPS = 1 << 18, /* instructions of that loop that are run in software */
 };
 
 struct collector {
@@ -276,27 +277,62 @@ static void survey_first_sample(struct collector *collector)
         look_at_groups(collector, round);
 }
 
-/* Of the first sample: a thread in a loop whose block decides together whether it goes on. */
-static const struct snapshot_probe *find_collective_loop(const struct collector *collector)
+/* A loop whose block decides together whether it goes on. */
+struct collective_loop {
+    struct sass_function *function;
+    const struct sass_loop *loop;
+    const struct snapshot_warp *warp; /* in it, of the first sample */
+};
+
+static void collective_loop_deinit(struct collective_loop *found)
+{
+    sass_function_destroy(found->function);
+}
+
+static struct collective_loop find_collective_loop(const struct collector *collector)
 {
     const struct snapshot_sample *first = collector->job->snapshot->samples.items;
-    const struct snapshot_probe *found = NULL;
-    struct sass_function *function = NULL;
-    for (size_t i = 0; i < MINIMUM(first->probes.count, (size_t)TEAM_CANDIDATES) && !found; i++) {
+    struct collective_loop found = {0};
+    size_t candidates = MINIMUM(first->probes.count, (size_t)TEAM_CANDIDATES);
+    for (size_t i = 0; i < candidates && !found.loop; i++) {
         const struct snapshot_probe *probe = &first->probes.items[i];
-        uint32_t kernel = first->warps.items[probe->warp].kernel;
-        if (!function || sass_node_at(function, probe->pc) == SASS_NO_NODE) {
-            sass_function_destroy(function);
-            function =
-                sass_function_create(replay_code(&collector->replay, kernel, probe->pc), probe->pc);
+        found.warp = &first->warps.items[probe->warp];
+        if (!found.function || sass_node_at(found.function, probe->pc) == SASS_NO_NODE) {
+            sass_function_destroy(found.function);
+            found.function = sass_function_create(
+                replay_code(&collector->replay, found.warp->kernel, probe->pc), probe->pc);
         }
         struct sass_nest nest;
-        sass_find_nest(function, probe->pc, &nest);
+        sass_find_nest(found.function, probe->pc, &nest);
         for (size_t depth = 0; depth < nest.depth && probe->registers.count > 0; depth++)
-            found = sass_loop_is_collective(nest.loops[depth]) ? probe : found;
+            if (!found.loop && sass_loop_is_collective(nest.loops[depth]))
+                found.loop = nest.loops[depth];
     }
-    sass_function_destroy(function);
     return found;
+}
+
+/* A thread that is simulated alone takes a half-done reduction for the block's decision, and may
+ * leave the loop before it has read anything. So this captures what its own rounds read, for as
+ * long as the threads turn out to repeat theirs. */
+static void capture_rounds(struct collector *collector, const struct sass_loop *loop,
+                           const struct snapshot_warp *one)
+{
+    uint32_t budget = loop->deciding.global_loads ? TEAM_STEPS : 0;
+    vector_each (probe, &collector->sample->probes) {
+        const struct snapshot_warp *warp = &collector->sample->warps.items[probe->warp];
+        if (!warps_share_block(warp, one) || probe->registers.count == 0 ||
+            !sass_loop_has(loop, sass_node_at(loop->function, probe->pc), SASS_MARK_MEMBER))
+            continue;
+        struct replay_thread thread;
+        struct sass_machine machine;
+        struct sass_index index;
+        struct sass_recurrence rounds;
+        replay_start(&thread, &machine, &collector->replay, probe);
+        collector->thread_reads = 0;
+        if (!budget || sass_find_index(loop, &machine, &index) ||
+            !sass_find_recurrence(loop, &machine, &budget, &rounds))
+            return;
+    }
 }
 
 /* Any thread of such a block may be the one that keeps the loop going, and shared memory may hold
@@ -306,9 +342,8 @@ static void look_at_collective_loop(struct collector *collector)
     const struct snapshot *snapshot = collector->job->snapshot;
     const struct snapshot_sample *first = snapshot->samples.items;
     struct snapshot_sample *sample = collector->sample;
-    const struct snapshot_probe *found = find_collective_loop(collector);
-    uint32_t index =
-        found ? sample_find_warp(sample, &first->warps.items[found->warp]) : SNAPSHOT_NONE;
+    SCOPED(collective_loop_deinit) struct collective_loop found = find_collective_loop(collector);
+    uint32_t index = found.loop ? sample_find_warp(sample, found.warp) : SNAPSHOT_NONE;
     if (index == SNAPSHOT_NONE || !has_time(collector))
         return;
     const struct snapshot_warp *one = &sample->warps.items[index];
@@ -320,7 +355,7 @@ static void look_at_collective_loop(struct collector *collector)
                       kernel->shared_bytes - REPLAY_SYSTEM_SHARED);
     collector->extra_reads = LANE_LIMIT;
     vector_each (warp, &sample->warps) {
-        if (warp->kernel != one->kernel || !dim3_equal(warp->block, one->block))
+        if (!warps_share_block(warp, one))
             continue;
         bool whole = sample != first && (warp == one || dim3_volume(kernel->block) <= LANE_LIMIT);
         struct sass_simulation simulation;
@@ -328,6 +363,7 @@ static void look_at_collective_loop(struct collector *collector)
             look_at(collector, (uint32_t)(warp - sample->warps.items), lowest_lane(left),
                     &simulation);
     }
+    capture_rounds(collector, found.loop, one);
 }
 
 void evidence_gather(const struct evidence_job *job)

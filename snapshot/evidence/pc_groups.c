@@ -85,8 +85,7 @@ uint32_t sample_find_warp(const struct snapshot_sample *sample, const struct sna
 {
     for (uint32_t i = 0; i < sample->warps.count; i++) {
         const struct snapshot_warp *other = &sample->warps.items[i];
-        if (other->kernel == warp->kernel && other->first_thread == warp->first_thread &&
-            dim3_equal(other->block, warp->block))
+        if (warps_share_block(other, warp) && other->first_thread == warp->first_thread)
             return i;
     }
     return SNAPSHOT_NONE;

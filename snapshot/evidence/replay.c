@@ -62,7 +62,6 @@ static bool read_captured(const struct replay_thread *thread, enum snapshot_spac
 static bool read_constant(const struct replay_thread *thread, uint64_t address, void *out,
                           size_t size)
 {
-
     uint32_t bank = (uint32_t)(address >> 32);
     uint32_t offset = (uint32_t)address;
     if (bank == 0) {
@@ -184,8 +183,7 @@ const struct snapshot_memory *replay_shared_memory(const struct snapshot *snapsh
         if (memory->space != SNAPSHOT_SPACE_SHARED || memory->warp == SNAPSHOT_NONE ||
             memory->address > REPLAY_SYSTEM_SHARED || memory->address + memory->bytes.size < end)
             continue;
-        const struct snapshot_warp *reader = &sample->warps.items[memory->warp];
-        if (reader->kernel == warp->kernel && dim3_equal(reader->block, warp->block))
+        if (warps_share_block(&sample->warps.items[memory->warp], warp))
             return memory;
     }
     return NULL;

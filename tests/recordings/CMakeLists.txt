@@ -1,4 +1,4 @@
 add_subdirectory(import)
 
-warpspy_suite(recordings warpspy_harness)
+warpspy_suite(recordings warpspy_ctl warpspy_harness)
 add_dependencies(test_recordings warpspy_agent warpspy import_recording)

@@ -101,11 +101,6 @@ bool thread_relays(const struct thread *thread);
 /* How much its poll can tell, for choosing among threads. */
 unsigned thread_quality(const struct thread *thread);
 
-static inline bool warps_share_block(const struct snapshot_warp *a, const struct snapshot_warp *b)
-{
-    return a->kernel == b->kernel && dim3_equal(a->block, b->block);
-}
-
 /* These are for threads that poll. */
 static inline const struct sass_poll *thread_poll(const struct thread *thread)
 {

@@ -167,6 +167,7 @@ static const struct schema stream_schema = SCHEMA(
     FIELD(progress, TIME),
     FIELD(confirmed_busy, BOOLEAN),
     FIELD(moved, BOOLEAN),
+    FIELD(only_events, BOOLEAN),
     FIELD(id, U32),
     FIELD(device, U32));
 #undef RECORD

@@ -192,6 +192,7 @@ struct snapshot_stream {
     int64_t progress;    /* when it was last seen to move, or became busy */
     bool confirmed_busy; /* the driver said so during this capture */
     bool moved;          /* some of its work finished while the agent watched */
+    bool only_events;    /* all that is unfinished are records of events, and waits for them */
     uint32_t id;         /* tells apart default streams, which share a handle; 0 when unknown */
     uint32_t device;     /* means nothing without an `id` */
 };

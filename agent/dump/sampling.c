@@ -139,7 +139,7 @@ static void recheck_host(struct session *session, struct snapshot *snapshot)
     poller_refresh(began + REFRESH_PATIENCE);
     vector_deinit(&snapshot->streams);
     record_describe_streams(store_view(), began, snapshot);
-    waits_describe_devices(snapshot);
+    waits_describe_streams(snapshot);
     history_describe_progress(snapshot);
 }
 

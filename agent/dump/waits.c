@@ -57,12 +57,15 @@ static void describe_calls(struct snapshot *snapshot)
     }
 }
 
-void waits_describe_devices(struct snapshot *snapshot)
+void waits_describe_streams(struct snapshot *snapshot)
 {
     for (const struct stream *stream = streams_first(); stream; stream = stream->next) {
-        vector_each (entry, &snapshot->streams)
-            if (entry->id == store_offset(stream->record))
-                entry->device = (uint32_t)stream->device;
+        vector_each (entry, &snapshot->streams) {
+            if (entry->id != store_offset(stream->record))
+                continue;
+            entry->device = (uint32_t)stream->device;
+            entry->only_events = stream_is_busy(stream) && !stream_has_work(stream);
+        }
     }
 }
 
@@ -70,5 +73,5 @@ void waits_describe(struct snapshot *snapshot)
 {
     describe_graphs(snapshot);
     describe_calls(snapshot);
-    waits_describe_devices(snapshot);
+    waits_describe_streams(snapshot);
 }

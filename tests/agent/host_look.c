@@ -27,6 +27,19 @@ Test(host_look, steps_as_long_as_the_earlier_ones_are_no_standstill)
     check_moves("launch spin ms=700 + sync");
 }
 
+/* As NCCL's own streams do, which in a healthy job never run empty. */
+Test(host_look, tells_a_stream_that_only_passes_events_on)
+{
+    begin();
+    run(SPIN " stream=1");
+    run("record stream=1 event=1");
+    run("wait-event stream=2 event=1");
+    const struct snapshot *snapshot = peer_dump(peer, "{}");
+    cr_assert_eq(snapshot->streams.count, 2);
+    vector_each (stream, &snapshot->streams)
+        cr_assert_eq(stream->only_events, stream->handle == (uint64_t)run("stream 2"));
+}
+
 Test(host_look, a_job_moves_beside_a_persistent_kernel)
 {
     begin();

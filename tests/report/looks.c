@@ -67,6 +67,17 @@ Test(looks, a_moving_job_is_progressing_and_its_still_streams_are_named)
     assert_blames_nothing(text_of(&snapshot));
 }
 
+Test(looks, a_stream_that_has_just_moved_or_only_passes_events_on_is_not_called_still)
+{
+    SCOPED_SNAPSHOT struct snapshot snapshot = taken(SNAPSHOT_LOOK_MOVING);
+    add_stream(&snapshot, 0x20, false);
+    add_stream(&snapshot, 0x30, false);
+    snapshot.streams.items[1].progress = NOW - 100 * MILLISECOND;
+    snapshot.streams.items[2].only_events = true;
+    assert_contains(text_of(&snapshot), "work is finishing, so the GPU was not touched");
+    cr_assert_eq(json_length(member_at(report_of(&snapshot), "findings.0.still_streams")), 0);
+}
+
 Test(looks, an_idle_job_is_idle_and_its_notes_are_shown)
 {
     SCOPED_SNAPSHOT struct snapshot snapshot = taken(SNAPSHOT_LOOK_IDLE);

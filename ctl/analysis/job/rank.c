@@ -209,7 +209,8 @@ bool rank_init(struct rank *rank, const struct diagnosis *diagnosis,
     rank->finding = (uint32_t)(finding - diagnosis->findings.items);
     rank->unread = snapshot->look == SNAPSHOT_LOOK_REFUSED && activity == RANK_UNKNOWN;
     vector_each (stream, &snapshot->streams)
-        rank->unread |= snapshot->look != SNAPSHOT_LOOK_GPU && stream_stands_still(stream);
+        rank->unread |=
+            snapshot->look != SNAPSHOT_LOOK_GPU && stream_stands_still(snapshot, stream);
     if (activity == RANK_STUCK) {
         rank->kind = finding->kind;
         rank->offset = offset_of(finding);

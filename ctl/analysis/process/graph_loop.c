@@ -22,7 +22,7 @@ void check_graph_loop(const struct gpu_state *gpu, struct finding *finding)
                                                : host_looping_graph(snapshot);
     const struct snapshot_stream *stream =
         launch ? host_find_stream(snapshot, launch->stream, launch->stream_id) : NULL;
-    if (!stream || launch->kernel || !stream_stands_still(stream))
+    if (!stream || launch->kernel || !stream_stands_still(snapshot, stream))
         return;
     /* Each round of a conditional node looks like the same kernel, so no progress within it tells.
      * A graph can also launch itself again from the GPU. */

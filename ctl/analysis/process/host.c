@@ -5,6 +5,9 @@
 #include "base/clock.h"
 #include "snapshot/calls.h"
 
+/* The host look ends at the first motion anywhere, before other streams have had their turn. */
+#define STILL_BESIDE_MOTION SECOND
+
 static bool is_other_gpu(const struct snapshot *snapshot, const struct snapshot_stream *stream,
                          const struct snapshot_kernel *kernel)
 {
@@ -121,4 +124,11 @@ int64_t host_since_launch(const struct snapshot *snapshot)
     vector_each (launch, &snapshot->launches)
         latest = MAXIMUM(latest, launch->time);
     return latest ? elapsed(latest, snapshot->time) : NEVER;
+}
+
+bool stream_stands_still(const struct snapshot *snapshot, const struct snapshot_stream *stream)
+{
+    return stream->confirmed_busy && !stream->moved && !stream->only_events &&
+           (snapshot->look != SNAPSHOT_LOOK_MOVING ||
+            elapsed(stream->progress, snapshot->time) >= STILL_BESIDE_MOTION);
 }

@@ -39,11 +39,8 @@ size_t host_busy_streams(const struct snapshot *snapshot);
 /* NEVER when it has no launch. */
 int64_t host_since_launch(const struct snapshot *snapshot);
 
-/* Whether the host look saw it busy, and none of its work finish. */
-static inline bool stream_stands_still(const struct snapshot_stream *stream)
-{
-    return stream->confirmed_busy && !stream->moved;
-}
+/* Whether the host look saw it busy with work of its own, and none of that finish. */
+bool stream_stands_still(const struct snapshot *snapshot, const struct snapshot_stream *stream);
 
 /* Never negative, and safe for any times that a file may hold. */
 static inline int64_t elapsed(int64_t from, int64_t to)

@@ -11,7 +11,7 @@ static bool last_sample_missed(const struct kernel_view *kernel)
     const struct snapshot_stream *stream =
         launch ? host_find_stream(gpu->snapshot, launch->stream, launch->stream_id) : NULL;
     return replay_last(&gpu->replay).sample->warps.count == 0 && stream && stream->id &&
-           stream_stands_still(stream) && !launch->conditional;
+           stream_stands_still(gpu->snapshot, stream) && !launch->conditional;
 }
 
 static bool computes(const struct gpu_state *gpu, const struct warp_view *view)

@@ -109,7 +109,7 @@ static size_t add_still_streams(json_object *out, const struct snapshot *snapsho
 {
     json_object *list = add_list(out, "still_streams");
     vector_each (stream, &snapshot->streams) {
-        if (!stream_stands_still(stream))
+        if (!stream_stands_still(snapshot, stream))
             continue;
         int64_t still = elapsed(stream->progress, snapshot->time);
         const struct snapshot_launch *launch = host_running_launch(snapshot, stream);

@@ -13,6 +13,7 @@ enum {
     /* Arithmetic for each poll from which the polling is a side line of the loop. */
     WORK_PER_POLL = 8,
     TIMED_WORK_PER_POLL = 48, /* turning a clock into seconds takes a division */
+    RELAY_LOOP_SIZE = 256 * SASS_INSTRUCTION_SIZE,
 };
 
 enum ending {
@@ -228,17 +229,42 @@ static bool is_poll(const struct simulator *simulator, const struct reading *rea
     return reading->runs > 0 && reading->decides && !reading->moving_test && !parameter;
 }
 
-static int rank_of(const struct sass_instruction *read)
+/* Whether the block goes round the loop together, and some thread may read coherently in it. */
+static bool some_thread_polls(const struct simulator *simulator)
+{
+    uint64_t first = UINT64_MAX;
+    uint64_t last = 0;
+    for (const struct visit *visit = simulator->visits;
+         simulator->stretch.synchronizes && visit < simulator->visits + SIMULATOR_VISIT_SLOTS;
+         visit++) {
+        if (visit->step > simulator->stretch.start) {
+            first = MINIMUM(first, visit->pc);
+            last = MAXIMUM(last, visit->pc);
+        }
+    }
+    struct sass_instruction instruction;
+    for (uint64_t pc = first; pc < last && last - first <= RELAY_LOOP_SIZE;
+         pc += SASS_INSTRUCTION_SIZE)
+        if (sass_fetch(simulator->code, pc, &instruction) && instruction.coherent &&
+            instruction.result.kind == SASS_OPERAND_SLOT)
+            return true;
+    return false;
+}
+
+/* Beside a word that another thread passes on, a plain read is the bound that it is compared with.
+ */
+static int rank_of(const struct sass_instruction *read, bool is_relayed)
 {
     if (read->coherent)
         return read->operation == SASS_MBARRIER_TEST ? 3 : 2;
-    return read->address.space == SASS_SPACE_SHARED ? 0 : 1;
+    return (read->address.space == SASS_SPACE_SHARED) == is_relayed;
 }
 
 /* The answer must not depend on where in the loop the thread was found. */
-static bool comes_first(const struct reading *a, const struct reading *b)
+static bool comes_first(const struct reading *a, const struct reading *b, bool is_relayed)
 {
-    int difference = rank_of(&a->poll.instruction) - rank_of(&b->poll.instruction);
+    int difference =
+        rank_of(&a->poll.instruction, is_relayed) - rank_of(&b->poll.instruction, is_relayed);
     if (difference != 0)
         return difference > 0;
     if (a->runs > b->runs + 1 || b->runs > a->runs + 1)
@@ -253,11 +279,12 @@ static bool comes_first(const struct reading *a, const struct reading *b)
 static uint32_t choose_polls(struct simulator *simulator, struct sass_simulation *simulation)
 {
     uint32_t runs = 0;
+    bool is_relayed = some_thread_polls(simulator);
     while (simulation->poll_count < SASS_POLL_LIMIT) {
         struct reading *best = NULL;
         for (size_t i = 0; i < simulator->reading_count; i++) {
             struct reading *reading = &simulator->readings[i];
-            if (is_poll(simulator, reading) && (!best || comes_first(reading, best)))
+            if (is_poll(simulator, reading) && (!best || comes_first(reading, best, is_relayed)))
                 best = reading;
         }
         if (!best)

@@ -13,6 +13,7 @@ static glob_t recordings;
 static void find_recordings(void)
 {
     cr_assert_eq(glob(RECORDINGS "/*.warpspy", 0, NULL, &recordings), 0);
+    cr_assert_eq(glob(RECORDINGS "/jobs/*/*.warpspy", GLOB_APPEND, NULL, &recordings), 0);
 }
 
 TestSuite(recordings, .init = find_recordings);

@@ -31,3 +31,36 @@ Test(verdicts, each_recording_gets_its_own)
                          strchr(name, '-') != NULL, "%s: lines are only for -lineinfo", name);
     }
 }
+
+Test(verdicts, warps_that_take_the_word_from_their_block_wait_for_no_other)
+{
+    struct job *job = job_start("LD_PRELOAD=");
+    json_object *report = job_cli(job, "show", "--json", RECORDINGS "/spin_compiled.warpspy").json;
+    assert_at(report, "findings.1.kind", "barrier-wait");
+    cr_assert_eq(json_length(json_get(report, "findings")), 2);
+    cr_assert_eq(json_length(member_at(report, "findings.0.also_polls")), 1);
+}
+
+/* The culprits and their lines are where the jobs' scripts put the bugs. */
+Test(verdicts, each_recorded_job_gets_its_rank_and_line)
+{
+    static const char *const jobs[][4] = {
+        {"ddp_input", "straggler", "[1]", "112"},
+        {"ddp_kernel", "straggler", "[1]", "23"},
+        {"fsdp_branch", "collective-mismatch", "[2]", "99"},
+        {"gloo", "straggler", "[2]", "156"},
+        {"graph", "straggler", "[1]", "194"},
+        {"graph-healthy", "progressing", "[0,1,2]", "null"},
+        {"pipeline", "straggler", "[2]", "24"},
+    };
+    struct job *job = job_start("LD_PRELOAD=");
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        SCOPED(buffer_deinit) struct buffer path = {0};
+        buffer_printf(&path, RECORDINGS "/jobs/%s", jobs[i][0]);
+        json_object *report = job_cli(job, "show", "--json", path.data).json;
+        assert_at(report, "findings.0.kind", jobs[i][1]);
+        assert_at(report, "findings.0.ranks", jobs[i][2]);
+        assert_at(report, "findings.0.site.line", jobs[i][3]);
+        cr_assert_eq(json_length(json_get(report, "findings")), 1, "%s", jobs[i][0]);
+    }
+}

@@ -57,7 +57,8 @@ static struct phrase add_spin(json_object *out, const struct finding *finding)
     json_object *others = NULL;
     for (const struct sass_poll *other = poll + 1; other < poll + thread->simulation.poll_count;
          other++) {
-        if (!other->address.known || other->address.bits == other[-1].address.bits)
+        bool passes_on = other->modifies && other->instruction.address.space == SASS_SPACE_SHARED;
+        if (!other->address.known || other->address.bits == other[-1].address.bits || passes_on)
             continue;
         others = others ? others : add_list(out, "also_polls");
         set_word(add_item(others), other);

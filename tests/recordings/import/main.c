@@ -9,6 +9,7 @@
 
 #define NEUTRAL_HOST "h100"
 #define NEUTRAL_FOLDER "/warpspy/"
+#define PACKAGES "site-packages/"
 
 enum {
     SHORTEST_FOLDER = 4 /* anything shorter is more likely a few bytes of code */
@@ -40,10 +41,13 @@ static size_t folder_length(const char *text, size_t size, size_t offset)
     return length >= SHORTEST_FOLDER ? length : 0;
 }
 
+/* A library's frames are known by their paths within its package. */
 static void scrub_text(char *text)
 {
     for (size_t offset = 0; text && text[offset]; offset++) {
         size_t length = folder_length(text, strlen(text), offset);
+        const char *package = memmem(text + offset, length, PACKAGES, strlen(PACKAGES));
+        length = package ? (size_t)(package - text) - offset : length;
         memmove(text + offset, text + offset + length, strlen(text + offset + length) + 1);
     }
 }
@@ -82,6 +86,8 @@ static void scrub(struct snapshot *snapshot)
     scrub_text(snapshot->command);
     scrub_text(snapshot->python_stacks);
     scrub_threads(snapshot);
+    vector_each (device, &snapshot->devices)
+        free(TAKE(device->health.uuid));
     scrub_text(snapshot->unavailable);
     vector_each (note, &snapshot->notes)
         scrub_text(*note);
@@ -92,6 +98,8 @@ static void scrub(struct snapshot *snapshot)
         vector_each (frame, &launch->stack)
             scrub_text(*frame);
     }
+    vector_each (site, &snapshot->nccl.sites)
+        scrub_text(site->file);
     vector_each (image, &snapshot->images)
         scrub_image((char *)image->elf.data, image->elf.size);
 }

@@ -111,3 +111,9 @@ enum snapshot_origin origin_of_native(const char *object, const char *function)
                                strstr(function, "__gthread_") || strcmp(function, "_start") == 0);
     return linked ? SNAPSHOT_ORIGIN_LIBRARY : origin_of(object);
 }
+
+bool origin_is_autograd_thread(const char *name)
+{
+    static const char prefix[] = "pt_autograd";
+    return name && strncmp(name, prefix, strlen(prefix)) == 0;
+}

@@ -10,3 +10,9 @@ enum snapshot_origin origin_of(const char *path);
 /* For a function of a program or shared object, which may have the CUDA runtime linked into it.
  * Either may be NULL. */
 enum snapshot_origin origin_of_native(const char *object, const char *function);
+
+/* By its name: whether PyTorch runs backward passes on it. */
+bool origin_is_autograd_thread(const char *name);
+
+/* Before the line of a launch that such a thread has made. */
+#define ORIGIN_BACKWARD_WORDS "the backward pass after "

@@ -4,6 +4,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* `environment` is like `environ`. False when no launcher has set a rank; `world_size` is left
- * alone when only that is missing. */
-bool ranking_read(char *const *environment, uint32_t *rank, uint32_t *world_size);
+struct ranking {
+    uint32_t rank;
+    uint32_t world_size; /* this and the next: 0 when unknown */
+    uint32_t local_size; /* the job's ranks on this node */
+};
+
+/* `environment` is like `environ`. False, with nothing known, when no launcher has set a rank. */
+bool ranking_read(char *const *environment, struct ranking *ranking);

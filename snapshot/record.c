@@ -115,7 +115,8 @@ struct snapshot_frame record_describe_site(const struct record *record, record_o
                                    .origin = found->origin,
                                    .function = record_copy_text(record, found->function),
                                    .file = record_copy_text(record, found->file),
-                                   .line = found->line};
+                                   .line = found->line,
+                                   .backward = found->backward != 0};
 }
 
 static bool has_failed(const struct record *record, record_offset stream, uint64_t position)

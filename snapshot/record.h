@@ -31,6 +31,7 @@ struct record_header {
     uint32_t ranked;
     uint32_t rank;
     uint32_t world_size;
+    uint32_t local_size;
     record_offset host; /* these three are texts */
     record_offset command;
     record_offset stall_path;
@@ -96,7 +97,8 @@ struct record_site {
     record_offset function; /* these two are texts */
     record_offset file;
     uint32_t line;
-    uint32_t origin; /* enum snapshot_origin */
+    uint16_t origin; /* enum snapshot_origin */
+    uint16_t backward;
 };
 
 struct record_launch {

@@ -154,6 +154,7 @@ void record_file_describe(const struct record *record, bool has_ended, struct sn
         .ranked = header->ranked != 0,
         .rank = header->rank,
         .world_size = header->world_size,
+        .local_size = header->local_size,
         .host = record_copy_text(record, header->host),
         .command = record_copy_text(record, header->command),
         .trigger = strdup("record"),

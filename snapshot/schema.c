@@ -124,6 +124,7 @@ const struct schema frame_schema = SCHEMA(
     FIELD(object, TEXT),
     FIELD(offset, HEX),
     FIELD(entry, BOOLEAN),
+    FIELD(backward, BOOLEAN),
     FIELD(skipped, U32));
 #undef RECORD
 
@@ -309,6 +310,7 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(ranked, BOOLEAN),
     FIELD(rank, U32),
     FIELD(world_size, U32),
+    FIELD(local_size, U32),
     FIELD(host, TEXT),
     FIELD(command, TEXT),
     FIELD(trigger, TEXT),

@@ -150,6 +150,7 @@ struct snapshot_frame {
     char *object;     /* native: the program or library */
     uint64_t offset;  /* native: from the object's first byte to within the instruction */
     bool entry;       /* Python: native code called it */
+    bool backward;    /* a launch's: autograd made it, and this line made the last one before */
     uint32_t skipped; /* how many frames are left out between this one and the one before */
 };
 
@@ -431,9 +432,10 @@ enum snapshot_end {
 
 struct snapshot {
     uint32_t pid;
-    bool ranked; /* a launcher set the next two; world_size may still be 0 */
+    bool ranked; /* a launcher set the next three; the sizes may still be 0 */
     uint32_t rank;
     uint32_t world_size;
+    uint32_t local_size; /* how many of the job's ranks its node has */
     char *host;
     char *command;
     char *trigger;   /* "request", "watchdog", "signal", "breakpoint", "fault", "core", ... */

@@ -71,7 +71,7 @@ void folder_name_file(const char *directory, int64_t time, struct buffer *path)
         buffer_append(path, isalnum((unsigned char)*c) || strchr(".-", *c) ? c : "_", 1);
     buffer_printf(path, "-%u", process.pid);
     if (process.ranked)
-        buffer_printf(path, "-rank%u", process.rank);
+        buffer_printf(path, "-rank%u", process.ranking.rank);
     char stamp[sizeof "20260101T000000Z"] = "";
     struct tm parts;
     time_t seconds = time / SECOND;

@@ -72,8 +72,9 @@ static void write_header(void)
     struct record_header *header = &store->header;
     header->pid = process.pid;
     header->ranked = process.ranked;
-    header->rank = process.rank;
-    header->world_size = process.world_size;
+    header->rank = process.ranking.rank;
+    header->world_size = process.ranking.world_size;
+    header->local_size = process.ranking.local_size;
     header->host = store_text(process.host);
     header->command = store_text(process.command);
     header->stall_path = store_text(stall_path);
@@ -114,7 +115,7 @@ void record_files_create(void)
 void record_files_remove_old(void)
 {
     char reports[PATH_MAX];
-    if (settings.report_directory && process.rank == 0 && folder_find(reports, NULL) &&
+    if (settings.report_directory && process.ranking.rank == 0 && folder_find(reports, NULL) &&
         !is_safe_to_map(reports))
         folder_remove_oldest(reports, NULL);
 }

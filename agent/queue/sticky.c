@@ -9,6 +9,7 @@
 #include "agent/runtime/settings.h"
 #include "base/scope.h"
 #include "cubin/demangle.h"
+#include "snapshot/origin.h"
 
 enum {
     NAME_WIDTH = 100,
@@ -107,7 +108,8 @@ static void log_suspect(const struct suspect *suspect)
     SCOPED(snapshot_frame_deinit)
     struct snapshot_frame site = record_describe_site(store, suspect->launch.site);
     if (site.function && site.file)
-        buffer_printf(&line, "%s %s:%u  ", site.function, site.file, site.line);
+        buffer_printf(&line, "%s%s %s:%u  ", site.backward ? ORIGIN_BACKWARD_WORDS : "",
+                      site.function, site.file, site.line);
     describe_kernel(&suspect->launch, &line);
     buffer_printf(&line, " on stream 0x%" PRIx64, suspect->launch.stream_handle);
     if (suspect->count > 1)

@@ -10,7 +10,6 @@
 #include "base/command_line.h"
 #include "base/file.h"
 #include "base/scope.h"
-#include "snapshot/ranking.h"
 
 enum {
     TEXT_LIMIT = 4096,
@@ -47,7 +46,7 @@ void process_identify(void)
     process.host = system.nodename;
     process.command = buffer_text(&command);
     process.started = clock_wall();
-    process.ranked = ranking_read(environ, &process.rank, &process.world_size);
+    process.ranked = ranking_read(environ, &process.ranking);
 }
 
 void process_describe(struct snapshot *snapshot)
@@ -56,8 +55,9 @@ void process_describe(struct snapshot *snapshot)
     snapshot->host = strdup(process.host);
     snapshot->command = strdup(process.command);
     snapshot->ranked = process.ranked;
-    snapshot->rank = process.rank;
-    snapshot->world_size = process.world_size;
+    snapshot->rank = process.ranking.rank;
+    snapshot->world_size = process.ranking.world_size;
+    snapshot->local_size = process.ranking.local_size;
     snapshot->agent_version = strdup(WARPSPY_VERSION);
 }
 

@@ -1,6 +1,7 @@
 /* Who the host process is. Any thread, after process_identify. */
 #pragma once
 
+#include "snapshot/ranking.h"
 #include "snapshot/snapshot.h"
 
 struct process {
@@ -9,8 +10,7 @@ struct process {
     const char *command; /* without its arguments, unless WARPSPY_KEEP_ARGUMENTS */
     int64_t started;     /* wall time */
     bool ranked;
-    uint32_t rank;
-    uint32_t world_size;
+    struct ranking ranking;
 };
 
 extern struct process process;

@@ -26,9 +26,9 @@ static void add_process(json_object *status)
     json_set_text(status, "command", process.command);
     json_set_seconds(status, "started", process.started);
     if (process.ranked)
-        json_set_integer(status, "rank", process.rank);
-    if (process.world_size)
-        json_set_integer(status, "world_size", process.world_size);
+        json_set_integer(status, "rank", process.ranking.rank);
+    if (process.ranking.world_size)
+        json_set_integer(status, "world_size", process.ranking.world_size);
 }
 
 static void add_debugger(json_object *status)

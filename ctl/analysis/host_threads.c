@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "snapshot/calls.h"
+#include "snapshot/origin.h"
 
 /* Calls and threads are read a moment apart, which only matters for a call that is about to end. */
 #define LASTING SECOND
@@ -173,7 +174,7 @@ static const struct snapshot_thread *find_busy_autograd(const struct snapshot *s
         bool parked = thread->activity == SNAPSHOT_ACTIVITY_FUTEX && !thread->timed &&
                       !host_python_frame(thread) && !find_call(snapshot, thread);
         if (thread != waiter && thread->process == waiter->process &&
-            starts_with(thread->name, "pt_autograd") && !parked)
+            origin_is_autograd_thread(thread->name) && !parked)
             return thread;
     }
     return NULL;

@@ -5,6 +5,7 @@
 
 #include "ctl/render/members.h"
 #include "snapshot/json.h"
+#include "snapshot/origin.h"
 
 enum {
     NAME_WIDTH = 40,
@@ -161,7 +162,8 @@ struct phrase phrase_frame(const struct snapshot_frame *frame)
     struct phrase function =
         frame->python ? text_fit(frame->function, NAME_WIDTH) : text_function(frame->function);
     if (frame->file)
-        return text_format("%s %s%s", function.text, phrase_source(frame->file).text,
+        return text_format("%s%s %s%s", frame->backward ? ORIGIN_BACKWARD_WORDS : "", function.text,
+                           phrase_source(frame->file).text,
                            frame->line ? text_format(":%u", frame->line).text : "");
     if (!frame->object)
         return function;
@@ -198,7 +200,8 @@ struct phrase phrase_json_frame(json_object *frame)
                                  .file = (char *)json_text(frame, "file", NULL),
                                  .line = (uint32_t)json_integer(frame, "line", 0),
                                  .object = (char *)json_text(frame, "object", NULL),
-                                 .offset = json_hex(frame, "offset")});
+                                 .offset = json_hex(frame, "offset"),
+                                 .backward = json_boolean(frame, "backward")});
 }
 
 struct phrase phrase_user_frames(const struct snapshot_thread *thread)

@@ -5,6 +5,7 @@
 
 #include "ctl/render/host_threads.h"
 #include "snapshot/operation.h"
+#include "snapshot/origin.h"
 #include "snapshot/schema.h"
 
 enum {
@@ -33,11 +34,12 @@ struct phrase phrase_elements(const struct snapshot_operation *operation)
                                           : "elements");
 }
 
-struct phrase phrase_line(const struct snapshot_frame *site)
+struct phrase phrase_at_line(const struct snapshot_frame *site)
 {
     if (!site || !site->file)
         return (struct phrase){""};
-    return text_format("%s:%u", text_fit(basename(site->file), NAME_WIDTH).text, site->line);
+    return text_format(" %s%s:%u", site->backward ? "in " ORIGIN_BACKWARD_WORDS : "at ",
+                       text_fit(basename(site->file), NAME_WIDTH).text, site->line);
 }
 
 json_object *operation_json(const struct snapshot_nccl *nccl,

@@ -99,6 +99,8 @@ def check_culprit(session, case, report, folder):
     if folder:
         screen = "\n".join(session.cli("show", folder).splitlines()[:SCREEN_LINES])
     session.contains(screen, words, f"the first screen of {case}")
+    if case == "ddp_input":
+        session.contains(screen, "all-reduce in the backward pass after jobs.py", "DDP's line")
     if marker:
         session.contains(screen, location("jobs.py", marker), f"the first screen of {case}")
 

@@ -22,7 +22,8 @@ static struct job *start_rank(int rank)
     char directory[PATH_MAX];
     snprintf(number, sizeof number, "RANK=%d", rank);
     snprintf(directory, sizeof directory, "WARPSPY_DIR=%s", rank ? ranks[0]->directory : "");
-    struct job *job = job_start(number, "WORLD_SIZE=3", rank ? directory : NULL);
+    struct job *job =
+        job_start(number, "WORLD_SIZE=3", "LOCAL_WORLD_SIZE=3", rank ? directory : NULL);
     job_do(job, "start");
     job_do(job, "repeat 4 launch " COLLECTIVE);
     job_do(job, "sync");
@@ -75,6 +76,24 @@ Test(ranks, a_damaged_file_fails_the_command_but_not_the_comparison, .init = sta
     assert_at(shown.json, "findings.0.ranks", "[1]");
     assert_at(shown.json, "findings.1.ranks", "[2]");
     assert_contains(text_at(shown.json, "notes.0"), "rank2.warpspy");
+}
+
+Test(ranks, a_rank_is_blamed_for_its_absence_only_where_it_was_looked_for, .init = start_job)
+{
+    const char *saved = job_path(ranks[0], "saved");
+    job_send(ranks[1], "exit 0");
+    cr_assert_eq(job_finish(ranks[1]), 0);
+    json_object *live = job_cli(ranks[0], "dump", "--all", "--json", "-o", saved, PATIENT).json;
+    json_object *shown = job_cli(ranks[0], "show", "--json", saved).json;
+    json_object *chosen = job_cli(ranks[0], "show", "--json", text_at(live, "ranks.0.file"),
+                                  text_at(live, "ranks.2.file"))
+                              .json;
+    json_object *reports[] = {live, shown, chosen};
+    for (size_t i = 0; i < COUNT_OF(reports); i++) {
+        assert_at(reports[i], "findings.0.kind", "unreachable");
+        assert_at(reports[i], "findings.0.ranks", "[1]");
+        assert_at(reports[i], "findings.0.role", reports[i] == chosen ? "state" : "cause");
+    }
 }
 
 Test(ranks, a_stopped_process_is_a_finding, .init = start_job)

@@ -1,6 +1,7 @@
 """What is left of a Python job. None of it depends on the version of Python."""
 
 import glob
+import json
 import os
 import subprocess
 import sys
@@ -24,6 +25,33 @@ def doze():
     time.sleep(600)
 prepare()
 doze()
+"""
+
+# As PyTorch: the loss is filled with ones, and a thread of that name launches the rest.
+BACKWARD = """\
+import _thread, functools, operator, threading
+cuda = ctypes.CDLL("libcuda.so.1")
+context, module, kernel = (ctypes.c_void_p() for _ in range(3))
+def launch(blocks):
+    return cuda.cuLaunchKernel, (kernel, blocks, 1, 1, 32, 1, 1, 0, None, None, None)
+def on_thread(name, *calls):
+    done = threading.Event()
+    steps = [(libc.prctl, (15, name)), (cuda.cuCtxSetCurrent, (context,)), *calls, (done.set, ())]
+    bound = [functools.partial(function, *arguments) for function, arguments in steps]
+    _thread.start_new_thread(list, (map(operator.methodcaller("__call__"), bound),))
+    done.wait()
+def hook():
+    cuda.cuLaunchKernel(*launch(3)[1])
+def train():
+    cuda.cuLaunchKernel(*launch(1)[1])
+    on_thread(b"pt_autograd_0", launch(2), (hook, ()), launch(4))
+    on_thread(b"other", launch(5))
+assert cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+assert cuda.cuCtxSetCurrent(context) == 0
+assert cuda.cuModuleLoadData(ctypes.byref(module), b".entry quick() { ret; }") == 0
+assert cuda.cuModuleGetFunction(ctypes.byref(kernel), module, b"quick") == 0
+train()
+sys.exit(1)
 """
 
 CHECK = "b'sh', b'-c', b'test $0$X = ab', b'a', None"
@@ -61,8 +89,8 @@ class Record(unittest.TestCase):
         self.addCleanup(job.kill)
         return job
 
-    def show(self, path):
-        command = [f"{BUILD}/bin/warpspy", "show", path]
+    def show(self, *arguments):
+        command = [f"{BUILD}/bin/warpspy", "show", *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def files(self, suffix=""):
@@ -84,6 +112,15 @@ class Record(unittest.TestCase):
         first, verdict, *_ = self.show(self.folder).splitlines()
         self.assertIn("train.py: ended (killed", first)
         self.assertIn("the main thread was sleeping, at doze train.py:7", verdict)
+
+    def test_a_backward_pass_has_the_line_that_began_it(self):
+        self.assertEqual(self.start(BACKWARD).wait(probe.PATIENCE), 1)
+        launches = json.loads(self.show("--json", self.folder))["launches"]
+        sites = {launch["grid"][0]: launch.get("site", {}) for launch in launches}
+        found = [(sites[n].get("function"), sites[n].get("backward", False)) for n in range(1, 6)]
+        train, backward = ("train", False), ("train", True)
+        self.assertEqual(found, [train, backward, ("hook", False), backward, (None, False)])
+        self.assertIn("the backward pass after train train.py:18", self.show(self.folder))
 
     def test_clean_ends_leave_nothing(self):
         for end in ENDS:

@@ -120,11 +120,21 @@ Test(rank, only_warps_in_the_same_places_share_a_diagnosis)
 
 Test(rank, lightning_s_variables_come_before_those_of_the_task)
 {
-    uint32_t number = 0;
-    uint32_t size = 0;
+    struct ranking read;
     char *variables[] = {"SLURM_PROCID=1", "LOCAL_RANK=3",       "NODE_RANK=1",
                          "WORLD_SIZE=8",   "LOCAL_WORLD_SIZE=4", NULL};
-    cr_assert(ranking_read(variables, &number, &size) && number == 7 && size == 8);
+    cr_assert(ranking_read(variables, &read) && read.rank == 7 && read.world_size == 8);
     variables[4] = NULL;
-    cr_assert_not(ranking_read(variables, &number, &size));
+    cr_assert_not(ranking_read(variables, &read));
+}
+
+Test(rank, the_size_of_its_node_comes_from_the_launcher_that_numbered_it)
+{
+    struct ranking read;
+    char *variables[] = {"RANK=5", "LOCAL_WORLD_SIZE=8", "SLURM_PROCID=0",
+                         "SLURM_STEP_TASKS_PER_NODE=1", NULL};
+    cr_assert(ranking_read(variables, &read) && read.local_size == 8);
+    cr_assert(ranking_read(variables + 2, &read) && read.local_size == 1);
+    variables[3] = "SLURM_STEP_TASKS_PER_NODE=4(x2),3";
+    cr_assert(ranking_read(variables + 2, &read) && read.local_size == 0);
 }

@@ -202,17 +202,42 @@ Test(waits, a_wait_that_may_yet_end_is_no_cause)
     cr_assert_eq(count_causes(), 0);
 }
 
+static uint32_t node_size;
+
 static bool lose_rank_3(struct snapshot *snapshot, uint32_t rank)
 {
-    (void)snapshot;
+    snapshot->local_size = node_size;
     return rank != 3;
 }
 
-Test(waits, a_rank_that_was_not_seen_is_where_the_waits_end)
+Test(waits, a_rank_that_is_missing_from_its_node_is_where_the_waits_end)
 {
+    node_size = 4;
     add_job(planted(PLANTED_LOCK, 3, 0), lose_rank_3);
     assert_says(compare(), "Cause (unreachable): rank 3 holds up 3 ranks");
     cr_assert_eq(json_length(json_get(report, "findings")), 1);
+}
+
+Test(waits, a_rank_that_nobody_may_have_asked_is_not_blamed)
+{
+    const uint32_t sizes[] = {0, 3, 4};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        reset();
+        node_size = sizes[i];
+        job.is_selection = node_size == 4;
+        add_job(planted(PLANTED_NETWORK, 3, 0), lose_rank_3);
+        const char *text = compare();
+        assert_says(text, "State (unreachable): rank 2 waits in the all-gather at train.py:2, for "
+                          "1 min so far, and rank 3 was not seen");
+        assert_says(text, "--via");
+        cr_assert(first_is("ranks", "[ 3 ]") && count_causes() == 0, "%s", text);
+    }
+}
+
+Test(waits, a_network_that_has_stalled_for_long_is_suspect)
+{
+    add_job(planted(PLANTED_NETWORK, 3, 0), NULL);
+    assert_says(compare(), "Suspect (network)");
 }
 
 static int64_t age;

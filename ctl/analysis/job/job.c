@@ -1,5 +1,8 @@
 #include "ctl/analysis/job/job.h"
 
+#include <string.h>
+
+#include "base/table.h"
 #include "ctl/analysis/job/causes.h"
 #include "ctl/analysis/job/runs.h"
 
@@ -133,8 +136,24 @@ static void find_bystanders(struct job *job)
     }
 }
 
+/* Whether the nodes that were seen hold the whole job, by what their launchers say. */
+static bool has_every_node(const struct job *job)
+{
+    SCOPED(table_deinit) struct table hosts = {0};
+    uint64_t places = 0;
+    vector_each (rank, &job->ranks) {
+        uint64_t host = hash_bytes(rank->host, strlen(rank->host));
+        if (rank->ranked && rank->local_size && !table_get(&hosts, host) &&
+            table_set(&hosts, host, rank))
+            places += rank->local_size;
+    }
+    return !job->is_selection && places >= job->world_size;
+}
+
 static bool add_missing(struct job *job)
 {
+    struct rank missing = {
+        .ranked = true, .activity = RANK_MISSING, .may_be_elsewhere = !has_every_node(job)};
     size_t next = 0;
     for (uint32_t number = 0; number < job->world_size; number++) {
         const struct rank *ranks = job->ranks.items;
@@ -142,9 +161,8 @@ static bool add_missing(struct job *job)
             next++;
         if (next < job->processes && ranks[next].ranked && ranks[next].number == number)
             continue;
-        if (!vector_append(
-                &job->ranks,
-                (struct rank){.ranked = true, .number = number, .activity = RANK_MISSING}))
+        missing.number = number;
+        if (!vector_append(&job->ranks, missing))
             return false;
     }
     return true;

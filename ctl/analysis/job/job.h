@@ -36,6 +36,7 @@ struct omission {
 struct job {
     VECTOR(struct rank) ranks; /* afterwards in rank order, with the missing ones */
     bool mixes_runs;           /* they are from a directory, where older files may lie */
+    bool is_selection;         /* some were not given, or could not be read, whatever their nodes */
     size_t processes;
     size_t bystanders; /* of those */
     size_t superseded; /* older snapshots that are left out */

@@ -174,6 +174,7 @@ bool rank_init_silent(struct rank *rank, const struct snapshot *process, const c
         .ranked = process->ranked,
         .number = process->ranked ? process->rank : 0,
         .world_size = process->ranked ? process->world_size : 0,
+        .local_size = process->local_size,
         .pid = process->pid,
         .host = strdup(process->host ? process->host : "?"),
         .time = process->time,

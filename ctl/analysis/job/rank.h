@@ -44,6 +44,7 @@ struct rank {
     bool ranked;
     uint32_t number;
     uint32_t world_size;
+    uint32_t local_size;
     uint32_t pid;
     char *host;
     char *file;
@@ -93,6 +94,7 @@ struct rank {
     bool held;      /* its own work or its end keeps it from an operation that it has called */
     bool wants_gpu; /* a look at its warps would tell whether that is so */
     bool culprit;
+    bool may_be_elsewhere; /* missing: perhaps only because nobody asked its node */
     size_t state;
     size_t namesakes; /* on the first with its number: how many of them are active */
 };

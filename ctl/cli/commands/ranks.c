@@ -28,6 +28,7 @@ static struct gathering gathering_for(const struct invocation *invocation)
 
 static bool compare(struct gathering *gathering, struct error *error)
 {
+    gathering->job.is_selection |= gathering->incomplete;
     return (gathering->job.ranks.count && job_compare(&gathering->job)) || fail_memory(error);
 }
 
@@ -70,6 +71,7 @@ bool ranks_show(struct invocation *invocation, struct error *error)
         struct stat about;
         gathering.job.mixes_runs |= stat(*path, &about) == 0 && S_ISDIR(about.st_mode);
     }
+    gathering.job.is_selection = !gathering.job.mixes_runs;
     return gather_files(&receiver, invocation->arguments, error) && compare(&gathering, error) &&
            present(invocation, &gathering, error);
 }

@@ -16,8 +16,8 @@ static void word_operation(json_object *out, const struct finding *finding)
         &nccl->communicators.items[operation->communicator];
     const struct snapshot_frame *site =
         operation->site < nccl->sites.count ? &nccl->sites.items[operation->site] : NULL;
-    struct phrase call = text_format("the %s%s%s", phrase_operation(operation).text,
-                                     site ? " at " : "", phrase_line(site).text);
+    struct phrase call =
+        text_format("the %s%s", phrase_operation(operation).text, phrase_at_line(site).text);
     if (operation->state == SNAPSHOT_STATE_QUEUED && !finding->kernel)
         summarize(out, "%s is queued, behind work of its own that may not have finished",
                   call.text);

@@ -9,7 +9,6 @@
 #include "ctl/render/operations.h"
 #include "snapshot/operation.h"
 
-#define CONVINCING_WAIT (10 * SECOND)
 #define END_SLACK (2 * SECOND) /* a process's end is known to about a second */
 
 static const char *plural(const rank_set *ranks, const char *one, const char *several)
@@ -70,6 +69,17 @@ static void add_own_story(json_object *out, const struct rank *rank, struct buff
     json_set_text(out, "advice", json_text(own, "advice", "Fix that rank's own hang."));
 }
 
+const char *job_advice_for_silent(const struct rank *rank)
+{
+    if (rank && rank->activity != RANK_MISSING)
+        return "Check whether that process is stopped, and its node healthy.";
+    return rank && !rank->may_be_elsewhere
+               ? "Every node was asked, so such a rank has exited with status 0, or lacks the "
+                 "agent."
+               : "`dump --all --via LAUNCHER` asks the other nodes. A rank that is not on its own "
+                 "node has exited, or lacks the agent.";
+}
+
 /* Gives whether it is known to be at fault. */
 static bool explain_root(json_object *out, const struct job_finding *finding, struct buffer *reason)
 {
@@ -84,10 +94,7 @@ static bool explain_root(json_object *out, const struct job_finding *finding, st
     if (rank_is_silent(rank)) {
         buffer_printf(reason, "%s %s ", it, is);
         rank_describe(rank, reason);
-        advise(out, "%s",
-               rank->activity == RANK_MISSING
-                   ? "See whether it has exited or lacks the agent; --via reaches other nodes."
-                   : "Check whether that process is stopped, and its node healthy.");
+        advise(out, "%s", job_advice_for_silent(rank));
     } else if (rank_is_stuck_on_gpu(rank)) {
         add_own_story(out, rank, reason);
     } else if (ended_first) {
@@ -143,13 +150,18 @@ static json_object *add_holdup(json_object *list, const struct job_finding *find
     return out;
 }
 
+/* Nothing says that those are at fault: they may well wait in the same call. */
 static json_object *add_unseen(json_object *list, const struct job_finding *finding)
 {
     json_object *out = add_finding(list, "unreachable", "state");
-    summarize(out, "%s %s in %s for processes that were not seen",
-              phrase_ranks(&finding->theirs.ranks).text,
-              plural(&finding->theirs.ranks, "waits", "wait"), phrase_call(&finding->theirs).text);
-    advise(out, "See whether they have exited or lack the agent; --via reaches other nodes.");
+    const rank_set *unseen = &finding->ranks;
+    const rank_set *waiting = &finding->theirs.ranks;
+    summarize(out, "%s %s in %s%s, and %s %s not seen", phrase_ranks(waiting).text,
+              plural(waiting, "waits", "wait"), phrase_call(&finding->theirs).text,
+              phrase_lasting(finding, false).text,
+              unseen->count ? phrase_ranks(unseen).text : "its other members",
+              plural(unseen, "was", "were"));
+    advise(out, "%s", job_advice_for_silent(NULL));
     return out;
 }
 
@@ -242,8 +254,7 @@ static json_object *add_network(json_object *list, const struct job_finding *fin
         add_row(out, "NVML reports trouble with the GPU of %s", phrase_culprits(&suspects).text);
     else if (healthy)
         add_row(out, "NVML reports no trouble with the GPUs of %zu of them", healthy);
-    if (finding->waited < CONVINCING_WAIT)
-        json_set_boolean(out, "may_end", true);
+    json_set_boolean(out, finding->waited < CONVINCING_WAIT ? "may_end" : "unproven", true);
     add_note(out, "NCCL does not tell whether they reduce with the same operator.");
     advise(out, "NCCL's warnings (NCCL_DEBUG=WARN) and `ncclras` show the links.");
     return out;
@@ -263,7 +274,9 @@ static json_object *add_odd_stack(json_object *list, const struct job_finding *f
 static json_object *add_words(json_object *list, const struct job_finding *finding)
 {
     if (finding->kind == JOB_HOLDUP)
-        return finding->ranks.count ? add_holdup(list, finding) : add_unseen(list, finding);
+        return finding->ranks.count && !finding->ranks.items[0]->may_be_elsewhere
+                   ? add_holdup(list, finding)
+                   : add_unseen(list, finding);
     if (finding->kind == JOB_NETWORK)
         return add_network(list, finding);
     return finding->kind == JOB_ODD_STACK ? add_odd_stack(list, finding)

@@ -5,8 +5,6 @@
 #include "ctl/render/job/ranks.h"
 #include "ctl/render/members.h"
 
-#define CONVINCING_WAIT (10 * SECOND)
-
 enum {
     ROW_LIMIT = 8
 };
@@ -74,18 +72,17 @@ static json_object *add_blame(json_object *list, const char *kind, const struct 
                        "Look at that rank's host: it has not launched what the others wait for."},
         [RANK_PROGRESSING] = {"making progress",
                               "That rank is slow, not stuck: find out why it has more to do."},
-        [RANK_UNREACHABLE] = {"unreachable",
-                              "Check whether that process is stopped, and its node healthy."},
-        [RANK_MISSING] =
-            {"missing", "See whether it has exited or lacks the agent; --via reaches other nodes."},
+        [RANK_UNREACHABLE] = {"unreachable"},
+        [RANK_MISSING] = {"missing"},
     };
     const struct rank *rank = finding->examples.items[0];
     const struct rank *reference = finding->reference;
     /* Counts and names alone cannot tell a culprit from a member of another group. */
-    bool is_proven = finding->kind == JOB_UNREACHABLE ||
-                     (finding->kind == JOB_STRAGGLER && rank->activity == RANK_STUCK);
+    bool is_silent = finding->kind == JOB_UNREACHABLE;
+    bool is_proven = is_silent ? !rank->may_be_elsewhere
+                               : finding->kind == JOB_STRAGGLER && rank->activity == RANK_STUCK;
     json_object *out = add_finding(list, kind, reference && is_proven ? "cause" : "state");
-    if (reference && !is_proven) {
+    if (reference && !is_proven && !is_silent) {
         json_set_boolean(out, "unproven", true);
         add_note(out, "Their communicators are not known, so ranks of different groups, as in a "
                       "pipeline, may differ by design.");
@@ -102,7 +99,8 @@ static json_object *add_blame(json_object *list, const char *kind, const struct 
                           ? "at other points in their sequence of collectives"
                           : words[rank->activity].mixed);
     json_set_text(out, "running", rank->running);
-    json_set_text(out, "advice", words[rank->activity].advice);
+    json_set_text(out, "advice",
+                  is_silent ? job_advice_for_silent(rank) : words[rank->activity].advice);
     if (reference) {
         buffer_printf(&text, ", while ");
         append_subject(&text, peers_of(job, reference));

@@ -81,9 +81,8 @@ struct phrase phrase_host(const struct rank *rank)
 
 struct phrase phrase_call(const struct job_side *side)
 {
-    struct phrase line = phrase_line(rank_site(side->rank, side->operation));
-    return text_format("the %s%s%s", phrase_operation(side->operation).text,
-                       *line.text ? " at " : "", line.text);
+    return text_format("the %s%s", phrase_operation(side->operation).text,
+                       phrase_at_line(rank_site(side->rank, side->operation)).text);
 }
 
 struct phrase phrase_group(const struct job_side *side)
@@ -163,10 +162,10 @@ void rank_describe(const struct rank *rank, struct buffer *text)
     case RANK_IDLE:
         buffer_printf(text, "idle on the GPU");
         if (line && line->file)
-            buffer_printf(text, ", at %s", phrase_line(line).text);
+            buffer_printf(text, ",%s", phrase_at_line(line).text);
         break;
     case RANK_MISSING:
-        buffer_printf(text, "missing");
+        buffer_printf(text, "%s", rank->may_be_elsewhere ? "not seen" : "missing");
         break;
     case RANK_BYSTANDER:
         buffer_printf(text, "idle, and no rank of the job");
@@ -223,8 +222,8 @@ static const struct schema launches_schema = SCHEMA(FIELD(operation, TEXT), FIEL
 
 #define RECORD struct rank
 static const struct schema rank_schema = SCHEMA(
-    FIELD(ranked, BOOLEAN), FIELD(number, U32), FIELD(world_size, U32), FIELD(pid, U32),
-    FIELD(host, TEXT), FIELD(time, TIME), FIELD(since_launch, I64), FIELD(finding, U32),
+    FIELD(ranked, BOOLEAN), FIELD(number, U32), FIELD(world_size, U32), FIELD(local_size, U32),
+    FIELD(pid, U32),    FIELD(host, TEXT), FIELD(time, TIME), FIELD(since_launch, I64), FIELD(finding, U32),
     FIELD(look, CHOICE, .names = snapshot_look_names), FIELD(launch_total, I64),
     FIELD(report, TEXT), FIELD(activity, CHOICE, .names = rank_activity_names),
     FIELD(unread, BOOLEAN), FIELD(running, TEXT), FIELD(blocks, U64),

@@ -23,11 +23,11 @@ static struct phrase phrase_waiting(const struct job_wait *wait)
     const struct job_side *side = &wait->side;
     enum snapshot_operation_kind kind = side->operation->kind;
     struct phrase awaited = phrase_awaited(wait);
-    struct phrase line = phrase_line(rank_site(side->rank, side->operation));
+    struct phrase line = phrase_at_line(rank_site(side->rank, side->operation));
     if (operation_is_transfer(kind) && *awaited.text)
-        return text_format("to %s %s%s%s",
+        return text_format("to %s %s%s",
                            kind == SNAPSHOT_OPERATION_SEND ? "send to" : "receive from",
-                           awaited.text, *line.text ? " at " : "", line.text);
+                           awaited.text, line.text);
     return text_format("%s%s%sin %s%s", *awaited.text ? "for " : "", awaited.text,
                        *awaited.text ? " " : "", phrase_call(side).text,
                        wait->mismatched ? ", where the ranks disagree" : "");

@@ -136,7 +136,11 @@ static bool find_rank(uint32_t pid, struct snapshot *process)
     if (!variables)
         return false;
     argz_extract(text.data, text.size, variables);
-    return ranking_read(variables, &process->rank, &process->world_size);
+    struct ranking ranking;
+    bool is_ranked = ranking_read(variables, &ranking);
+    process->rank = ranking.rank;
+    process->world_size = ranking.world_size;
+    return is_ranked;
 }
 
 static void capture_agent(size_t index, void *context)

@@ -33,8 +33,8 @@ static double flush(const struct sass_instruction *instruction, double real)
     return instruction->formula.flushes && fabs(real) < FLT_MIN ? copysign(0, real) : real;
 }
 
-bool sass_real_operand(const struct sass_machine *machine,
-                       const struct sass_instruction *instruction, unsigned index, double *real)
+static bool real_operand(const struct sass_machine *machine,
+                         const struct sass_instruction *instruction, unsigned index, double *real)
 {
     struct sass_value value = operand_bits(machine, instruction, index);
     *real = flush(instruction, sass_real(value.bits, instruction->wide));
@@ -142,8 +142,8 @@ static struct sass_effect compare(const struct sass_machine *machine,
     return effect;
 }
 
-struct sass_effect sass_evaluate_fully(const struct sass_machine *machine,
-                                       const struct sass_instruction *instruction)
+static struct sass_effect evaluate(const struct sass_machine *machine,
+                                   const struct sass_instruction *instruction)
 {
     enum sass_formula_kind kind = instruction->formula.kind;
     if (kind == SASS_FORMULA_NONE)
@@ -159,7 +159,7 @@ struct sass_effect sass_evaluate_fully(const struct sass_machine *machine,
     bool has_nan = false;
     for (unsigned i = 0; i < COUNT_OF(operands); i++) {
         operands[i] = operand_bits(machine, instruction, i);
-        has_nan |= sass_real_operand(machine, instruction, i, &reals[i]) && isnan(reals[i]);
+        has_nan |= real_operand(machine, instruction, i, &reals[i]) && isnan(reals[i]);
         result.known &= operands[i].known;
         result.origins |= operands[i].origins;
     }
@@ -172,6 +172,8 @@ struct sass_effect sass_evaluate_fully(const struct sass_machine *machine,
     effect.words[1].bits >>= 32;
     return effect;
 }
+
+const struct sass_formulas sass_formulas = {evaluate, real_operand};
 
 bool sass_word_is_nan(uint32_t word)
 {

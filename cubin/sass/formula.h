@@ -6,13 +6,30 @@
 /* The origin of a result that the hardware may round differently. */
 #define SASS_FROM_ESTIMATE (UINT64_C(1) << 60)
 
-/* As sass_evaluate, with the instruction's formula. */
-struct sass_effect sass_evaluate_fully(const struct sass_machine *machine,
-                                       const struct sass_instruction *instruction);
+struct sass_formulas {
+    /* As sass_evaluate, with the instruction's formula. */
+    struct sass_effect (*evaluate)(const struct sass_machine *machine,
+                                   const struct sass_instruction *instruction);
+    /* One of the formula's operands with its sign applied; false when it is not known. */
+    bool (*real_operand)(const struct sass_machine *machine,
+                         const struct sass_instruction *instruction, unsigned index, double *real);
+};
 
-/* One of the formula's operands with its sign applied; false when it is not known. */
-bool sass_real_operand(const struct sass_machine *machine,
-                       const struct sass_instruction *instruction, unsigned index, double *real);
+/* The agent does not name it, and so loads no libm into the job. */
+extern const struct sass_formulas sass_formulas;
+
+static inline struct sass_effect sass_evaluate_fully(const struct sass_machine *machine,
+                                                     const struct sass_instruction *instruction)
+{
+    return (machine->formulas ? machine->formulas->evaluate : sass_evaluate)(machine, instruction);
+}
+
+static inline bool sass_real_operand(const struct sass_machine *machine,
+                                     const struct sass_instruction *instruction, unsigned index,
+                                     double *real)
+{
+    return machine->formulas && machine->formulas->real_operand(machine, instruction, index, real);
+}
 
 /* Whether a register holds what arithmetic leaves for these, as a float or a double's upper word.
  */

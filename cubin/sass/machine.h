@@ -34,6 +34,8 @@ struct sass_machine {
     /* Memory as the thread sees it; false when it cannot be had. */
     bool (*read)(void *context, enum sass_space space, uint64_t address, void *out, size_t size);
     void *context;
+    /* For the runner. NULL leaves floating point unknown, and needs no libm: see formula.h. */
+    const struct sass_formulas *formulas;
 };
 
 /* What an instruction writes: `words` to its result registers, `flags` to its predicates. */

@@ -71,7 +71,7 @@ static void execute(struct staged_thread *thread, const struct sass_instruction 
                     uint32_t clock)
 {
     struct sass_machine *machine = &thread->machine;
-    struct sass_effect effect = sass_evaluate_fully(machine, instruction);
+    struct sass_effect effect = sass_formulas.evaluate(machine, instruction);
     uint32_t words[4] = {0};
     if (instruction->size) {
         read_staged(thread, instruction->address.space,

@@ -37,11 +37,19 @@ static bool may_be_in_a_loop(struct functions *functions, struct sass_code code,
     return !sass_find_nest(function, pc, &nest) || nest.depth > 0 || function->jumps_indirectly;
 }
 
+static struct sass_code start(struct position *position, const struct replay *replay,
+                              const struct snapshot_probe *probe)
+{
+    struct sass_code code = replay_start(&position->memory, &position->machine, replay, probe);
+    position->machine.formulas = &sass_formulas;
+    return code;
+}
+
 bool position_init(struct position *position, struct functions *functions,
                    const struct replay *replay, const struct snapshot_probe *probe)
 {
     struct sass_machine *machine = &position->machine;
-    struct sass_code code = replay_start(&position->memory, machine, replay, probe);
+    struct sass_code code = start(position, replay, probe);
     if (probe->registers.count == 0 || !code.cubin)
         return false;
     size_t returns = 0;
@@ -49,7 +57,7 @@ bool position_init(struct position *position, struct functions *functions,
         !may_be_in_a_loop(functions, code, machine->pc)) {
         returns = sass_finish_call(code, machine);
         if (!returns)
-            replay_start(&position->memory, machine, replay, probe);
+            start(position, replay, probe);
     }
     struct sass_function *function = find_function(functions, code, machine->pc);
     if (!sass_find_nest(function, machine->pc, &position->nest))

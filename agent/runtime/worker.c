@@ -14,11 +14,23 @@ struct start {
     void *argument;
 };
 
+/* A thread inherits its maker's, and fesetenv() would need libm. */
+static void mask_floating_point_traps(void)
+{
+#ifdef __x86_64__
+    const unsigned all_masked = 0x1f80;
+    __builtin_ia32_ldmxcsr(all_masked);
+#else
+    __asm__ volatile("msr fpcr, xzr");
+#endif
+}
+
 static void *begin(void *pointer)
 {
     struct start start = *(struct start *)pointer;
     free(pointer);
     inside_agent = true;
+    mask_floating_point_traps();
     pthread_setname_np(pthread_self(), start.name);
     start.run(start.argument);
     return NULL;

@@ -140,6 +140,17 @@ static void check_forks(void)
 }
 
 /* In a child of a threaded process, LeakSanitizer reports false leaks or waits on its own lock. */
+/* As with gfortran's -ffpe-trap. The agent's threads start from the one that calls cuInit. */
+Test(life, floating_point_traps_are_not_inherited)
+{
+    job = job_start();
+    run("trap-floats");
+    run("start");
+    peer = peer_connect(job);
+    cr_assert_neq(refusal_code("dump", "{'interval': 1e999}"), 0);
+    cr_assert_eq(job_finish(job), 0);
+}
+
 Test(life, a_forked_child_leaves_the_parents_agent_alone)
 {
     skip_if_sanitized();

@@ -33,6 +33,7 @@ set_target_properties(other_nccl_plugin PROPERTIES OUTPUT_NAME nccl-profiler
 
 file(GLOB sources CONFIGURE_DEPENDS target/*.c)
 add_library(standin_script OBJECT ${sources})
+target_link_libraries(standin_script PUBLIC m)
 add_executable(standin_target target/link/none.c)
 add_executable(standin_target_linked target/link/all.c)
 target_link_libraries(standin_target PRIVATE standin_script warpspy_snapshot)

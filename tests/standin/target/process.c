@@ -1,6 +1,7 @@
 /* Commands for threads, processes and signals. */
 #include <dlfcn.h>
 #include <err.h>
+#include <fenv.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -162,16 +163,15 @@ static int find_in_driver(struct request *request)
     return locate(request, driver_symbol(script_word(request, 1)));
 }
 
+static int trap_floats(struct request *request)
+{
+    (void)request;
+    return feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW) < 0;
+}
+
 const struct verb process_verbs[] = {
-    {"repeat", repeat},
-    {"thread", spawn},
-    {"join", join},
-    {"fork", fork_child},
-    {"exec", execute},
-    {"exit", leave},
-    {"handle", handle},
-    {"action", change_action},
-    {"next", find_next},
-    {"found", find_in_driver},
-    {0},
+    {"repeat", repeat},   {"thread", spawn},         {"join", join},
+    {"fork", fork_child}, {"exec", execute},         {"exit", leave},
+    {"handle", handle},   {"action", change_action}, {"trap-floats", trap_floats},
+    {"next", find_next},  {"found", find_in_driver}, {0},
 };

@@ -183,4 +183,6 @@ class Waits(probe.Case):
         self.assertEqual(functions(thread_of(snapshot, os.getpid()))[:2], ["dump", "attempt"])
 
     def test_nobody_holds_a_gil_that_is_free(self):
-        self.assertEqual([thread["holds_gil"] for thread in dump()["threads"]], [False])
+        # A thread that an earlier test has joined may still be on its way out.
+        alone = probe.until(lambda: len(found := dump()["threads"]) == 1 and found)
+        self.assertEqual([thread["holds_gil"] for thread in alone], [False])

@@ -151,6 +151,30 @@ bool parse_unsigned(const char *text, uint64_t maximum, uint64_t *value, struct 
     return true;
 }
 
+bool parse_mebibytes(const char *text, uint32_t *mebibytes, struct error *error)
+{
+    static const char *const units[] = {"M", "G", "T"};
+    const char *next = skip_spaces(text);
+    uint64_t number = 0;
+    take_word(&next, "+");
+    bool is_number = take_unsigned(&next, &number);
+    next = skip_spaces(next);
+    unsigned shift = 0;
+    for (unsigned i = 0; i < COUNT_OF(units); i++) {
+        if (!take_word(&next, units[i]))
+            continue;
+        shift = 10 * i;
+        if (!take_word(&next, "iB"))
+            take_word(&next, "B");
+        break;
+    }
+    if (!is_number || !at_end(next) || number > UINT32_MAX >> shift)
+        return fail(error, ERROR_USAGE,
+                    "'%.80s' is not a size such as 256 (MiB) or 2G, and under 4096T", text);
+    *mebibytes = (uint32_t)(number << shift);
+    return true;
+}
+
 bool parse_address(const char *text, uint64_t *address, struct error *error)
 {
     const char *next = skip_spaces(text);

@@ -13,6 +13,9 @@ bool parse_duration(const char *text, int64_t *nanoseconds, struct error *error)
 /* Decimal, or hexadecimal after "0x". */
 bool parse_unsigned(const char *text, uint64_t maximum, uint64_t *value, struct error *error);
 
+/* A whole number of MiB, or one with M, G or T after it, which MB or MiB may spell out. */
+bool parse_mebibytes(const char *text, uint32_t *mebibytes, struct error *error);
+
 /* Hexadecimal with or without "0x"; underscores are skipped. */
 bool parse_address(const char *text, uint64_t *address, struct error *error);
 

@@ -30,7 +30,8 @@ function(debugger_headers_find)
     endif()
   endforeach()
   message(FATAL_ERROR "No cudadebugger.h and cudacoredump.h of CUDA 12.9 or later in: ${folders}\n"
-    "Run scripts/setup build, or set CUDA_DEBUGGER_INCLUDE to a folder that has them.")
+    "Install NVIDIA's cuda-gdb-13-0 or conda-forge's cuda-gdb, and if need be set "
+    "CUDA_DEBUGGER_INCLUDE to the folder that has them. In a checkout, run scripts/setup build.")
 endfunction()
 
 debugger_headers_find()

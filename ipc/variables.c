@@ -113,6 +113,7 @@ bool variable_parse(enum variable_id id, const char *text, struct variable_value
     bool good = false;
     bool on = false;
     uint64_t number = 0;
+    uint32_t size = 0;
     int signal = 0;
     if (parse_is_word(text, ""))
         return fail(error, ERROR_USAGE, "the value is empty");
@@ -125,6 +126,10 @@ bool variable_parse(enum variable_id id, const char *text, struct variable_value
     case VARIABLE_KIND_NUMBER:
         good = parse_unsigned(text, UINT32_MAX, &number, error);
         value->number = (int64_t)number;
+        break;
+    case VARIABLE_KIND_SIZE:
+        good = parse_mebibytes(text, &size, error);
+        value->number = size;
         break;
     case VARIABLE_KIND_SIGNAL:
         good = parse_signal(text, &signal, error);

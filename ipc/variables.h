@@ -11,6 +11,7 @@ enum variable_kind {
     VARIABLE_KIND_ON,     /* a switch that its option turns on */
     VARIABLE_KIND_OFF,    /* one that its option turns off */
     VARIABLE_KIND_NUMBER, /* of 32 bits */
+    VARIABLE_KIND_SIZE,   /* in MiB */
     VARIABLE_KIND_DURATION,
     VARIABLE_KIND_PERIOD, /* a duration; "off" is 0 */
     VARIABLE_KIND_BOUND,  /* a duration; "off" is NEVER */
@@ -32,16 +33,16 @@ enum variable_kind {
         "save a snapshot there and carry on")                                                      \
     ROW(WAIT, ON, "off", "wait", NULL, "hold the first kernel until 'continue'")                   \
     ROW(CATCH_FAULTS, ON, "off", "catch-faults", NULL,                                             \
-        "stay attached to stop at a GPU exception; steps take about 9 times as long") \
-    ROW(LOCATE_FAULTS, ON, "off", "locate-faults", NULL, \
-        "name the launch that faults, for 2 microseconds a launch")                                              \
+        "stay attached to stop at a GPU exception; the job runs several times slower")             \
+    ROW(LOCATE_FAULTS, ON, "off", "locate-faults", NULL,                                           \
+        "name the launch that faults; each launch takes a little longer")                          \
     ROW(WATCHDOG, PERIOD, "off", "watchdog", "TIME",                                               \
         "report work that has not moved for this long")                                            \
     ROW(WATCHDOG_IGNORE, KERNELS, NULL, "ignore", "PATTERN", "a persistent kernel; repeatable")    \
     ROW(SIGNAL, SIGNAL, NULL, "signal", "NAME", "report on this signal, such as USR2")             \
     ROW(REPORT_DIR, PATH, NULL, "report-dir", "DIR", "where reports go (default: by the socket)")  \
-    ROW(REPORT_LIMIT, NUMBER, "256", "report-limit", "MIB",                                        \
-        "how much of them to keep (default 256)")                                                  \
+    ROW(REPORT_LIMIT, SIZE, "256", "report-limit", "SIZE",                                         \
+        "how much of them to keep (default 256M)")                                                 \
     ROW(ON_REPORT, TEXT, NULL, "on-report", "COMMAND",                                             \
         "run this after each report; the file is $1")                                              \
     ROW(KEEP_ARGUMENTS, ON, "off", "keep-arguments", NULL,                                         \

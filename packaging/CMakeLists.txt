@@ -1,6 +1,8 @@
 # The CLI finds the agent at ../lib, so the layout is fixed and only the prefix varies.
 install(TARGETS warpspy warpspy_agent RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/warpspy OPTIONAL)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  DESTINATION share/doc/warpspy OPTIONAL)
+install(FILES Dockerfile kubernetes.yaml DESTINATION share/doc/warpspy/packaging OPTIONAL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/warpspy)
 
 # The man page and the completions are written from the command table, so they cannot drift.
@@ -53,7 +55,7 @@ elseif(EXISTS /usr/share/doc/libjson-c-dev/copyright)
 endif()
 
 set(CPACK_PACKAGE_CONTACT "The warpspy project")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "says why a CUDA kernel is stuck, without ptrace")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "says why a CUDA job hangs, without ptrace")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A preloaded agent and a command-line tool that dump warps, set
 breakpoints and diagnose hangs in a running CUDA program.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

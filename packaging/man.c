@@ -5,7 +5,7 @@
 static const char opening[] =
     ".TH WARPSPY 1 \"\" \"warpspy " WARPSPY_VERSION "\"\n"
     ".SH NAME\n"
-    "warpspy \\- say why a CUDA kernel is stuck, without ptrace\n"
+    "warpspy \\- say why a CUDA job hangs, without ptrace\n"
     ".SH SYNOPSIS\n"
     ".B warpspy run\n"
     "[\\fIOPTION\\fR...] \\-\\- \\fIPROGRAM\\fR [\\fIARGUMENT\\fR...]\n"

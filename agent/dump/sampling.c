@@ -105,6 +105,9 @@ static void take_samples(const struct request *request, struct capture *capture,
             int64_t resumed = clock_now();
             sampling_let_run(request, interval);
             ran = clock_now() - resumed;
+            if (ran < interval && request_is_late(request))
+                snapshot_note(capture->snapshot,
+                              "The timeout cut the interval between samples short.");
         }
         struct error error;
         bool suspended = suspend_for_sample(request, capture->snapshot, &error);

@@ -46,6 +46,7 @@ struct command {
     int maximum_arguments;
     bool options_first; /* the first argument ends the options */
     bool open_ended;    /* has no deadline unless --timeout gives one */
+    bool without_agent; /* -p and --timeout mean nothing to it */
     bool outside_shell; /* replaces the process or takes over its input */
     bool (*run)(struct invocation *invocation, struct error *error);
     /* Instead of `run`, for a command that only calls the method of its name: prints the result. */

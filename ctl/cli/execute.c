@@ -52,6 +52,8 @@ static bool reject_option(const struct grammar *grammar, int code, const char *w
     if (name)
         return fail(error, ERROR_USAGE, "--%s %s value", name,
                     code == ':' ? "needs a" : "takes no");
+    if (isdigit(optopt) || optopt == '.')
+        return fail(error, ERROR_USAGE, "put -- before a value that starts with a minus sign");
     SCOPED(buffer_deinit) struct buffer known = {0};
     for (int i = 0; i < grammar->count; i++)
         buffer_printf(&known, " --%s", grammar->options[i].name);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "ctl/cli/shell/words.h"
 #include "ctl/render/text.h"
 
 enum {
@@ -20,11 +21,11 @@ static void list_options(struct table *table, const struct command_option *optio
 
 void help_overview(void)
 {
-    text_print(
-        "warpspy tells you why a CUDA kernel is stuck, in a live process, with no ptrace.\n\n"
-        "Usage: warpspy COMMAND [OPTION]...\n\n"
-        "  warpspy run -- python train.py    # start the job with the agent\n"
-        "  warpspy dump                      # when it hangs, from another terminal\n");
+    text_print("warpspy says why a CUDA job hangs: which rank, which line, what reason.\n\n"
+               "Usage: warpspy COMMAND [OPTION]...\n\n"
+               "  warpspy run -- python train.py    # start the job with the agent\n"
+               "  warpspy dump                      # when it hangs, from another terminal\n"
+               "  warpspy dump --all                # the same, for a job of several ranks\n");
     const char *section = "";
     for (const struct command_row *row = command_table; row->command; row++) {
         if (strcmp(section, row->section) != 0)
@@ -54,7 +55,9 @@ void help_command(const struct command *command)
         text_print("\nAlso called: %s\n", command->aliases);
     struct table table = {0};
     list_options(&table, command->options);
-    list_options(&table, command_common_options);
+    for (const struct command_option *common = command_common_options; common->name; common++)
+        if (!command->without_agent || !words_is_one_of(common->name, "pid timeout"))
+            list_options(&table, (const struct command_option[]){*common, {0}});
     text_print("\nOptions:\n");
     table_print(&table, 2, "");
 }

@@ -34,6 +34,8 @@ struct phrase text_duration(int64_t nanoseconds)
         return text_format("%" PRId64 ".%" PRId64 " s", seconds, nanoseconds / (SECOND / 10) % 10);
     if (minutes == 0)
         return text_format("%" PRId64 " s", seconds);
+    if (minutes >= 72 * 60)
+        return text_format("%" PRId64 " days", minutes / 60 / 24);
     if (minutes >= 60)
         return text_format("%" PRId64 " h %" PRId64 " min", minutes / 60, minutes % 60);
     if (seconds % 60 == 0)

@@ -70,6 +70,22 @@ Test(parse, bad_numbers)
     cr_assert(parse_unsigned("010", 99, &value, NULL) && value == 10);
 }
 
+Test(parse, sizes_are_mebibytes_unless_they_say)
+{
+    const struct {
+        const char *text;
+        uint32_t mebibytes;
+    } sizes[] = {{"0", 0},        {"256", 256},      {"256MiB", 256}, {" 64 mb\r", 64},
+                 {"1G", 1 << 10}, {"2gib", 2 << 10}, {"0x10", 16},    {"3T", 3 << 20}};
+    uint32_t read;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        cr_assert(parse_mebibytes(sizes[i].text, &read, NULL) && read == sizes[i].mebibytes, "%s",
+                  sizes[i].text);
+    const char *const bad[] = {"", "G", "1K", "1B", "1GG", "-1", "4096T", "4294967296"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        cr_assert_not(parse_mebibytes(bad[i], &read, NULL), "%s", bad[i]);
+}
+
 Test(parse, indices)
 {
     static const char *const good[] = {"3,1", "(3, 1, 0)", "[3,1,0]", " 3 , 0x1 \r\n"};

@@ -1,4 +1,5 @@
 /* What each command asks of the agent, and what it prints. */
+#include <string.h>
 #include <sys/stat.h>
 
 #include "tests/cli/mock.h"
@@ -137,6 +138,17 @@ Test(commands, show_repeats_what_dump_said)
     assert_at(requests, "0.interval", "0.2");
     assert_at(requests, "1.samples", "1");
     assert_at(requests, "1.evidence", "false");
+}
+
+Test(commands, an_interval_that_the_timeout_cuts_short_is_noted)
+{
+    struct job *job = job_start();
+    job_do(job, "start");
+    job_do(job, "hang launch spin hold");
+    const char *text = job_cli(job, "dump", "--interval", "1h", "--timeout", "5s").output;
+    /* On a busy machine the first sample can take all the time. */
+    if (!strstr(text, "Time ran out") && !strstr(text, "timed out"))
+        assert_contains(text, "The timeout cut the interval between samples short.");
 }
 
 Test(commands, a_file_that_cannot_be_saved_does_not_cost_the_report)

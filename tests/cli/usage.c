@@ -27,6 +27,7 @@ Test(usage, mistakes_are_named)
         {"did you mean 'dump'", "dupm"},
         {"no command given", "--json=1"},
         {"a pid goes after -p", "dump", "4711"},
+        {"put -- before a value", "set", "x", "-3"},
         {"'soon' is not a duration", "dump", "--timeout", "soon"},
         {"from 1 to 8", "dump", "--samples", "9"},
         {"--output needs a value", "dump", "-o"},

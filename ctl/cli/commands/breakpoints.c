@@ -127,7 +127,7 @@ const struct command command_break = {
             {"thread", 0, "X[,Y,Z]", "stop only for this thread"},
             {"after", 0, "N", "let this many hits pass first"},
             {"temporary", 't', NULL, "delete it at its first stop"},
-            {"dump", 0, NULL, "save a snapshot at each hit and carry on"},
+            {"dump", 0, NULL, "save a snapshot, once for each launch, and carry on"},
             {"lease", 0, "TIME", "keep it for at least this long with no further command"},
             COMMAND_FORCE_OPTION,
             {0},

@@ -234,7 +234,7 @@ static bool run_show(struct invocation *invocation, struct error *error)
 
 const struct command command_dump = {
     .name = "dump",
-    .summary = "Say where the warps are and why they wait; the job carries on",
+    .summary = "Say why a process, or with --all a job, hangs; it carries on",
     .details =
         "It looks at the host first, and attaches only when the GPU's work stands still and\n"
         "an attach is safe. The GPU then stops briefly for each sample. After an attach,\n"
@@ -269,5 +269,6 @@ const struct command command_show = {
     .options = (const struct command_option[]){PRESENTATION_OPTIONS, {0}},
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,
+    .without_agent = true,
     .run = run_show,
 };

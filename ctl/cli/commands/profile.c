@@ -199,7 +199,7 @@ const struct command command_profile = {
         "the GPU, and launches are slower while it runs; it says how long the stops took.",
     .options =
         (const struct command_option[]){
-            {"samples", 'n', "COUNT", "how many (default 16; 0 for the trace alone)"},
+            {"samples", 'n', "COUNT", "how many (default 16; with --trace, 0 for that alone)"},
             {"interval", 0, "DURATION", "how long the GPU runs between them (default 50ms)"},
             {"output", 'o', "FILE", "write the stacks there"},
             {"trace", 0, "FILE", "write the recent launches there as a Chrome trace"},

@@ -4,6 +4,7 @@
 
 #include "ctl/cli/command.h"
 #include "ctl/client/agents.h"
+#include "ctl/render/text.h"
 #include "ipc/variables.h"
 
 #define AS_OPTION(name, kind, fallback, option, value, help) {option, 0, value, help},
@@ -80,6 +81,8 @@ static bool run_program(struct invocation *invocation, struct error *error)
     }
     if (!preload(error))
         return false;
+    if (invocation_flag(invocation, "timeout"))
+        text_warn("--timeout sets no limit on the program; --watchdog reports one that hangs");
     execvp(invocation->arguments[0], invocation->arguments);
     return fail_errno(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_FAILED, "cannot run %s",
                       invocation->arguments[0]);
@@ -96,6 +99,7 @@ const struct command command_run = {
     .minimum_arguments = 1,
     .maximum_arguments = COMMAND_MANY,
     .options_first = true,
+    .without_agent = true,
     .outside_shell = true,
     .run = run_program,
 };

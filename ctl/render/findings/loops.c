@@ -64,7 +64,8 @@ static struct phrase phrase_reason(const struct endless *endless)
     const struct sass_recurrence *rounds = &endless->rounds;
     switch (endless->reason) {
     case ENDLESS_LINKS:
-        return text_format("the links that it follows form a cycle: %s", phrase_cycle(rounds).text);
+        return text_format("the links that the loop follows form a cycle: %s",
+                           phrase_cycle(rounds).text);
     case ENDLESS_CYCLE:
         return text_format("what decides its exit repeats every %u rounds%s%s", rounds->period,
                            rounds->value_count > 1 ? ": " : "",
@@ -148,7 +149,7 @@ static void add_kernel_loop(json_object *out, const struct finding *finding, con
     summarize(out, "%zu of the grid's %s %s been running%s, and %s", finding->warps,
               text_count(total, "warp").text, finding->warps == 1 ? "has" : "have", lasted,
               progress->advance ? "at this rate will not end within a day"
-                                : "it cannot be told whether their loop will end");
+                                : "it cannot be told whether the loop will end");
     json_set_integer(out, "total_warps", (int64_t)total);
     json_set_integer(out, "moved_threads", (int64_t)progress->moved_threads);
     if (progress->advance)

@@ -30,7 +30,7 @@ static void put_finding(struct buffer *page, json_object *finding)
 {
     const char *role = json_text(finding, "role", "state");
     const char *kind = json_text(finding, "kind", "");
-    const char *label = strcmp(role, "victim") == 0 ? "consequence" : role;
+    const char *label = strcmp(role, "victim") == 0 ? "effect" : role;
     markup(page, "<section class=\"finding %s %s\"><p class=kind>%s · %s<h2>%s</h2>", role, kind,
            label, kind, json_text(finding, "summary", ""));
     put_details(page, json_get(finding, "details"));

@@ -103,6 +103,7 @@ static void print_states(json_object *states, bool full)
     size_t count = json_length(states);
     size_t limit = shown(states, BRIEF_STATES, full);
     struct table table = {0};
+    table_row(&table, "COUNT\tRANKS\tSTATE\tHOSTS");
     for (size_t i = 0; i < count; i++) {
         /* The last is what the others are compared with. */
         if (i + 1 >= limit && i + 1 < count) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/scope.h"
+#include "base/table.h"
 #include "snapshot/schema.h"
 
 const char *const operation_nccl_names[] = {"Other",     "AllReduce", "AllGather", "ReduceScatter",
@@ -64,6 +66,50 @@ const struct snapshot_operation *operation_unfinished(const struct snapshot *sna
             return operation;
     }
     return NULL;
+}
+
+static uint32_t partner_of(const struct snapshot_operation *operation)
+{
+    return operation_is_transfer(operation->kind) ? operation->peer : 0;
+}
+
+bool operations_are_same_call(const struct snapshot_operation *a,
+                              const struct snapshot_operation *b)
+{
+    return a->communicator == b->communicator && a->kind == b->kind && a->site == b->site &&
+           partner_of(a) == partner_of(b);
+}
+
+static uint64_t pair_key(const struct snapshot_operation *second, enum snapshot_precedent detail)
+{
+    const struct snapshot_operation *first = second - 1;
+    bool is_sized = detail == SNAPSHOT_PRECEDENT_SIZE;
+    const uint64_t facts[] = {first->communicator,
+                              first->kind,
+                              first->site,
+                              partner_of(first),
+                              second->communicator,
+                              second->kind,
+                              second->site,
+                              partner_of(second),
+                              detail,
+                              is_sized ? second->count : 0,
+                              is_sized ? second->element : 0};
+    return hash_bytes(facts, sizeof facts);
+}
+
+void operations_find_precedents(struct snapshot_operation *all, size_t first, size_t count)
+{
+    SCOPED(table_deinit) struct table seen = {0};
+    for (size_t i = 1; i < count; i++) {
+        for (enum snapshot_precedent detail = SNAPSHOT_PRECEDENT_CALL;
+             detail <= SNAPSHOT_PRECEDENT_SIZE; detail++) {
+            if (i <= first)
+                (void)table_set(&seen, pair_key(&all[i], detail), all);
+            else if (table_get(&seen, pair_key(&all[i], detail)))
+                all[i].precedent = detail;
+        }
+    }
 }
 
 bool operations_are_sound(const struct snapshot_nccl *nccl)

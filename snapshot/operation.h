@@ -30,6 +30,15 @@ const struct snapshot_operation *operation_running(const struct snapshot *snapsh
 /* The oldest that is not known to have finished, or NULL. */
 const struct snapshot_operation *operation_unfinished(const struct snapshot *snapshot);
 
+/* Whether two are of one kind on one communicator, from one line, and for a transfer with one peer.
+ */
+bool operations_are_same_call(const struct snapshot_operation *a,
+                              const struct snapshot_operation *b);
+
+/* Sets the `precedent` of each from `first` on, by those before that. Out of memory, some have
+ * none. */
+void operations_find_precedents(struct snapshot_operation *all, size_t first, size_t count);
+
 /* Whether their indexes are in range, which a file does not promise. */
 bool operations_are_sound(const struct snapshot_nccl *nccl);
 

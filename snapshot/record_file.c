@@ -155,6 +155,7 @@ void record_file_describe(const struct record *record, bool has_ended, struct sn
         .rank = header->rank,
         .world_size = header->world_size,
         .local_size = header->local_size,
+        .started = MAXIMUM(header->started, 0),
         .host = record_copy_text(record, header->host),
         .command = record_copy_text(record, header->command),
         .trigger = strdup("record"),
@@ -163,7 +164,7 @@ void record_file_describe(const struct record *record, bool has_ended, struct sn
     };
     record_describe(record, MAXIMUM(header->alive, HEARTBEAT_SLACK) - HEARTBEAT_SLACK, snapshot);
     record_describe_nccl(record, MAXIMUM(header->alive, HEARTBEAT_SLACK) - HEARTBEAT_SLACK,
-                         snapshot);
+                         has_ended, snapshot);
     describe_times(record, snapshot);
     if (has_ended) {
         snapshot->ended = header->ended ? header->ended : SNAPSHOT_END_KILLED;

@@ -4,6 +4,7 @@
 
 #include "base/scope.h"
 #include "base/table.h"
+#include "snapshot/operation.h"
 #include "snapshot/record_order.h"
 
 enum {
@@ -22,6 +23,7 @@ struct entry {
 struct reader {
     const struct record *record;
     struct snapshot_nccl *out;
+    bool has_ended;
     struct table indexes; /* of communicators and sites, by offset; each plus 1 */
     VECTOR(struct entry) entries;
 };
@@ -54,7 +56,8 @@ static void describe_communicator(struct reader *reader, const struct record_com
                                          .name = name ? strdup(name) : NULL,
                                          .rank = from->rank,
                                          .size = from->size,
-                                         .collectives = from->collectives};
+                                         .collectives = from->collectives,
+                                         .closed = from->closed != 0};
     uint32_t count = from->peer_count;
     const struct record_peer *peers = record_at(record, from->peers, count * sizeof *peers);
     for (uint32_t i = 0; peers && i < count; i++) {
@@ -110,11 +113,26 @@ static bool read_entry(const struct reader *reader, const struct record_nccl *nc
         .replayed = from->replayed,
         .state = is_done ? SNAPSHOT_STATE_DONE : SNAPSHOT_STATE_QUEUED,
     };
+    if (entry->operation.communicator == SNAPSHOT_NONE)
+        return false;
+    bool is_over = !reader->has_ended &&
+                   reader->out->communicators.items[entry->operation.communicator].closed;
     if (!entry->position)
-        entry->operation.state = SNAPSHOT_STATE_CALLED;
-    return from->number == number && entry->operation.communicator != SNAPSHOT_NONE &&
-           entry->operation.kind <= SNAPSHOT_OPERATION_RECEIVE &&
+        entry->operation.state = is_over ? SNAPSHOT_STATE_DONE : SNAPSHOT_STATE_CALLED;
+    return from->number == number && entry->operation.kind <= SNAPSHOT_OPERATION_RECEIVE &&
            entry->operation.element <= SNAPSHOT_ELEMENT_FLOAT8E5M2;
+}
+
+/* A step can have far more operations than are described. `left_out` finished ones will not be. */
+static void find_precedents(struct reader *reader, size_t left_out)
+{
+    SCOPED_FREE struct snapshot_operation *all = calloc(reader->entries.count + 1, sizeof *all);
+    for (size_t i = 0; all && i < reader->entries.count; i++)
+        all[i] = reader->entries.items[i].operation;
+    if (all)
+        operations_find_precedents(all, left_out, reader->entries.count);
+    for (size_t i = 0; all && i < reader->entries.count; i++)
+        reader->entries.items[i].operation.precedent = all[i].precedent;
 }
 
 /* False when an unfinished one may have been overwritten. */
@@ -129,6 +147,7 @@ static bool choose_entries(struct reader *reader, const struct record_nccl *nccl
             vector_append(&reader->entries, entry))
             finished += entry.operation.state == SNAPSHOT_STATE_DONE;
     }
+    find_precedents(reader, finished - MINIMUM(finished, FINISHED_DESCRIBED));
     size_t count = 0;
     size_t unfinished = 0;
     bool is_whole = kept == newest || finished;
@@ -184,10 +203,12 @@ static uint32_t describe_site(struct reader *reader, record_offset site)
     return index_of(reader, key);
 }
 
-void record_describe_nccl(const struct record *record, int64_t since, struct snapshot *snapshot)
+void record_describe_nccl(const struct record *record, int64_t since, bool has_ended,
+                          struct snapshot *snapshot)
 {
     const struct record_nccl *nccl = record_at(record, record->nccl, sizeof *nccl);
-    SCOPED(reader_deinit) struct reader reader = {.record = record, .out = &snapshot->nccl};
+    SCOPED(reader_deinit)
+    struct reader reader = {.record = record, .out = &snapshot->nccl, .has_ended = has_ended};
     if (!nccl)
         return;
     describe_communicators(&reader, nccl);

@@ -49,5 +49,7 @@ struct record_nccl {
 };
 
 /* Adds the communicators, the unfinished operations and the newest finished ones. What was learnt
- * of the streams from `since` on counts as still true. */
-void record_describe_nccl(const struct record *record, int64_t since, struct snapshot *snapshot);
+ * of the streams from `since` on counts as still true. Unless the process has ended, a call that
+ * was never launched on a communicator that is closed is over. */
+void record_describe_nccl(const struct record *record, int64_t since, bool has_ended,
+                          struct snapshot *snapshot);

@@ -221,8 +221,11 @@ static const struct schema communicator_schema = SCHEMA(
     FIELD(rank, U32),
     FIELD(size, U32),
     FIELD(collectives, U64),
+    FIELD(closed, BOOLEAN),
     FIELD(peers, RECORDS, .schema = &peer_schema));
 #undef RECORD
+
+static const char *const precedents[] = {"none", "call", "size", NULL};
 
 #define RECORD struct snapshot_operation
 static const struct schema operation_schema = SCHEMA(
@@ -230,6 +233,7 @@ static const struct schema operation_schema = SCHEMA(
     FIELD(kind, CHOICE, .names = operation_kind_names),
     FIELD(element, CHOICE, .names = operation_element_names),
     FIELD(state, CHOICE, .names = snapshot_state_names),
+    FIELD(precedent, CHOICE, .names = precedents),
     FIELD(sequence, U64),
     FIELD(count, U64),
     FIELD(peer, INDEX),
@@ -318,6 +322,7 @@ const struct schema snapshot_schema = SCHEMA(
     FIELD(agent_version, TEXT),
     FIELD(api_version, TEXT),
     FIELD(time, TIME),
+    FIELD(started, TIME),
     FIELD(paused, TIME),
     FIELD(unavailable, TEXT),
     FIELD(look, CHOICE, .names = snapshot_look_names),

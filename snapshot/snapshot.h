@@ -252,6 +252,7 @@ struct snapshot_communicator {
     uint32_t rank;        /* this process's, within it */
     uint32_t size;        /* 0 before NCCL 2.27 */
     uint64_t collectives; /* called so far */
+    bool closed;          /* destroyed or aborted */
     VECTOR(struct snapshot_peer) peers;
 };
 
@@ -292,11 +293,20 @@ enum snapshot_state {
     SNAPSHOT_STATE_RUNNING, /* its stream stands at it, or at an operation right after it */
 };
 
+/* What the process has done before the operations that the snapshot has. */
+enum snapshot_precedent {
+    SNAPSHOT_PRECEDENT_NONE,
+    SNAPSHOT_PRECEDENT_CALL, /* it has made this call right after the one that comes before it here
+                              */
+    SNAPSHOT_PRECEDENT_SIZE, /* and with this count and type */
+};
+
 struct snapshot_operation {
     uint32_t communicator; /* index into communicators */
     enum snapshot_operation_kind kind;
     enum snapshot_element element;
     enum snapshot_state state;
+    enum snapshot_precedent precedent;
     /* From 1: among the communicator's collectives, or the sends to or receives from the peer. */
     uint64_t sequence;
     uint64_t count;
@@ -443,6 +453,7 @@ struct snapshot {
     char *agent_version;
     char *api_version; /* of the debugger API, such as "13.0.163" */
     int64_t time;
+    int64_t started;   /* when the agent did; 0 when unknown */
     int64_t paused;    /* how long the capture kept the GPU stopped */
     char *unavailable; /* why the GPU could not be read; NULL when it was */
     enum snapshot_look look;

@@ -44,7 +44,7 @@ static void describe_host(const struct dump_options *options, struct snapshot *s
     record_describe(record, clock_now() - RECENTLY, snapshot);
     vector_each (call, &snapshot->calls)
         call->thread_name = task_name(call->thread);
-    record_describe_nccl(record, clock_now() - RECENTLY, snapshot);
+    record_describe_nccl(record, clock_now() - RECENTLY, false, snapshot);
     host_functions_describe(snapshot);
     waits_describe(snapshot);
     kernels_describe(snapshot);

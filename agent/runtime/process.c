@@ -57,6 +57,7 @@ void process_describe(struct snapshot *snapshot)
     snapshot->ranked = process.ranked;
     snapshot->rank = process.ranking.rank;
     snapshot->world_size = process.ranking.world_size;
+    snapshot->started = process.started;
     snapshot->local_size = process.ranking.local_size;
     snapshot->agent_version = strdup(WARPSPY_VERSION);
 }

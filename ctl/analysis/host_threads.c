@@ -84,6 +84,11 @@ static bool is_plumbing(const struct snapshot_frame *frame)
     return !frame->function || (frame->object && strstr(frame->object, "/lib-dynload/"));
 }
 
+static bool is_hook(const struct snapshot_frame *frame)
+{
+    return frame->object && starts_with(basename(frame->object), "libwarpspy");
+}
+
 /* pybind11's dispatcher, a lambda or a std::function, on the way from Python to what it calls. */
 static bool is_binding(const struct snapshot_frame *frame)
 {
@@ -103,7 +108,7 @@ const struct snapshot_frame *host_library_frame(const struct snapshot_thread *th
             return frame;
         if (!is_plumbing(frame) && (!native || (user && user->python && !is_binding(frame))))
             native = frame;
-        if (frame->python || (user && !user->python && frame->function))
+        if (frame->python || (user && !user->python && frame->function && !is_hook(frame)))
             called = frame;
     }
     if (!user)

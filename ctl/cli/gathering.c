@@ -85,7 +85,7 @@ static void take(struct gathering *gathering, struct rank *rank, const void *sna
         relay_report(encoded, snapshot, size);
         return;
     }
-    if (rank->look == SNAPSHOT_LOOK_REFUSED && !rank->file)
+    if (rank->look == SNAPSHOT_LOOK_REFUSED && !rank->file && !rank->ended)
         gathering->refused = true;
     if (gathering->directory && size)
         rank->file = save(gathering, rank, snapshot, size);

@@ -152,7 +152,7 @@ static void run_thread(struct staged_thread *thread, struct stage *stage,
 static uint32_t count_warp_syncs(struct stage *stage, const struct snapshot_warp *warp)
 {
     uint32_t least = UINT32_MAX;
-    for (uint32_t lane = 0; lane < WARP_LANES; lane++) {
+    for (uint32_t lane = 0; lane < WARP_LANES && least; lane++) {
         struct staged_thread thread;
         run_thread(&thread, stage, warp, lane, UINT32_MAX);
         if (thread.stop == RUNNING)

@@ -10,7 +10,6 @@ from .harness.process import Failure
 from .nccl import start_rank
 
 SCREEN_LINES = 24
-TEARDOWN_SECONDS = 3  # PyTorch can take a minute over it
 HOLDUP, MISMATCH = "straggler", "collective-mismatch"
 # The kind of finding, the culprit, the comment at its line, and what else the first screen says.
 CASES = {
@@ -114,9 +113,7 @@ def check_after_timeout(session, job):
         return len(tasks) == 1 and ") Z " in Path(f"/proc/{pid}/stat").read_text()
 
     job.server.wait_for(".*Watchdog caught collective operation timeout.*")
-    grace = time.monotonic() + TEARDOWN_SECONDS
-    session.until("its teardown", lambda: has_ended(pids[1]) or time.monotonic() > grace)
-    session.note(f"the rank has ended by itself: {has_ended(pids[1])}")
+    session.until("the end of the rank that NCCL aborts", lambda: has_ended(pids[1]))
     job.tell("end")
     session.until("the job's end", lambda: all(map(has_ended, pids)))
     check_culprit(session, "timeout", session.json("show", job.folder), job.folder)
@@ -191,7 +188,12 @@ def nccl(session, bug, *expected):
         rank.wait_for("ready")
     saved = session.folder / f"nccl-{bug}"
     launcher = ["--via", "env"] if bug == "absent" else []
-    report = session.json("dump", "--all", *launcher, "-o", saved)
+
+    def dump_once_settled():
+        report = session.json("dump", "--all", *launcher, "-o", saved)
+        return report if report["findings"][0].get("waited", 0) >= 1 else None
+
+    report = session.until("a lasting wait", dump_once_settled)
     check_odd_rank(session, report, *expected)
     check_odd_rank(session, session.json("show", saved), *expected)
     session.cli("show", saved)

@@ -113,6 +113,36 @@ Test(nccl, an_operation_behind_an_event_follows_what_was_recorded)
               !all[1].behind_own_work);
 }
 
+Test(nccl, a_call_on_a_communicator_that_was_aborted_is_over)
+{
+    struct job *job = job_start();
+    job_do(job, "start");
+    job_do(job, "nccl-open id=1 size=2");
+    job_do(job, "nccl AllReduce id=1 connecting");
+    cr_assert_not_null(operation_unfinished(peer_dump(peer_connect(job), "{}")));
+    job_do(job, "nccl-close id=1");
+    const struct snapshot *snapshot = peer_dump(peer_connect(job), "{}");
+    cr_assert(snapshot->nccl.communicators.items->closed && !operation_unfinished(snapshot));
+}
+
+Test(nccl, a_call_has_a_precedent_in_steps_that_the_snapshot_leaves_out)
+{
+    struct job *job = job_start();
+    job_do(job, "start");
+    job_do(job, "nccl-open size=2");
+    const char *const endings[] = {"AllGather count=8", "AllGather count=8", "AllGather count=9",
+                                   "Broadcast"};
+    const enum snapshot_precedent known[] = {SNAPSHOT_PRECEDENT_NONE, SNAPSHOT_PRECEDENT_SIZE,
+                                             SNAPSHOT_PRECEDENT_CALL, SNAPSHOT_PRECEDENT_NONE};
+    for (size_t step = 0; step < COUNT_OF(endings); step++) {
+        job_do(job, "repeat 40 nccl AllReduce");
+        job_do(job, "nccl %s", endings[step]);
+        job_do(job, "sync");
+        const struct snapshot_nccl *nccl = nccl_of(job);
+        cr_assert_eq(nccl->operations.items[nccl->operations.count - 1].precedent, known[step]);
+    }
+}
+
 /* All inherit one task's variables. */
 static void start_job_with(const char *variable)
 {
@@ -205,6 +235,18 @@ Test(nccl, only_a_root_in_its_own_kernel_is_attached_to, .init = start_job)
 Test(nccl, also_through_a_launcher, .init = start_job)
 {
     check_own_kernel("--via", "env");
+}
+
+Test(nccl, a_member_s_own_hang_comes_before_the_network, .init = start_job)
+{
+    let_others_wait("nccl AllReduce count=64 hold");
+    job_do(ranks[1], "hang replay " RECORDINGS "/spin_flag.warpspy + nccl AllReduce count=64");
+    json_object *report = NULL;
+    job_await(
+        ranks[0],
+        member_at(report = job_cli(ranks[0], "dump", "--all", "--json", PATIENT).json, "waits.0"));
+    assert_at(report, "findings.0.ranks", "[1]");
+    assert_contains(text_at(report, "findings.0.summary"), "spin on");
 }
 
 Test(nccl, a_copy_engine_collective_is_a_wait_too, .init = start_job)

@@ -12,7 +12,7 @@
 enum {
     BAD_STEP = 4,
     STEPS = 7,
-    STEP_LIMIT = 10, /* operations */
+    STEP_LIMIT = 10, /* operations, but for more layers */
     FINISHED_KEPT = 32,
     RANKS_ON_A_HOST = 8,
     EXTRA_LINE = 11,
@@ -28,7 +28,7 @@ enum group {
 };
 
 struct process {
-    struct snapshot_operation operations[STEPS * STEP_LIMIT];
+    struct snapshot_operation *operations;
     uint32_t count;
     uint32_t finished;
     uint32_t called;
@@ -80,7 +80,9 @@ static uint32_t write_step(const struct synthetic *job, uint32_t rank,
         uint32_t size = group_of(job, rank, calls[i].group, &stride).size;
         bool is_transfer = calls[i].group == PIPELINE;
         /* Stages differ by design. */
-        if (size > 1 && calls[i].peer < size)
+        bool is_layer = calls[i].group == TENSOR && calls[i].kind == SNAPSHOT_OPERATION_ALL_REDUCE;
+        for (uint32_t round = 0;
+             size > 1 && calls[i].peer < size && round <= is_layer * job->plan.layers; round++)
             step[count++] = (struct snapshot_operation){
                 .communicator = calls[i].group,
                 .kind = calls[i].kind,
@@ -110,7 +112,9 @@ static void append(struct process *process, struct snapshot_operation operation,
 static void write_program(struct synthetic *job, uint32_t rank)
 {
     struct process *process = &job->processes[rank];
-    struct snapshot_operation calls[STEP_LIMIT];
+    size_t room = STEP_LIMIT + job->plan.layers;
+    SCOPED_FREE struct snapshot_operation *calls = calloc(room, sizeof *calls);
+    process->operations = calloc(STEPS * room, sizeof *calls);
     uint32_t count = write_step(job, rank, calls);
     enum fault_kind fault = job->plan.fault;
     process->fault = UINT32_MAX;
@@ -202,6 +206,8 @@ struct synthetic *synthetic_run(const struct plan *plan)
 
 void synthetic_destroy(struct synthetic *job)
 {
+    for (uint32_t rank = 0; rank < job->size; rank++)
+        free(job->processes[rank].operations);
     free(job);
 }
 
@@ -249,6 +255,8 @@ static void describe_operations(const struct synthetic *job, uint32_t rank,
         *vector_push(&nccl->communicators) = group_of(job, rank, group, &stride);
     for (uint32_t line = 0; line <= EXTRA_LINE; line++)
         *vector_push(&nccl->sites) = frame_at("step", line);
+    operations_find_precedents(process->operations, known - MINIMUM(known, FINISHED_KEPT),
+                               process->called);
     for (uint32_t i = 0; i < process->called; i++) {
         struct snapshot_operation operation = process->operations[i];
         count_call(&nccl->communicators.items[operation.communicator], &operation);

@@ -24,6 +24,7 @@ struct plan {
     uint32_t culprit;
     uint32_t place;  /* which of its step's operations, modulo their number */
     uint32_t lag;    /* how many finished operations a rank may not know to have finished */
+    uint32_t layers; /* how many more times a step makes its tensor group's all-reduce */
     bool timed_out;  /* every rank has died since, with its communicators aborted */
     bool unnumbered; /* all have inherited one task's variables */
 };

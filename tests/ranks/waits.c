@@ -2,38 +2,13 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "ctl/render/job/job.h"
-#include "ctl/render/job/ranks.h"
-#include "ctl/render/report/report.h"
+#include "tests/ranks/judging.h"
 #include "tests/ranks/synthetic.h"
-#include "tests/report/printed.h"
 #include "tests/support/chance.h"
 
-static struct job job;
-static json_object *report;
-
-static void reset(void)
-{
-    job_deinit(&job);
-    job = (struct job){0};
-    json_object_put(TAKE(report));
-}
-
-TestSuite(waits, .fini = reset);
+TestSuite(waits, .fini = judging_reset);
 
 typedef bool alteration(struct snapshot *snapshot, uint32_t rank);
-
-/* By way of the form in which a node sends it. */
-static void add_snapshot(const struct snapshot *snapshot)
-{
-    SCOPED(rank_deinit) struct rank rank = {0};
-    cr_assert(report_build_rank(snapshot, REPORT_STANDARD, &rank, NULL) &&
-              rank_add_words(&rank, snapshot));
-    SCOPED_JSON json_object *sent = rank_encode(&rank);
-    struct rank *received = vector_push(&job.ranks);
-    cr_assert(rank_decode(sent, received));
-    received->file = strdup(text_format("%u.warpspy", snapshot->pid).text);
-}
 
 /* `alter`, which may be NULL, says whether to keep each. */
 static void add_job(struct plan plan, alteration *alter)
@@ -48,39 +23,9 @@ static void add_job(struct plan plan, alteration *alter)
     synthetic_destroy(run);
 }
 
-static const char *compare(void)
-{
-    cr_assert(job_compare(&job));
-    report = job_report(&job, NULL);
-    return printed_by(job_print, report, false);
-}
-
-static json_object *first(const char *key)
-{
-    return json_get(json_at(json_get(report, "findings"), 0), key);
-}
-
-static bool first_is(const char *key, const char *value)
-{
-    return first(key) && strcmp(json_object_get_string(first(key)), value) == 0;
-}
-
-static size_t count_causes(void)
-{
-    size_t causes = 0;
-    json_each (finding, json_get(report, "findings"))
-        causes += strcmp(json_text(finding, "role", ""), "cause") == 0;
-    return causes;
-}
-
-static void assert_says(const char *text, const char *part)
-{
-    cr_assert(strstr(text, part), "no \"%s\" in\n%s", part, text);
-}
-
 static void check_plan(struct plan plan)
 {
-    reset();
+    judging_reset();
     add_job(plan, NULL);
     const char *text = compare();
     struct phrase name = text_format("%u x %u x %u, fault %u on %u at %u, lag %u, timed out %d",
@@ -123,6 +68,31 @@ Test(waits, planted_culprits_are_found_in_random_topologies)
     }
 }
 
+/* A snapshot then holds less than a step, and one call more or fewer looks like any other. */
+Test(waits, among_many_like_layers_no_victim_is_blamed)
+{
+    uint64_t seed = 3;
+    size_t told = 0;
+    const int rounds = 150;
+    for (int round = 0; round < rounds; round++) {
+        struct plan plan = {.tensor = 2 + chance_below(&seed, 3),
+                            .data = 1 + chance_below(&seed, 2),
+                            .stages = 1 + chance_below(&seed, 2),
+                            .fault = PLANTED_SKIP + chance_below(&seed, 4),
+                            .place = chance_below(&seed, 64),
+                            .layers = chance_below(&seed, 2) ? 3 : 40};
+        plan.culprit = chance_below(&seed, plan.tensor * plan.data * plan.stages);
+        judging_reset();
+        add_job(plan, NULL);
+        const char *text = compare();
+        bool is_hedged = strstr(text, "either may be");
+        cr_assert(is_hedged || first_is("ranks", text_format("[ %u ]", plan.culprit).text),
+                  "round %d, rank %u\n%s", round, plan.culprit, text);
+        told += !is_hedged;
+    }
+    cr_assert_gt(told, rounds * 8 / 10);
+}
+
 static const struct plan grid = {.tensor = 2, .data = 2, .stages = 1};
 
 static struct plan planted(enum fault_kind fault, uint32_t culprit, uint32_t place)
@@ -150,6 +120,22 @@ Test(waits, a_wrong_count_is_told_with_both_sides_and_the_earlier_steps)
                       "train.py:8, and rank 2 2,048 float32");
     assert_says(text,
                 "earlier steps, rank 0 called the all-reduce at train.py:8, with 2,048 float32");
+}
+
+static bool make_all_usual(struct snapshot *snapshot, uint32_t rank)
+{
+    (void)rank;
+    vector_each (operation, &snapshot->nccl.operations)
+        operation->precedent = SNAPSHOT_PRECEDENT_CALL;
+    return true;
+}
+
+Test(waits, a_skip_that_earlier_steps_cannot_show_is_told_by_the_other_groups_counts)
+{
+    add_job(planted(PLANTED_SKIP, 2, 3), make_all_usual);
+    const char *text = compare();
+    assert_says(text, "rank 2 (node0, pid 102) left out the all-reduce at train.py:8");
+    assert_says(text, "the ranks of other groups do as rank 0");
 }
 
 static bool forget_history(struct snapshot *snapshot, uint32_t rank)
@@ -222,7 +208,7 @@ Test(waits, a_rank_that_nobody_may_have_asked_is_not_blamed)
 {
     const uint32_t sizes[] = {0, 3, 4};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        reset();
+        judging_reset();
         node_size = sizes[i];
         job.is_selection = node_size == 4;
         add_job(planted(PLANTED_NETWORK, 3, 0), lose_rank_3);
@@ -255,7 +241,7 @@ static bool make_earlier_run(struct snapshot *snapshot, uint32_t rank)
 Test(waits, an_earlier_run_is_left_out_however_recent)
 {
     for (age = 5 * SECOND; age < 30 * 86400 * SECOND; age *= 100) {
-        reset();
+        judging_reset();
         job.mixes_runs = true;
         add_job((struct plan){2, 3, 1, PLANTED_LOCK, .culprit = 5}, make_earlier_run);
         add_job(planted(PLANTED_LOCK, 1, 0), NULL);
@@ -384,7 +370,7 @@ static bool damage(struct snapshot *snapshot, uint32_t rank)
 Test(waits, damaged_operations_still_give_a_report)
 {
     for (uint32_t round = 0; round < 300; round++) {
-        reset();
+        judging_reset();
         job.mixes_runs = true;
         add_job((struct plan){2, 1, 2, round % PLANTED_KINDS, .culprit = round % 4, .place = round},
                 damage);

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 
-static inline const char *printed_by(void (*print)(json_object *, bool), json_object *report,
+static inline const char *printed_by(void (*print)(json_object *, bool), json_object *shown,
                                      bool full)
 {
     static char *text;
@@ -13,7 +13,7 @@ static inline const char *printed_by(void (*print)(json_object *, bool), json_ob
     size_t size;
     FILE *terminal = stdout;
     stdout = open_memstream(&text, &size);
-    print(report, full);
+    print(shown, full);
     fclose(stdout);
     stdout = terminal;
     return text;

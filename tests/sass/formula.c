@@ -29,8 +29,10 @@ static uint64_t run(struct cubin *cubin, const char *name, const void *a, const 
     memcpy(constants + facts->parameter_base + parameters[1].offset, a, parameters[1].size);
     memcpy(constants + facts->parameter_base + parameters[2].offset, b, parameters[2].size);
     struct sass_code code = {.cubin = cubin, .architecture = cubin_architecture(cubin)};
-    struct runner runner = {
-        .machine = {.pc = function->address, .read = read_constants, .context = constants}};
+    struct runner runner = {.machine = {.pc = function->address,
+                                        .read = read_constants,
+                                        .context = constants,
+                                        .formulas = &sass_formulas}};
     struct sass_machine *machine = &runner.machine;
     for (struct sass_instruction instruction; sass_fetch(&code, machine->pc, &instruction);) {
         machine->pc += SASS_INSTRUCTION_SIZE;

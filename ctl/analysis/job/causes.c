@@ -32,7 +32,8 @@ static bool complete(struct search *search, struct job_finding *finding,
     bool sound = !exchange || vector_append(&ends, waits_exchange_node(waits, exchange));
     rank_set_sort(&finding->ranks);
     vector_each (rank, &finding->ranks) {
-        (*rank)->culprit = true;
+        /* One with a hang of its own gets a finding for that. */
+        (*rank)->culprit |= finding->kind != JOB_NETWORK || (*rank)->activity != RANK_STUCK;
         sound &= vector_append(&ends, waits_rank_node(waits, *rank));
     }
     graph_measure(&waits->graph, &ends);

@@ -1,5 +1,7 @@
 #include "ctl/analysis/job/cycles.h"
 
+#include "ctl/analysis/job/votes.h"
+
 static const struct graph_node *node_of(const struct waits *waits, const struct rank *rank)
 {
     return &waits->graph.nodes.items[waits_rank_node(waits, rank)];
@@ -35,18 +37,6 @@ static bool is_late(const struct waits *waits, const struct rank *rank)
     return rank->host_is_apart && exchange && !exchange_part(exchange, rank);
 }
 
-/* Most members of some exchange wait in it for this one. */
-static bool is_outvoted(const struct waits *waits, const struct rank *rank)
-{
-    vector_each (from, &node_of(waits, rank)->in) {
-        const struct exchange *exchange = waits_exchange(waits, *from);
-        if (exchange && !exchange->is_transfer && waits->graph.nodes.items[*from].out.count == 1 &&
-            waits->graph.nodes.items[*from].in.count > 1)
-            return true;
-    }
-    return false;
-}
-
 enum test {
     TEST_DEPARTS,
     TEST_LATE,
@@ -54,36 +44,58 @@ enum test {
     TEST_NONE,
 };
 
-static bool fails(const struct waits *waits, struct habits *habits, const struct rank *rank,
-                  enum test test)
+struct trial {
+    const struct waits *waits;
+    struct habits *habits;
+    uint32_t knot;
+    struct vote vote;
+    enum test test;
+};
+
+static bool is_outvoted(const struct trial *trial, const struct rank *rank)
 {
-    switch (test) {
+    const node_list *losers = trial->vote.losers;
+    for (size_t i = 0; losers && i < losers->count; i++)
+        if (losers->items[i] == waits_rank_node(trial->waits, rank))
+            return true;
+    return false;
+}
+
+static bool fails(const struct trial *trial, const struct rank *rank)
+{
+    switch (trial->test) {
     case TEST_DEPARTS:
-        return habits_departure(habits, rank, rank->wait).operation;
+        return (!trial->vote.losers || is_outvoted(trial, rank)) &&
+               habits_departure(trial->habits, rank, rank->wait).operation;
     case TEST_LATE:
-        return is_late(waits, rank);
+        return is_late(trial->waits, rank);
     case TEST_OUTVOTED:
-        return is_outvoted(waits, rank);
+        return is_outvoted(trial, rank);
     default:
         return true;
     }
 }
 
 /* The first test that tells some of the knot's ranks from the rest. */
-static bool single_out(const struct waits *waits, struct habits *habits, uint32_t knot,
-                       rank_set *ranks, enum test *test)
+static bool single_out(struct trial *trial, struct job_finding *finding)
 {
-    for (*test = TEST_DEPARTS;; ++*test) {
+    const struct waits *waits = trial->waits;
+    rank_set *ranks = &finding->ranks;
+    for (trial->test = TEST_DEPARTS;; trial->test++) {
         size_t members = 0;
         ranks->count = 0;
         for (struct rank *rank = waits->ranks; rank < waits->ranks + waits->rank_count; rank++) {
-            if (node_of(waits, rank)->knot != knot)
+            if (node_of(waits, rank)->knot != trial->knot)
                 continue;
             members++;
-            if (fails(waits, habits, rank, *test) && !vector_append(ranks, rank))
+            finding->may_be_buffered |= rank->wait && rank->wait->kind == SNAPSHOT_OPERATION_SEND &&
+                                        rank->wait->state == SNAPSHOT_STATE_QUEUED &&
+                                        rank->wait->behind_own_work && !rank->ended;
+            if (fails(trial, rank) && !vector_append(ranks, rank))
                 return false;
         }
-        if (*test == TEST_NONE || (ranks->count && (ranks->count < members || *test == TEST_LATE)))
+        if (trial->test == TEST_NONE ||
+            (ranks->count && (ranks->count < members || trial->test == TEST_LATE)))
             return true;
     }
 }
@@ -91,22 +103,27 @@ static bool single_out(const struct waits *waits, struct habits *habits, uint32_
 bool cycle_judge(const struct waits *waits, struct habits *habits, uint32_t knot,
                  struct job_finding *finding)
 {
-    enum test test;
-    if (!single_out(waits, habits, knot, &finding->ranks, &test) || !finding->ranks.count)
+    struct trial trial = {waits, habits, knot, .vote = votes_find_minority(waits, knot)};
+    if (!single_out(&trial, finding) || !finding->ranks.count)
         return false;
+    enum test test = trial.test;
     const struct rank *first = finding->ranks.items[0];
     struct departure departure =
         test == TEST_DEPARTS ? habits_departure(habits, first, first->wait) : (struct departure){0};
     const struct exchange *awaiting = find_awaiting(waits, first, departure.usual);
     if (!awaiting || !waits_side(waits, awaiting, &finding->theirs))
         return false;
-    bool left_out = departure.operation && !departure.is_new && !exchange_part(awaiting, first);
+    bool has_gone_on =
+        departure.operation
+            ? !departure.is_new
+            : test == TEST_OUTVOTED && ranks_made_the_same_last_call(first, finding->theirs.rank);
+    bool left_out = has_gone_on && !exchange_part(awaiting, first);
     finding->kind = test == TEST_LATE ? JOB_HOLDUP : left_out ? JOB_SKIPPED : JOB_DEADLOCK;
     finding->usual = departure.usual;
     if (test != TEST_NONE)
         finding->basis = departure.usual       ? BASIS_HISTORY
                          : departure.operation ? BASIS_SIBLINGS
-                                               : BASIS_MAJORITY;
+                                               : trial.vote.basis;
     finding->own.rank = first;
     finding->own.operation = departure.operation ? departure.operation : first->wait;
     vector_each (rank, &finding->ranks)

@@ -48,6 +48,7 @@ bool exchanges_list_members(struct exchanges *exchanges, struct rank *ranks, siz
         team->count++;
         team->size = MAXIMUM(team->size, member->communicator->size);
         team->size = MAXIMUM(team->size, member->communicator->rank + 1);
+        team->may_be_larger = !member->communicator->size && team->count < count;
     }
     return true;
 }
@@ -83,6 +84,18 @@ const struct part *exchange_part(const struct exchange *exchange, const struct r
     return bsearch(rank, exchange->parts, exchange->count, sizeof *exchange->parts, find_part);
 }
 
+const struct part *exchange_member_part(const struct exchange *exchange,
+                                        const struct member *member)
+{
+    const struct part *part = exchange_part(exchange, member->rank);
+    while (part && part > exchange->parts && part[-1].rank == member->rank)
+        part--;
+    for (; part && part < exchange->parts + exchange->count && part->rank == member->rank; part++)
+        if (rank_communicator(part->rank, part->operation) == member->communicator)
+            return part;
+    return NULL;
+}
+
 bool exchange_was_called(const struct exchange *exchange, const struct member *member)
 {
     const struct part *first = exchange->parts;
@@ -109,8 +122,12 @@ const struct member *exchange_member(const struct exchange *exchange, size_t ind
 
 bool exchange_has_unseen(const struct exchange *exchange)
 {
-    return exchange->is_transfer ? !exchange_member(exchange, 1)
-                                 : exchange->team->count < exchange->team->size;
+    const struct team *team = exchange->team;
+    if (exchange->is_transfer)
+        return !exchange_member(exchange, 1);
+    /* Such a member shows only once it has called something. */
+    return team->count < team->size ||
+           (team->may_be_larger && exchange->parts->operation->sequence == 1);
 }
 
 static int compare_exchanges(const struct part *a, const struct part *b)

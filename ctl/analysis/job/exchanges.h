@@ -25,6 +25,7 @@ struct team {
     const struct member *members;
     size_t count;
     uint32_t size;
+    bool may_be_larger; /* NCCL has not told its size, and some process is not in it */
     const struct exchange *first_mismatch; /* among its collectives */
 };
 
@@ -58,6 +59,10 @@ const struct team *exchanges_team(const struct exchanges *exchanges, uint64_t id
 
 /* NULL when the rank has not called it, or did so too long ago. */
 const struct part *exchange_part(const struct exchange *exchange, const struct rank *rank);
+
+/* Likewise, for one member of a process that may hold several. */
+const struct part *exchange_member_part(const struct exchange *exchange,
+                                        const struct member *member);
 
 /* Whether the member has called it, however long ago. */
 bool exchange_was_called(const struct exchange *exchange, const struct member *member);

@@ -61,6 +61,7 @@ struct job_finding {
     int64_t waited;   /* the longest that one of those has; NEVER when that is not known */
     enum difference difference;
     enum basis basis;
+    bool may_be_buffered; /* a cycle goes through a send that has not been seen to wait */
     const struct snapshot_operation *usual; /* what `own.rank` called there before, or NULL */
 };
 

@@ -25,12 +25,6 @@ static uint64_t pair_key(const struct rank *rank, const struct snapshot_operatio
     return hash_bytes(keys, sizeof keys);
 }
 
-static bool is_same_call(const struct snapshot_operation *a, const struct snapshot_operation *b)
-{
-    return a->communicator == b->communicator && a->kind == b->kind && a->site == b->site &&
-           (a->peer == b->peer || !operation_is_transfer(a->kind));
-}
-
 /* A value holds a count of ranks, and below it the last one's index. False for a repeat. */
 static bool count_once(struct habits *habits, uint64_t key, size_t rank)
 {
@@ -67,10 +61,12 @@ static struct departure departure_at(struct habits *habits, const struct rank *r
 {
     const struct snapshot_operation *first = rank->nccl.operations.items;
     struct departure departure = {.operation = operation, .is_new = true};
+    if (operation->precedent)
+        return (struct departure){0};
     for (const struct snapshot_operation *earlier = first; earlier < operation; earlier++) {
-        bool is_same = is_same_call(earlier, operation);
+        bool is_same = operations_are_same_call(earlier, operation);
         departure.is_new &= !is_same;
-        if (earlier == first || !is_same_call(earlier - 1, operation - 1))
+        if (earlier == first || !operations_are_same_call(earlier - 1, operation - 1))
             continue;
         if (is_same)
             return (struct departure){0};
@@ -98,7 +94,7 @@ struct departure habits_departure(struct habits *habits, const struct rank *rank
         /* One that the rank has come round to again began a new phase, and did no harm. */
         bool is_repeated = false;
         for (size_t later = i + 1; later <= waiting; later++)
-            is_repeated |= is_same_call(&all[i], &all[later]);
+            is_repeated |= operations_are_same_call(&all[i], &all[later]);
         if (departure.operation && !is_repeated)
             return departure;
     }
@@ -114,24 +110,21 @@ struct camp {
     size_t siblings;
 };
 
-/* What the rank has called before, where it now calls `operation`, if it never called that there.
- */
-static const struct snapshot_operation *find_usual(const struct part *part)
+/* What the rank has passed to this call before, if that was always the same, and never this. */
+static const struct snapshot_operation *find_usual_size(const struct part *part)
 {
     const struct snapshot_operation *first = part->rank->nccl.operations.items;
     const struct snapshot_operation *operation = part->operation;
     const struct snapshot_operation *usual = NULL;
     for (const struct snapshot_operation *earlier = first + 1; earlier < operation; earlier++) {
-        if (!is_same_call(earlier - 1, operation - 1))
+        if (!operations_are_same_call(earlier - 1, operation - 1) ||
+            !operations_are_same_call(earlier, operation))
             continue;
-        if (is_same_call(earlier, operation) && !operations_differ(earlier, operation))
-            return NULL;
-        /* Sizes that change from step to step say nothing. */
-        if (usual && is_same_call(earlier, usual) && operations_differ(earlier, usual))
+        if (!operations_differ(earlier, operation) || (usual && operations_differ(earlier, usual)))
             return NULL;
         usual = earlier;
     }
-    return usual;
+    return operation->precedent == SNAPSHOT_PRECEDENT_SIZE ? NULL : usual;
 }
 
 /* The ranks outside the exchange whose latest call at that line is the same. */
@@ -186,7 +179,7 @@ bool habits_judge(struct habits *habits, const struct exchange *mismatched,
     find_camps(mismatched, camps);
     for (struct camp *camp = camps; camp < camps + 2; camp++) {
         camp->departure = habits_departure(habits, camp->example->rank, camp->example->operation);
-        camp->usual = find_usual(camp->example) ?: camp->departure.usual;
+        camp->usual = find_usual_size(camp->example) ?: camp->departure.usual;
         camp->siblings = count_siblings(habits, mismatched, camp->example);
     }
     size_t right = 0;

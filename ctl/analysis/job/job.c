@@ -23,7 +23,7 @@ void job_reopen(struct job *job)
     size_t kept = 0;
     vector_each (rank, &job->ranks) {
         rank->culprit = false;
-        rank->wait = NULL;
+        rank->wait = rank->late = NULL;
         if (rank->given.is_replaced) {
             rank->ranked = rank->given.ranked;
             rank->number = rank->given.number;
@@ -102,7 +102,8 @@ static void drop_left_out(struct job *job)
         }
         struct omission *omission =
             rank->left_out == LEFT_OUT_RUN ? &job->other_runs : &job->other_moments;
-        if (omission->count++ == 0 || rank->time > omission->time) {
+        if (rank->left_out != LEFT_OUT_LIVE &&
+            (omission->count++ == 0 || rank->time > omission->time)) {
             free(omission->file);
             omission->file = TAKE(rank->file);
             omission->time = rank->time;
@@ -236,7 +237,7 @@ static bool settle_ranks(struct job *job)
     if (job->world_size <= JOB_WORLD_LIMIT && !add_missing(job))
         return false;
     sort_ranks(job);
-    return true;
+    return runs_join(job->ranks.items, job->ranks.count);
 }
 
 static bool follow_waits(struct job *job)
@@ -246,7 +247,8 @@ static bool follow_waits(struct job *job)
     job->counted = false;
     vector_each (rank, &job->ranks) {
         job->counted |= rank->nccl.counted;
-        uncounted |= !rank->nccl.counted && (rank->launch_total || rank->nccl.communicators.count);
+        /* One that runs NCCL with no plugin, beside ranks that have it, is of another job. */
+        uncounted |= !rank->nccl.counted && rank->nccl.communicators.count;
         is_in_nccl |=
             rank->activity == RANK_COLLECTIVE || rank->unread || rank_is_stuck_on_gpu(rank);
     }

@@ -85,7 +85,7 @@ bool outlook_lacks(const struct outlook *outlook, const struct exchange *exchang
 {
     if (exchange->is_vague)
         return !rank_unfinished(member->rank);
-    const struct part *part = exchange_part(exchange, member->rank);
+    const struct part *part = exchange_member_part(exchange, member);
     return part ? !outlook_reaches(outlook, part) : !exchange_was_called(exchange, member);
 }
 

@@ -178,12 +178,14 @@ bool rank_init_silent(struct rank *rank, const struct snapshot *process, const c
         .pid = process->pid,
         .host = strdup(process->host ? process->host : "?"),
         .time = process->time,
+        .started = process->started,
         .since_launch = host_since_launch(process),
         .look = process->look,
         .gathering = process->gathering ? strdup(process->gathering) : NULL,
         .health = health_of(process),
         .still_stands = process->still_since,
         .ended = process->ended,
+        .lives_on = !process->ended && compare_names(process->trigger, "record") == 0,
         .activity = RANK_UNREACHABLE,
         .problem = problem ? strdup(problem) : NULL,
     };
@@ -250,6 +252,9 @@ void rank_deinit(struct rank *rank)
     vector_each (frame, &rank->stack)
         snapshot_frame_deinit(frame);
     vector_deinit(&rank->stack);
+    vector_each (frame, &rank->last_site)
+        snapshot_frame_deinit(frame);
+    vector_deinit(&rank->last_site);
     vector_each (thread, &rank->threads) {
         free(thread->name);
         free(thread->doing);

@@ -49,6 +49,7 @@ struct rank {
     char *host;
     char *file;
     int64_t time;
+    int64_t started;      /* 0 when unknown */
     int64_t since_launch; /* NEVER when that is not known */
     enum snapshot_look look;
     uint32_t finding; /* the index of the one that explains it */
@@ -58,15 +59,17 @@ struct rank {
     enum rank_health health;
     bool still_stands; /* it is from a record, which says that nothing has moved since */
     bool ended;
+    bool lives_on;             /* it is from the record of a process that is still there */
     char *ending;              /* how, in its maker's words */
     struct snapshot_nccl nccl; /* an unfinished operation's time is that from which it has waited */
 
     /* Its leading thread. */
     frame_list stack; /* the user's frames, outermost first, and the one that they have called */
     VECTOR(struct rank_thread) threads; /* it, and those that it waits for in turn */
-    bool meets;                         /* it is in a barrier, making a communicator, or the like */
-    bool host_is_apart;                 /* it waits for neither its GPU nor other ranks */
-    bool may_end;                       /* what it does is likely to end by itself */
+    frame_list last_site; /* without a thread: the line of its latest launch, if any */
+    bool meets;           /* it is in a barrier, making a communicator, or the like */
+    bool host_is_apart;   /* it waits for neither its GPU nor other ranks */
+    bool may_end;         /* what it does is likely to end by itself */
 
     /* Ranks that agree in these are in one state. */
     enum rank_activity activity;
@@ -83,6 +86,7 @@ struct rank {
         LEFT_IN,
         LEFT_OUT_RUN,
         LEFT_OUT_MOMENT,
+        LEFT_OUT_LIVE, /* of another job, which goes on */
     } left_out;
     struct {
         bool is_replaced; /* by what its communicators say */
@@ -91,6 +95,8 @@ struct rank {
         uint32_t world_size;
     } given;
     const struct snapshot_operation *wait; /* the first that it cannot get past, or NULL */
+    const struct snapshot_operation *late; /* one that it came to after the others had died */
+    size_t run;                            /* the same for processes that communicators join */
     bool held;      /* its own work or its end keeps it from an operation that it has called */
     bool wants_gpu; /* a look at its warps would tell whether that is so */
     bool culprit;
@@ -134,6 +140,12 @@ static inline bool rank_is_silent(const struct rank *rank)
 {
     return (rank->activity == RANK_UNREACHABLE || rank->activity == RANK_MISSING) &&
            !rank->nccl.communicators.count;
+}
+
+/* One with no communicator may be of any. */
+static inline bool ranks_may_share_a_job(const struct rank *a, const struct rank *b)
+{
+    return a->run == b->run || !a->nccl.communicators.count || !b->nccl.communicators.count;
 }
 
 static inline bool rank_is_stuck_on_gpu(const struct rank *rank)

@@ -34,10 +34,12 @@ static bool meets_others(const struct snapshot_thread *thread)
     return false;
 }
 
+/* One look cannot tell a checkpoint that is being written from a disk that hangs. */
 static bool may_go_on(const struct snapshot_thread *thread)
 {
     return thread->moving || thread->timed || thread->activity == SNAPSHOT_ACTIVITY_RUNNING ||
-           thread->activity == SNAPSHOT_ACTIVITY_SLEEP;
+           thread->activity == SNAPSHOT_ACTIVITY_SLEEP ||
+           thread->activity == SNAPSHOT_ACTIVITY_WRITE || thread->uninterruptible;
 }
 
 static bool copy_stack(struct rank *rank, const struct snapshot_thread *thread)
@@ -58,8 +60,11 @@ static bool copy_stack(struct rank *rank, const struct snapshot_thread *thread)
 bool rank_read_host(struct rank *rank, const struct snapshot *snapshot)
 {
     struct host_chain chain = host_chain_from(snapshot, host_leading_thread(snapshot));
+    const struct snapshot_launch *latest =
+        snapshot->launches.count ? &snapshot->launches.items[snapshot->launches.count - 1] : NULL;
     if (!chain.count)
-        return true;
+        return !latest || !latest->site.function ||
+               frames_append_copy(&rank->last_site, &latest->site);
     bool is_in_cuda = false;
     for (size_t i = 0; i < chain.count; i++) {
         rank->meets |= meets_others(chain.waits[i].thread);

@@ -9,26 +9,28 @@
 #define CLOCK_SLACK (60 * SECOND)      /* between two hosts */
 #define LONGEST_MOMENT (3600 * SECOND) /* in which the processes of one hang leave their files */
 
-static size_t find_set(size_t *sets, size_t index)
+static size_t find_run(struct rank *ranks, const struct rank *rank)
 {
-    while (sets[index] != index)
-        index = sets[index] = sets[sets[index]];
+    size_t index = rank->run;
+    while (ranks[index].run != index)
+        index = ranks[index].run = ranks[ranks[index].run].run;
     return index;
 }
 
-/* Joins the processes that share a communicator. */
-static bool join_sets(struct rank *ranks, size_t count, size_t *sets)
+bool runs_join(struct rank *ranks, size_t count)
 {
     SCOPED(exchanges_deinit) struct exchanges exchanges = {0};
     for (size_t i = 0; i < count; i++)
-        sets[i] = i;
+        ranks[i].run = i;
     if (!exchanges_list_members(&exchanges, ranks, count))
         return false;
     vector_each (team, &exchanges.teams) {
         for (size_t i = 1; i < team->count; i++)
-            sets[find_set(sets, (size_t)(team->members[i].rank - ranks))] =
-                find_set(sets, (size_t)(team->members[0].rank - ranks));
+            ranks[find_run(ranks, team->members[i].rank)].run =
+                find_run(ranks, team->members[0].rank);
     }
+    for (size_t i = 0; i < count; i++)
+        ranks[i].run = find_run(ranks, &ranks[i]);
     return true;
 }
 
@@ -37,15 +39,28 @@ static bool works_with_others(const struct rank *rank)
     return rank->nccl.communicators.count || rank->launch_total;
 }
 
-/* A launcher or a helper outlives the ranks, and says nothing about their run. */
-static const struct rank *find_newest(const struct rank *ranks, size_t count)
+/* Also one of a new attempt that has yet to make its first communicator. `by_number` has the newest
+ * that works with others. */
+static bool is_of_a_run(const struct table *by_number, const struct rank *rank)
+{
+    const struct rank *namesake = rank->ranked ? table_get(by_number, rank->number) : NULL;
+    return works_with_others(rank) || namesake == rank ||
+           (namesake && namesake->ended && rank->started > namesake->time);
+}
+
+/* A launcher or a helper outlives the ranks, and says nothing about their run. Nor does the record
+ * of a live process, which is always new. */
+static const struct rank *find_newest(const struct rank *ranks, size_t count,
+                                      const struct table *by_number)
 {
     const struct rank *newest = ranks;
     for (const struct rank *rank = ranks; rank < ranks + count; rank++)
-        newest = rank->time > newest->time ? rank : newest;
+        if (rank->lives_on == newest->lives_on ? rank->time > newest->time : newest->lives_on)
+            newest = rank;
     const struct rank *working = NULL;
     for (const struct rank *rank = ranks; rank < ranks + count; rank++)
-        if (works_with_others(rank) && elapsed(rank->time, newest->time) < CLOCK_SLACK &&
+        if (is_of_a_run(by_number, rank) && !rank->lives_on &&
+            elapsed(rank->time, newest->time) < CLOCK_SLACK &&
             (!working || rank->time > working->time))
             working = rank;
     return working ? working : newest;
@@ -74,26 +89,27 @@ static int64_t moment_start(const struct rank *newest)
 
 bool runs_choose(struct rank *ranks, size_t count)
 {
-    SCOPED_FREE size_t *sets = calloc(count, sizeof *sets);
     SCOPED(table_deinit) struct table by_number = {0};
     SCOPED(table_deinit) struct table by_host = {0};
-    bool sound = sets && join_sets(ranks, count, sets);
+    bool sound = runs_join(ranks, count);
     for (struct rank *rank = ranks; sound && rank < ranks + count; rank++) {
-        if (rank->ranked && works_with_others(rank))
+        if (rank->ranked && works_with_others(rank) && !rank->lives_on)
             keep_newer(&by_number, rank->number, rank, &sound);
         if (rank->gathering)
             keep_newer(&by_host, host_key(rank), rank, &sound);
     }
-    const struct rank *newest = find_newest(ranks, count);
+    for (struct rank *rank = ranks; sound && rank < ranks + count; rank++)
+        if (rank->ranked && !rank->lives_on && is_of_a_run(&by_number, rank))
+            keep_newer(&by_number, rank->number, rank, &sound);
+    const struct rank *newest = find_newest(ranks, count, &by_number);
     int64_t start = moment_start(newest);
-    for (size_t i = 0; sound && i < count; i++) {
-        struct rank *rank = &ranks[i];
+    for (struct rank *rank = ranks; sound && rank < ranks + count; rank++) {
         const struct rank *heir = rank->ranked ? table_get(&by_number, rank->number) : NULL;
         const struct rank *latest = table_get(&by_host, host_key(rank));
         int64_t early = elapsed(rank->time, start);
-        bool is_related = find_set(sets, i) == find_set(sets, (size_t)(newest - ranks));
+        bool is_related = rank->run == newest->run;
         bool is_replaced =
-            heir && heir != rank && find_set(sets, i) != find_set(sets, (size_t)(heir - ranks)) &&
+            heir && rank->run != heir->run &&
             (rank->nccl.communicators.count || elapsed(rank->time, heir->time) > RANK_LEAST_WAIT) &&
             works_with_others(rank);
         bool is_other_size = rank->world_size && newest->world_size &&
@@ -102,7 +118,9 @@ bool runs_choose(struct rank *ranks, size_t count)
         /* Core dumps have no time. */
         if (rank == newest || !rank->time)
             continue;
-        if (!is_related && (is_replaced || is_other_size || early > LONGEST_MOMENT))
+        if (rank->lives_on && !ranks_may_share_a_job(rank, newest))
+            rank->left_out = LEFT_OUT_LIVE;
+        else if (!is_related && (is_replaced || is_other_size || early > LONGEST_MOMENT))
             rank->left_out = LEFT_OUT_RUN;
         else if ((rank->gathering && compare_names(rank->gathering, latest->gathering) != 0) ||
                  (!rank->ended && !rank->still_stands && early > CLOCK_SLACK))
@@ -111,14 +129,23 @@ bool runs_choose(struct rank *ranks, size_t count)
     return sound;
 }
 
-static bool has_usable_numbers(const struct team *largest)
+/* How many of its members each process holds, as one that drives several GPUs does. */
+static uint32_t members_a_process(const struct team *team)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; i < team->count; i++)
+        count += team->members[i].rank == team->members->rank;
+    return count;
+}
+
+static bool has_usable_numbers(const struct team *largest, uint32_t processes)
 {
     SCOPED(table_deinit) struct table taken = {0};
     for (size_t i = 0; i < largest->count; i++) {
         struct rank *rank = largest->members[i].rank;
         const struct rank *other = table_get(&taken, rank->number);
         if (!rank->ranked || (other && other != rank) ||
-            (rank->world_size && rank->world_size < largest->size))
+            (rank->world_size && rank->world_size < processes))
             return false;
         (void)table_set(&taken, rank->number, rank);
     }
@@ -135,7 +162,8 @@ bool runs_identify(struct rank *ranks, size_t count)
         if (!largest || team->size > largest->size ||
             (team->size == largest->size && team->count > largest->count))
             largest = team;
-    if (!largest || largest->size < 2 || has_usable_numbers(largest))
+    uint32_t share = largest ? members_a_process(largest) : 1;
+    if (!largest || largest->size / share < 2 || has_usable_numbers(largest, largest->size / share))
         return true;
     size_t members = 0;
     for (struct rank *rank = ranks; rank < ranks + count; rank++) {
@@ -147,9 +175,9 @@ bool runs_identify(struct rank *ranks, size_t count)
     /* With none that spans the job, its numbers would not be the ones that the job uses. */
     for (size_t i = 0; members <= largest->count && i < largest->count; i++) {
         struct rank *rank = largest->members[i].rank;
-        rank->number = rank->ranked ? rank->number : largest->members[i].communicator->rank;
+        rank->number = rank->ranked ? rank->number : largest->members[i].communicator->rank / share;
         rank->ranked = true;
-        rank->world_size = largest->size;
+        rank->world_size = largest->size / share;
     }
     return true;
 }

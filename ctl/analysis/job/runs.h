@@ -3,8 +3,10 @@
 
 #include "ctl/analysis/job/rank.h"
 
-/* Sets `left_out` on those that are not of the newest run and moment. These two are false when out
- * of memory. */
+/* Sets each one's `run`. All three are false when out of memory. */
+bool runs_join(struct rank *ranks, size_t count);
+
+/* Sets `left_out` on those that are not of the newest run and moment. */
 bool runs_choose(struct rank *ranks, size_t count);
 
 /* Where the launcher's variables do not tell the ranks apart, their communicators do. */

@@ -115,6 +115,15 @@ bool stacks_find_odd(struct rank *ranks, size_t count, job_finding_list *finding
     SCOPED(rank_set_deinit) rank_set sorted = {0};
     SCOPED(job_finding_deinit) struct job_finding finding = {.kind = JOB_HOLDUP};
     bool sound = sort_by_stack(ranks, count, &sorted);
+    /* Of several jobs on a node, the one that waits. */
+    const struct rank *meeting = NULL;
+    vector_each (rank, &sorted)
+        meeting = !meeting && stands_on_host(*rank) && (*rank)->meets ? *rank : meeting;
+    size_t kept = 0;
+    vector_each (rank, &sorted)
+        if (!meeting || ranks_may_share_a_job(*rank, meeting))
+            sorted.items[kept++] = *rank;
+    sorted.count = kept;
     vector_each (rank, &sorted) {
         bool waits = stands_on_host(*rank) && (*rank)->meets;
         if (waits)

@@ -3,6 +3,8 @@
 #include "ctl/analysis/process/host.h"
 #include "snapshot/operation.h"
 
+#define SHORTEST_TIMEOUT (3 * SECOND)
+
 struct rank *waits_rank(const struct waits *waits, uint32_t node)
 {
     return node < waits->rank_count ? &waits->ranks[node] : NULL;
@@ -69,6 +71,26 @@ static bool doubt_aborted(struct waits *waits, node_list *doubted)
     return true;
 }
 
+/* Members that have all died of waiting, and at about one time, leave the blame to any that came
+ * only then. */
+static void find_latecomers(const struct exchange *exchange)
+{
+    const struct part *end = exchange->parts + exchange->count;
+    int64_t first_death = NEVER;
+    for (const struct part *part = exchange->parts; part < end; part++)
+        if (part->rank->ended)
+            first_death = MINIMUM(first_death, part->rank->time);
+    for (const struct part *part = exchange->parts; part < end; part++) {
+        int64_t waited = elapsed(part->operation->time, first_death);
+        if (waited && (!part->rank->ended || !needs_peers(part) || waited < SHORTEST_TIMEOUT ||
+                       elapsed(first_death, part->rank->time) > waited))
+            return;
+    }
+    for (const struct part *part = exchange->parts; part < end; part++)
+        if (part->operation->time > first_death && part->operation == rank_unfinished(part->rank))
+            part->rank->late = part->operation;
+}
+
 /* A rank's report may be of a wait that a peer's later snapshot shows to have ended. */
 static void end_outlived(const struct exchange *exchange)
 {
@@ -76,7 +98,7 @@ static void end_outlived(const struct exchange *exchange)
     int64_t passed = 0;
     const struct member *member;
     for (size_t i = 0; (member = exchange_member(exchange, i)); i++) {
-        const struct part *part = exchange_part(exchange, member->rank);
+        const struct part *part = exchange_member_part(exchange, member);
         if (!member->rank->ended &&
             (!part || (part->operation->state == SNAPSHOT_STATE_DONE && needs_peers(part))))
             passed = MAXIMUM(passed, member->rank->time);
@@ -110,12 +132,26 @@ static bool is_held(const struct rank *rank, const struct snapshot_operation *op
                     void *context)
 {
     const struct waits *waits = context;
+    if (operation == rank->late)
+        return true;
     if (waits->doubts_own_work && died_early(waits, rank, rank_unfinished(rank)))
         return true;
     if (!operation->behind_own_work)
         return false;
     return rank_is_stuck_on_gpu(rank) ||
            (waits->doubts_own_work && stands_at(rank, operation) && !is_surely_in_nccl(rank));
+}
+
+/* A process that drives several GPUs, and has not called it for all, holds the others up. */
+static bool lacks_itself(const struct waits *waits, const struct part *part)
+{
+    const struct exchange *exchange = &waits->exchanges.all.items[part->exchange];
+    const struct snapshot_communicator *own = rank_communicator(part->rank, part->operation);
+    vector_each (other, &part->rank->nccl.communicators)
+        if (other->id == own->id && other->rank != own->rank && !exchange->is_transfer &&
+            !exchange_was_called(exchange, &(struct member){part->rank, other}))
+            return true;
+    return false;
 }
 
 static void mark_waits(struct waits *waits)
@@ -134,8 +170,8 @@ static void mark_waits(struct waits *waits)
 static bool is_unexplained(const struct rank *rank)
 {
     const struct snapshot_operation *first = rank_unfinished(rank);
-    return first && !rank->wait && !rank_is_stuck_on_gpu(rank) && stands_at(rank, first) &&
-           age_of(rank, first) >= RANK_LEAST_WAIT;
+    return first && !rank->wait && !rank->late && !rank_is_stuck_on_gpu(rank) &&
+           stands_at(rank, first) && age_of(rank, first) >= RANK_LEAST_WAIT;
 }
 
 static bool look_ahead(struct waits *waits)
@@ -153,14 +189,16 @@ static void link_lacking(struct waits *waits, const struct exchange *exchange)
     struct graph *graph = &waits->graph;
     uint32_t node = waits_exchange_node(waits, exchange);
     const struct exchange *mismatch = exchange->team->first_mismatch;
-    if (mismatch && !exchange->is_transfer && mismatch < exchange) {
-        graph_link(graph, node, waits_exchange_node(waits, mismatch));
-        return;
-    }
     const struct member *member;
     for (size_t i = 0; !exchange->mismatched && (member = exchange_member(exchange, i)); i++)
         if (outlook_lacks(&waits->outlook, exchange, member))
             graph_link(graph, node, waits_rank_node(waits, member->rank));
+    /* A mismatch can finish, and is to blame for a later wait only where nothing else is. */
+    if (mismatch && !exchange->is_transfer && mismatch < exchange &&
+        !graph->nodes.items[node].out.count) {
+        graph_link(graph, node, waits_exchange_node(waits, mismatch));
+        return;
+    }
     for (size_t i = 0; !waits->outlook.lacking.items[exchange - waits->exchanges.all.items] &&
                        i < exchange->count;
          i++) {
@@ -172,20 +210,26 @@ static void link_lacking(struct waits *waits, const struct exchange *exchange)
         graph_link(graph, node, (uint32_t)graph->nodes.count - 1);
 }
 
-/* Ranks in a barrier on the host, or making a communicator, wait for those that stand elsewhere. */
+/* Ranks in a barrier on the host, or making a communicator, wait for those that stand elsewhere. Of
+ * several jobs on a node, the first that has such ranks is followed. */
 static void link_meetings(struct waits *waits)
 {
     struct graph *graph = &waits->graph;
     uint32_t meeting = (uint32_t)graph->nodes.count - 2;
-    for (uint32_t i = 0; i < waits->rank_count; i++) {
-        const struct rank *rank = &waits->ranks[i];
+    const struct rank *end = waits->ranks + waits->rank_count;
+    const struct rank *first = waits->ranks;
+    while (first < end && (!first->meets || rank_unfinished(first)))
+        first++;
+    for (const struct rank *rank = waits->ranks; first < end && rank < end; rank++) {
         if (rank->ranked && rank->host_is_apart && rank->activity <= RANK_IDLE &&
-            !rank_unfinished(rank) && rank->since_launch >= RANK_LEAST_WAIT)
-            graph_link(graph, meeting, i);
+            !rank_unfinished(rank) && rank->since_launch >= RANK_LEAST_WAIT &&
+            ranks_may_share_a_job(rank, first))
+            graph_link(graph, meeting, waits_rank_node(waits, rank));
     }
-    for (uint32_t i = 0; graph->nodes.items[meeting].out.count && i < waits->rank_count; i++)
-        if (waits->ranks[i].meets && !rank_unfinished(&waits->ranks[i]))
-            graph_link(graph, i, meeting);
+    for (const struct rank *rank = first; graph->nodes.items[meeting].out.count && rank < end;
+         rank++)
+        if (rank->meets && !rank_unfinished(rank) && ranks_may_share_a_job(rank, first))
+            graph_link(graph, waits_rank_node(waits, rank), meeting);
 }
 
 /* A rank that nothing else explains waits in the oldest operation that it has. */
@@ -194,7 +238,8 @@ static void link_all(struct waits *waits)
     vector_each (batch, &waits->outlook.batches) {
         struct rank *rank = batch->rank;
         rank->held |= batch->held && !batch->awaited;
-        rank->wants_gpu = rank->held && rank->look == SNAPSHOT_LOOK_COLLECTIVE && !rank->ended;
+        rank->wants_gpu =
+            rank->held && rank->look == SNAPSHOT_LOOK_COLLECTIVE && !rank->ended && !rank->late;
     }
     for (struct rank *rank = waits->ranks; rank < waits->ranks + waits->rank_count; rank++) {
         if (!rank->held && is_unexplained(rank))
@@ -203,6 +248,9 @@ static void link_all(struct waits *waits)
             graph_link(&waits->graph, (uint32_t)waits->graph.nodes.count - 1,
                        waits_rank_node(waits, rank));
     }
+    vector_each (part, &waits->exchanges.parts)
+        if (part->rank->wait == part->operation && lacks_itself(waits, part))
+            part->rank->wait = NULL;
     vector_each (exchange, &waits->exchanges.all) {
         uint32_t node = waits_exchange_node(waits, exchange);
         for (const struct part *part = exchange->parts; part < exchange->parts + exchange->count;
@@ -225,10 +273,13 @@ bool waits_init(struct waits *waits, struct rank *ranks, size_t count)
     SCOPED(node_list_deinit) node_list doubted = {0};
     if (!exchanges_init(&waits->exchanges, ranks, count) || !doubt_aborted(waits, &doubted))
         return false;
+    vector_each (exchange, &waits->exchanges.all)
+        if (!exchange->mismatched && !exchange->is_vague)
+            find_latecomers(exchange);
     for (struct rank *rank = ranks; rank < ranks + count; rank++) {
         const struct snapshot_operation *first = rank_unfinished(rank);
         rank->held = rank->wants_gpu = false;
-        if (first && stands_at(rank, first))
+        if (first && !rank->late && stands_at(rank, first))
             waits->longest = MAXIMUM(waits->longest, age_of(rank, first));
     }
     if (!look_ahead(waits))

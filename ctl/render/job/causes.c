@@ -69,6 +69,22 @@ static void add_own_story(json_object *out, const struct rank *rank, struct buff
     json_set_text(out, "advice", json_text(own, "advice", "Fix that rank's own hang."));
 }
 
+static void add_late_story(json_object *out, const struct job_finding *finding,
+                           struct buffer *reason)
+{
+    const struct rank *rank = finding->ranks.items[0];
+    const struct rank *dead = finding->reference;
+    const struct snapshot_frame *site = rank_site(rank, rank->late);
+    buffer_printf(reason, "%s came to %s only after the others had ended (%s)",
+                  plural(&finding->ranks, "it", "they"),
+                  phrase_call(&(struct job_side){.rank = rank, .operation = rank->late}).text,
+                  dead && dead->ending ? dead->ending : "?");
+    if (site)
+        json_set(out, "site", frame_json(site));
+    advise(out, "Their logs say whether that was a timeout. If so, see what kept this rank before "
+                "that line.");
+}
+
 const char *job_advice_for_silent(const struct rank *rank)
 {
     if (rank && rank->activity != RANK_MISSING)
@@ -88,19 +104,31 @@ static bool explain_root(json_object *out, const struct job_finding *finding, st
     const char *it = plural(&finding->ranks, "it", "they");
     const char *is =
         rank->ended ? plural(&finding->ranks, "was", "were") : plural(&finding->ranks, "is", "are");
-    bool ended_first = rank->ended && (!rank->threads.count ||
-                                       (awaited && elapsed(awaited->time, rank->time) < END_SLACK));
+    int64_t overlap = awaited ? elapsed(awaited->time, rank->time) : NEVER;
+    /* One that never stood still has no stacks. */
+    bool was_working = awaited && !rank->threads.count && rank->since_launch < overlap;
+    bool ended_first =
+        rank->ended && (overlap < END_SLACK || !(rank->threads.count || was_working));
     set_host_site(out, rank);
     if (rank_is_silent(rank)) {
         buffer_printf(reason, "%s %s ", it, is);
         rank_describe(rank, reason);
         advise(out, "%s", job_advice_for_silent(rank));
+    } else if (rank->late) {
+        add_late_story(out, finding, reason);
+        return true;
     } else if (rank_is_stuck_on_gpu(rank)) {
         add_own_story(out, rank, reason);
     } else if (ended_first) {
         buffer_printf(reason, "%s ended (%s)", it, rank->ending ? rank->ending : "?");
         add_host_rows(out, rank, true);
         advise(out, "That rank's log and the launcher's say why it ended.");
+    } else if (was_working && rank->ended && !rank->held) {
+        buffer_printf(reason, "%s %s still at other work", it, is);
+        vector_each (site, &rank->last_site) {
+            add_row(out, "the last launch was from %s", phrase_frame(site).text);
+            json_set(out, "site", frame_json(site));
+        }
     } else if (rank->held || rank->activity == RANK_UNKNOWN) {
         buffer_printf(reason, "GPU work of %s own has not been seen to finish",
                       plural(&finding->ranks, "its", "their"));
@@ -118,7 +146,9 @@ static bool explain_root(json_object *out, const struct job_finding *finding, st
     }
     if (rank->ended && !ended_first)
         add_note(out, "It ended later (%s).", rank->ending ? rank->ending : "?");
-    return rank->ended || !rank->may_end;
+    /* A future or a pipe is often waited for, and a few seconds do not show that it is for ever. */
+    bool is_proven = rank->activity == RANK_STUCK || rank_is_silent(rank);
+    return rank->ended || (!rank->may_end && (is_proven || finding->waited >= CONVINCING_WAIT));
 }
 
 static json_object *add_holdup(json_object *list, const struct job_finding *finding)
@@ -142,7 +172,13 @@ static json_object *add_holdup(json_object *list, const struct job_finding *find
               is_over ? "held" : plural(&finding->ranks, "holds", "hold"),
               text_count(finding->victims.count, "rank").text,
               phrase_lasting(finding, is_over).text, buffer_text(&reason));
-    if (!is_sure && !is_over) {
+    if (!is_sure && !is_over && rank->meets && finding->theirs.operation &&
+        finding->waited >= CONVINCING_WAIT) {
+        json_set_text(out, "role", "state");
+        json_set_boolean(out, "unproven", true);
+        advise(out, "That call needs other ranks too. Unless it is merely slow, the two sides wait "
+                    "for each other, and the smaller one is the likelier to be wrong.");
+    } else if (!is_sure && !is_over) {
         json_set_text(out, "role", "state");
         json_set_boolean(out, "may_end", true);
         advise(out, "This wait may yet end: dump again later to see whether it has.");
@@ -221,9 +257,17 @@ static json_object *add_disagreement(json_object *list, const struct job_finding
         summarize(out, "%s wait for one another", phrase_ranks(&finding->ranks).text);
     else
         summarize_difference(out, finding);
+    if (finding->kind == JOB_DISAGREEMENT && finding->basis == BASIS_NONE)
+        summarize(out, "%s; either may be wrong", json_text(out, "summary", ""));
     add_side_row(out, &finding->own, skipped ? "went on to" : "called");
     add_side_row(out, &finding->theirs, "called");
     add_basis(out, finding);
+    if (finding->may_be_buffered) {
+        json_set_text(out, "role", "state");
+        json_set_boolean(out, "unproven", true);
+        add_note(out,
+                 "A send has not been seen to wait, and a small one can end before its receive.");
+    }
     json_set_text(out, "reason", skipped ? "skipped" : reasons[finding->difference]);
     if (rank_site(wrong->rank, wrong->operation))
         json_set(out, "site", frame_json(rank_site(wrong->rank, wrong->operation)));
@@ -254,7 +298,8 @@ static json_object *add_network(json_object *list, const struct job_finding *fin
         add_row(out, "NVML reports trouble with the GPU of %s", phrase_culprits(&suspects).text);
     else if (healthy)
         add_row(out, "NVML reports no trouble with the GPUs of %zu of them", healthy);
-    json_set_boolean(out, finding->waited < CONVINCING_WAIT ? "may_end" : "unproven", true);
+    bool may_end = finding->waited < CONVINCING_WAIT && !finding->ranks.items[0]->ended;
+    json_set_boolean(out, may_end ? "may_end" : "unproven", true);
     add_note(out, "NCCL does not tell whether they reduce with the same operator.");
     advise(out, "NCCL's warnings (NCCL_DEBUG=WARN) and `ncclras` show the links.");
     return out;

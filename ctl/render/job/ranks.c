@@ -229,9 +229,11 @@ static const struct schema rank_schema = SCHEMA(
     FIELD(unread, BOOLEAN), FIELD(running, TEXT), FIELD(blocks, U64),
     FIELD(kind, CHOICE, .names = finding_kind_names), FIELD(offset, HEX), FIELD(problem, TEXT),
     FIELD(gathering, TEXT), FIELD(health, CHOICE, .names = health_names),
-    FIELD(still_stands, BOOLEAN), FIELD(ended, BOOLEAN), FIELD(ending, TEXT),
+    FIELD(still_stands, BOOLEAN), FIELD(ended, BOOLEAN), FIELD(lives_on, BOOLEAN),
+    FIELD(ending, TEXT),
     FIELD(nccl, RECORD, .schema = &snapshot_nccl_schema),
     FIELD(stack, RECORDS, .schema = &frame_schema), FIELD(threads, RECORDS, .schema = &thread_schema),
+    FIELD(last_site, RECORDS, .schema = &frame_schema), FIELD(started, TIME),
     FIELD(meets, BOOLEAN), FIELD(host_is_apart, BOOLEAN), FIELD(may_end, BOOLEAN),
     FIELD(launches, RECORDS, .schema = &launches_schema));
 // clang-format on

@@ -31,7 +31,7 @@ struct capture {
     char host[HOST_NAME_MAX + 1];
     agent_list agents;
     pthread_mutex_t lock;
-    struct table communicators; /* of the live processes, by id */
+    struct table communicators; /* that the live processes have open, by id */
 };
 
 /* A launcher may start one of us for each rank of a node. Whoever binds an agent's name first
@@ -56,7 +56,8 @@ static void note_communicators(struct capture *capture, const struct snapshot *s
 {
     LOCKED(&capture->lock);
     vector_each (communicator, &snapshot->nccl.communicators)
-        (void)table_set(&capture->communicators, communicator->id, capture);
+        if (!communicator->closed)
+            (void)table_set(&capture->communicators, communicator->id, capture);
 }
 
 static void add_dead_peers(struct capture *capture)

@@ -1,0 +1,283 @@
+/* Small jobs, written out call by call, in which the plain reading blames the wrong rank. */
+#include <criterion/criterion.h>
+
+#include "tests/ranks/judging.h"
+
+#define NOW (1700000000 * SECOND)
+#define AGO(seconds) (NOW - (int64_t)(seconds)*SECOND)
+
+enum {
+    RANK_LIMIT = 4,
+    LINE = 40,
+    FINISHED = SNAPSHOT_STATE_DONE,
+    WAITING = SNAPSHOT_STATE_RUNNING,
+};
+
+static struct snapshot processes[RANK_LIMIT];
+
+static void forget(void)
+{
+    judging_reset();
+    for (size_t i = 0; i < RANK_LIMIT; i++) {
+        snapshot_deinit(&processes[i]);
+        processes[i] = (struct snapshot){0};
+    }
+}
+
+TestSuite(situations, .fini = forget);
+
+static struct snapshot_frame line_of(const char *file, enum snapshot_origin origin)
+{
+    return (struct snapshot_frame){true, origin, strdup("step"), strdup(file), .line = LINE};
+}
+
+static void join(struct snapshot *process, uint64_t id, uint32_t rank, uint32_t size)
+{
+    process->nccl.counted = true;
+    *vector_push(&process->nccl.communicators) =
+        (struct snapshot_communicator){.id = id, .rank = rank, .size = size};
+}
+
+/* It has stood on a lock for a minute. */
+static struct snapshot *start(size_t index, uint32_t rank, uint32_t size)
+{
+    struct snapshot *process = &processes[index];
+    *process = (struct snapshot){.pid = 100 + (uint32_t)index,
+                                 .ranked = true,
+                                 .rank = rank,
+                                 .world_size = size,
+                                 .time = NOW,
+                                 .started = AGO(100),
+                                 .look = SNAPSHOT_LOOK_IDLE};
+    *vector_push(&process->launches) = (struct snapshot_launch){
+        .time = AGO(60), .finished = true, .site = line_of("eval.py", SNAPSHOT_ORIGIN_USER)};
+    *vector_push(&process->nccl.sites) = line_of("train.py", SNAPSHOT_ORIGIN_USER);
+    struct snapshot_thread *thread = vector_push(&process->threads);
+    *thread = (struct snapshot_thread){
+        .id = process->pid, .process = process->pid, .activity = SNAPSHOT_ACTIVITY_FUTEX};
+    *vector_push(&thread->frames) = line_of("train.py", SNAPSHOT_ORIGIN_USER);
+    return process;
+}
+
+static void start_job(uint32_t size)
+{
+    for (uint32_t rank = 0; rank < size; rank++)
+        join(start(rank, rank, size), 1, rank, size);
+}
+
+static struct snapshot_operation *all_reduce(size_t index, int state, int64_t time)
+{
+    struct snapshot *process = &processes[index];
+    struct snapshot_operation *operation = vector_push(&process->nccl.operations);
+    *operation = (struct snapshot_operation){
+        .kind = SNAPSHOT_OPERATION_ALL_REDUCE,
+        .state = state,
+        .sequence = ++process->nccl.communicators.items->collectives,
+        .count = 1,
+        .peer = SNAPSHOT_NONE,
+        .follows = SNAPSHOT_NONE,
+        .batch = (uint32_t)process->nccl.operations.count,
+        .time = time,
+    };
+    if (state != FINISHED) {
+        process->look = SNAPSHOT_LOOK_COLLECTIVE;
+        process->threads.items->activity = SNAPSHOT_ACTIVITY_RUNNING;
+    }
+    return operation;
+}
+
+static void end(size_t index, int64_t time)
+{
+    processes[index].ended = SNAPSHOT_END_ABORT;
+    processes[index].time = time;
+}
+
+static void enter_barrier(size_t index)
+{
+    struct snapshot_thread *thread = processes[index].threads.items;
+    *vector_push(&thread->frames) = thread->frames.items[0];
+    thread->frames.items[0] =
+        line_of("/site-packages/torch/distributed/distributed_c10d.py", SNAPSHOT_ORIGIN_LIBRARY);
+}
+
+static const char *judge(void)
+{
+    for (size_t i = 0; i < RANK_LIMIT && processes[i].pid; i++)
+        add_snapshot(&processes[i]);
+    return compare();
+}
+
+Test(situations, a_rank_that_comes_after_the_others_have_timed_out_is_the_cause)
+{
+    start_job(3);
+    all_reduce(0, WAITING, AGO(30));
+    for (size_t rank = 1; rank < 3; rank++) {
+        all_reduce(rank, WAITING, AGO(50));
+        end(rank, AGO(40));
+    }
+    assert_says(judge(), "Cause (straggler): rank 0 (?, pid 100) held up 2 ranks for 10 s: it came "
+                         "to the all-reduce at train.py:40 only after the others had ended");
+}
+
+Test(situations, a_rank_that_died_while_others_waited_on_is_the_cause)
+{
+    start_job(3);
+    all_reduce(0, WAITING, AGO(30));
+    all_reduce(1, WAITING, AGO(50));
+    all_reduce(2, WAITING, AGO(50));
+    end(2, AGO(40));
+    assert_says(judge(), "Cause (straggler): rank 2");
+}
+
+Test(situations, a_rank_that_was_killed_at_other_work_did_not_end_first)
+{
+    start_job(2);
+    all_reduce(1, WAITING, AGO(50));
+    end(1, AGO(5));
+    end(0, NOW);
+    processes[0].launches.items->time = NOW;
+    snapshot_frame_deinit(processes[0].threads.items->frames.items);
+    vector_deinit(&processes[0].threads.items->frames);
+    processes[0].threads.count = 0;
+    assert_says(judge(), "it was still at other work.\n  the last launch was from step eval.py:40");
+}
+
+Test(situations, a_wait_on_the_host_is_a_cause_only_once_it_has_lasted)
+{
+    const struct {
+        enum snapshot_activity activity;
+        int seconds;
+        const char *opening;
+    } waits[] = {{SNAPSHOT_ACTIVITY_FUTEX, 2, "Wait (straggler): rank 0"},
+                 {SNAPSHOT_ACTIVITY_FUTEX, 20, "Cause (straggler): rank 0"},
+                 {SNAPSHOT_ACTIVITY_WRITE, 20, "Wait (straggler): rank 0"}};
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        forget();
+        start_job(2);
+        processes[0].threads.items->activity = waits[i].activity;
+        all_reduce(1, WAITING, AGO(waits[i].seconds));
+        assert_says(judge(), waits[i].opening);
+    }
+}
+
+Test(situations, a_mismatch_that_has_finished_does_not_excuse_a_later_straggler)
+{
+    start_job(3);
+    for (size_t rank = 0; rank < 3; rank++) {
+        all_reduce(rank, FINISHED, AGO(70))->element =
+            rank ? SNAPSHOT_ELEMENT_FLOAT32 : SNAPSHOT_ELEMENT_INT32;
+        if (rank < 2)
+            all_reduce(rank, WAITING, AGO(50));
+    }
+    assert_says(judge(), "Cause (straggler): rank 2");
+}
+
+Test(situations, a_barrier_on_the_host_against_a_collective_is_suspect)
+{
+    start_job(3);
+    all_reduce(0, WAITING, AGO(50));
+    enter_barrier(1);
+    enter_barrier(2);
+    const char *text = judge();
+    assert_says(text, "Suspect (straggler)");
+    assert_says(text, "the two sides wait for each other");
+}
+
+Test(situations, sends_that_have_not_been_reached_are_no_deadlock_yet)
+{
+    start_job(2);
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        struct snapshot_nccl *nccl = &processes[rank].nccl;
+        for (int kind = SNAPSHOT_OPERATION_SEND; kind <= SNAPSHOT_OPERATION_RECEIVE; kind++) {
+            struct snapshot_operation *transfer = all_reduce(rank, SNAPSHOT_STATE_QUEUED, AGO(50));
+            transfer->kind = kind;
+            transfer->peer = !rank;
+            transfer->sequence = 1;
+            transfer->behind_own_work = true;
+        }
+        *vector_push(&nccl->communicators.items->peers) = (struct snapshot_peer){!rank, 1, 1};
+    }
+    assert_says(judge(), "Suspect (collective-mismatch)");
+    judging_reset();
+    for (uint32_t rank = 0; rank < 2; rank++)
+        processes[rank].nccl.operations.items->state = SNAPSHOT_STATE_RUNNING;
+    assert_says(judge(), "Cause (collective-mismatch)");
+}
+
+Test(situations, a_process_with_two_gpus_that_calls_for_one_holds_the_others_up)
+{
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        join(start(rank, rank, 2), 1, 2 * rank, 4);
+        join(&processes[rank], 1, 2 * rank + 1, 4);
+        all_reduce(rank, WAITING, AGO(50));
+    }
+    struct snapshot_operation second = processes[0].nccl.operations.items[0];
+    second.communicator = 1;
+    *vector_push(&processes[0].nccl.operations) = second;
+    processes[0].nccl.communicators.items[1].collectives = 1;
+    const char *text = judge();
+    assert_says(text, "2 processes of a job of 2 ranks");
+    assert_says(text, "(straggler): rank 1");
+}
+
+Test(situations, members_that_an_old_nccl_has_not_shown_are_not_taken_to_have_called)
+{
+    start(2, 2, 3);
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        join(start(rank, rank, 3), 1, rank, 0);
+        all_reduce(rank, WAITING, AGO(50));
+    }
+    assert_says(judge(), "its other members were not seen");
+}
+
+Test(situations, a_barrier_does_not_wait_for_another_job)
+{
+    start_job(2);
+    enter_barrier(0);
+    join(start(2, 0, 2), 2, 0, 2);
+    join(start(3, 1, 2), 2, 1, 2);
+    assert_says(judge(), "Cause (straggler): rank 1 (?, pid 101) holds up 1 rank");
+    cr_assert_eq(json_length(json_get(report, "findings")), 1);
+}
+
+Test(situations, a_stranger_with_no_plugin_does_not_cost_the_job_its_communicators)
+{
+    start_job(2);
+    all_reduce(1, WAITING, AGO(50));
+    start(2, 0, 0)->ranked = false;
+    *vector_push(&processes[2].collectives) =
+        (struct snapshot_collective){strdup("ncclDevKernel_AllReduce_Sum_f32_RING_LL"), 3};
+    assert_says(judge(), "rank 1 waits for rank 0 in the all-reduce at train.py:40");
+}
+
+static void let_a_job_die(void)
+{
+    job.mixes_runs = true;
+    start_job(2);
+    all_reduce(1, WAITING, AGO(50));
+    end(0, AGO(30));
+    end(1, AGO(30));
+}
+
+Test(situations, a_live_job_s_records_do_not_displace_a_dead_one_s)
+{
+    let_a_job_die();
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        join(start(2 + rank, rank, 2), 2, rank, 2);
+        processes[2 + rank].trigger = strdup("record");
+    }
+    const char *text = judge();
+    assert_says(text, "2 processes of a job of 2 ranks");
+    assert_says(text, "Cause (straggler): rank 0 (?, pid 100) held up 1 rank");
+}
+
+Test(situations, a_new_attempt_counts_before_it_has_a_communicator)
+{
+    let_a_job_die();
+    for (uint32_t rank = 0; rank < 2; rank++)
+        start(2 + rank, rank, 2)->started = AGO(25);
+    enter_barrier(2);
+    const char *text = judge();
+    assert_says(text, "(straggler): rank 1 (?, pid 103)");
+    assert_says(text, "2 files are left out, from an earlier run");
+}

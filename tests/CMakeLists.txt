@@ -15,6 +15,12 @@ function(warpspy_test name)
     ENVIRONMENT "SOURCE_ROOT=${PROJECT_SOURCE_DIR};BUILD_ROOT=${PROJECT_BINARY_DIR}")
 endfunction()
 
+# warpspy_script_test(NAME COMMAND...): one that has nothing to gain from a sanitizer.
+function(warpspy_script_test name)
+  warpspy_test(${name} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS scripts)
+endfunction()
+
 # warpspy_skip(NAME REASON): stands for a test that cannot be built here.
 function(warpspy_skip name reason)
   warpspy_test(${name} sh -c "echo \"skipped: $0\" && exit 77" "${reason}")

@@ -11,7 +11,7 @@ add_dependencies(test_agent warpspy_agent warpspy)
 
 find_path(CUDA_DRIVER_INCLUDE cudaTypedefs.h PATHS /usr/local/cuda/include)
 if(CUDA_DRIVER_INCLUDE)
-  warpspy_test(hook_table python3 ${CMAKE_CURRENT_SOURCE_DIR}/hook_table.py ${CMAKE_C_COMPILER}
+  warpspy_script_test(hook_table python3 ${CMAKE_CURRENT_SOURCE_DIR}/hook_table.py ${CMAKE_C_COMPILER}
     ${CUDA_DRIVER_INCLUDE})
 else()
   warpspy_skip(hook_table "needs the CUDA toolkit's headers")
@@ -19,7 +19,7 @@ endif()
 
 set(newest_headers ${PROJECT_SOURCE_DIR}/.deps/driver-headers)
 if(EXISTS ${newest_headers}/cuda.h)
-  warpspy_test(hook_table_newest python3 ${CMAKE_CURRENT_SOURCE_DIR}/hook_table.py
+  warpspy_script_test(hook_table_newest python3 ${CMAKE_CURRENT_SOURCE_DIR}/hook_table.py
     ${CMAKE_C_COMPILER} ${newest_headers})
 else()
   warpspy_skip(hook_table_newest "needs the headers that scripts/setup test fetches")

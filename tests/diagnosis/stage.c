@@ -180,7 +180,8 @@ static void add_warp(struct stage *stage, struct snapshot_sample *sample, struct
     warp.lane_pcs = diverged ? (uint32_t)sample->lane_pcs.count : SNAPSHOT_NONE;
     if (diverged)
         memcpy(vector_extend(&sample->lane_pcs, WARP_LANES), pcs, sizeof pcs);
-    cr_assert(!warp.valid_lanes || vector_append(&sample->warps, warp));
+    cr_assert(!warp.valid_lanes || (vector_append(&sample->warps, warp) &&
+                                    vector_append(&stage->warp_syncs, warp_syncs)));
 }
 
 static bool read_stack(void *context, const struct snapshot_warp *warp,
@@ -197,9 +198,14 @@ static bool read_stack(void *context, const struct snapshot_warp *warp,
 static bool read_registers(void *context, const struct snapshot_warp *warp,
                            struct snapshot_probe *probe)
 {
+    struct stage *stage = context;
+    const struct snapshot_sample *sample =
+        &stage->snapshot.samples.items[stage->snapshot.samples.count - 1];
     struct staged_thread thread;
-    run_thread(&thread, context, warp, probe->lane,
-               warp->lane_pcs == SNAPSHOT_NONE ? UINT32_MAX : count_warp_syncs(context, warp));
+    run_thread(&thread, stage, warp, probe->lane,
+               warp->lane_pcs == SNAPSHOT_NONE
+                   ? UINT32_MAX
+                   : stage->warp_syncs.items[warp - sample->warps.items]);
     const struct sass_value *slots = thread.machine.slots;
     for (size_t i = 0; i < REGISTERS; i++)
         cr_assert(
@@ -285,6 +291,7 @@ void stage_sample(struct stage *stage)
         launch(stage);
     const struct snapshot_kernel *kernel = stage->snapshot.kernels.items;
     struct snapshot_sample *sample = vector_push(&stage->snapshot.samples);
+    stage->warp_syncs.count = 0;
     sample->time = (int64_t)stage->snapshot.samples.count * 50 * MILLISECOND;
     for (uint32_t block = 0; block < (stage->resident ? stage->resident : kernel->grid.x); block++)
         for (uint32_t thread = 0; thread < kernel->block.x; thread += WARP_LANES)
@@ -320,5 +327,6 @@ void stage_deinit(struct stage *stage)
 {
     json_object_put(stage->findings);
     snapshot_deinit(&stage->snapshot);
+    vector_deinit(&stage->warp_syncs);
     fixture_deinit(&stage->fixture);
 }

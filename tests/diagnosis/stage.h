@@ -38,6 +38,7 @@ struct stage {
     uint8_t shared[STAGE_SHARED_SIZE];
 
     struct snapshot snapshot;
+    VECTOR(uint32_t) warp_syncs; /* that each warp of the last sample has passed */
     struct fixture fixture;
     json_object *findings;
 };

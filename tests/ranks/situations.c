@@ -5,12 +5,12 @@
 
 #define NOW (1700000000 * SECOND)
 #define AGO(seconds) (NOW - (int64_t)(seconds)*SECOND)
+#define FINISHED SNAPSHOT_STATE_DONE
+#define WAITING SNAPSHOT_STATE_RUNNING
 
 enum {
     RANK_LIMIT = 4,
     LINE = 40,
-    FINISHED = SNAPSHOT_STATE_DONE,
-    WAITING = SNAPSHOT_STATE_RUNNING,
 };
 
 static struct snapshot processes[RANK_LIMIT];
@@ -65,7 +65,7 @@ static void start_job(uint32_t size)
         join(start(rank, rank, size), 1, rank, size);
 }
 
-static struct snapshot_operation *all_reduce(size_t index, int state, int64_t time)
+static struct snapshot_operation *all_reduce(size_t index, enum snapshot_state state, int64_t time)
 {
     struct snapshot *process = &processes[index];
     struct snapshot_operation *operation = vector_push(&process->nccl.operations);
@@ -188,7 +188,8 @@ Test(situations, sends_that_have_not_been_reached_are_no_deadlock_yet)
     start_job(2);
     for (uint32_t rank = 0; rank < 2; rank++) {
         struct snapshot_nccl *nccl = &processes[rank].nccl;
-        for (int kind = SNAPSHOT_OPERATION_SEND; kind <= SNAPSHOT_OPERATION_RECEIVE; kind++) {
+        for (enum snapshot_operation_kind kind = SNAPSHOT_OPERATION_SEND;
+             kind <= SNAPSHOT_OPERATION_RECEIVE; kind++) {
             struct snapshot_operation *transfer = all_reduce(rank, SNAPSHOT_STATE_QUEUED, AGO(50));
             transfer->kind = kind;
             transfer->peer = !rank;

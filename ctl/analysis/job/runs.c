@@ -132,8 +132,8 @@ bool runs_choose(struct rank *ranks, size_t count)
 /* How many of its members each process holds, as one that drives several GPUs does. */
 static uint32_t members_a_process(const struct team *team)
 {
-    uint32_t count = 0;
-    for (size_t i = 0; i < team->count; i++)
+    uint32_t count = 1;
+    for (size_t i = 1; i < team->count; i++)
         count += team->members[i].rank == team->members->rank;
     return count;
 }

@@ -72,8 +72,8 @@ static json_object *add_blame(json_object *list, const char *kind, const struct 
                        "Look at that rank's host: it has not launched what the others wait for."},
         [RANK_PROGRESSING] = {"making progress",
                               "That rank is slow, not stuck: find out why it has more to do."},
-        [RANK_UNREACHABLE] = {"unreachable"},
-        [RANK_MISSING] = {"missing"},
+        [RANK_UNREACHABLE] = {"unreachable", NULL},
+        [RANK_MISSING] = {"missing", NULL},
     };
     const struct rank *rank = finding->examples.items[0];
     const struct rank *reference = finding->reference;

@@ -37,6 +37,18 @@ static inline int64_t clock_wall(void)
 /* The wall time at which clock_now() read `instant`. */
 int64_t clock_to_wall(int64_t instant);
 
+struct clock_date {
+    unsigned year;
+    unsigned month;
+    unsigned day;
+    unsigned hour;
+    unsigned minute;
+    unsigned second;
+};
+
+/* In UTC, for a wall time from 1970 on. gmtime_r() would settle the program's time zone. */
+struct clock_date clock_date(int64_t wall_time);
+
 static inline struct timespec clock_timespec(int64_t nanoseconds)
 {
     return (struct timespec){.tv_sec = nanoseconds / SECOND, .tv_nsec = nanoseconds % SECOND};

@@ -22,8 +22,13 @@
 #define SCOPED_FREE SCOPED(scope_free)
 #define SCOPED_CLOSE SCOPED(scope_close)
 
+/* To the end of the scope, pthread_cancel waits. A cancelled thread runs none of these cleanups. */
+#define UNCANCELLABLE SCOPED(scope_allow_cancel) int scope_cancel_ = scope_defer_cancel()
+
 /* Holds `mutex` to the end of the scope. */
-#define LOCKED(mutex) SCOPED(scope_unlock) pthread_mutex_t *scope_lock_ = scope_lock(mutex)
+#define LOCKED(mutex) \
+    UNCANCELLABLE;    \
+    SCOPED(scope_unlock) pthread_mutex_t *scope_lock_ = scope_lock(mutex)
 
 /* Moves a pointer out of a scoped variable. */
 #define TAKE(pointer)                           \
@@ -50,6 +55,18 @@ static inline void scope_close(const int *descriptor)
 {
     if (*descriptor >= 0)
         close(*descriptor);
+}
+
+static inline int scope_defer_cancel(void)
+{
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+static inline void scope_allow_cancel(const int *state)
+{
+    pthread_setcancelstate(*state, NULL);
 }
 
 static inline pthread_mutex_t *scope_lock(pthread_mutex_t *mutex)

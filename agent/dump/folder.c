@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,10 +16,6 @@
 #include "ipc/directory.h"
 #include "snapshot/record_file.h"
 
-#define REPORT_PATTERN "warpspy-*Z-*.warpspy"
-#define RECORD_PATTERN "warpspy-*Z" RECORD_SUFFIX
-#define STALL_PATTERN "warpspy-*Z" STALL_SUFFIX "?(" DRAFT_SUFFIX ")"
-
 /* Nobody has asked for records, and on a tmpfs they take memory. */
 enum {
     RECORDS_LIMIT = 128 << 20,
@@ -31,6 +26,7 @@ enum {
 struct old_file {
     char name[NAME_MAX + 1];
     bool is_record;
+    bool is_report;
     int64_t time;
     uint64_t size;
 };
@@ -72,12 +68,9 @@ void folder_name_file(const char *directory, int64_t time, struct buffer *path)
     buffer_printf(path, "-%u", process.pid);
     if (process.ranked)
         buffer_printf(path, "-rank%u", process.ranking.rank);
-    char stamp[sizeof "20260101T000000Z"] = "";
-    struct tm parts;
-    time_t seconds = time / SECOND;
-    if (gmtime_r(&seconds, &parts))
-        (void)strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", &parts);
-    buffer_printf(path, "-%s", stamp);
+    struct clock_date date = clock_date(time);
+    buffer_printf(path, "-%04u%02u%02uT%02u%02u%02uZ", date.year, date.month, date.day, date.hour,
+                  date.minute, date.second);
 }
 
 static int newest_first(const void *left, const void *right)
@@ -91,12 +84,23 @@ static bool is_live(int folder, const char *name)
     return file >= 0 && record_file_is_locked(file);
 }
 
+/* What follows the time in a name from folder_name_file, or "". fnmatch would take 20 KiB of the
+ * stack of a thread in cuInit. */
+static const char *ending_of(const char *name)
+{
+    const char *time_end = strrchr(name, 'Z');
+    return time_end && strncmp(name, "warpspy-", strlen("warpspy-")) == 0 ? time_end + 1 : "";
+}
+
 static bool examine(int folder, const char *name, struct old_file *file)
 {
-    bool is_stall = fnmatch(STALL_PATTERN, name, FNM_EXTMATCH) == 0;
-    file->is_record = fnmatch(RECORD_PATTERN, name, 0) == 0;
+    const char *ending = ending_of(name);
+    bool is_stall =
+        strcmp(ending, STALL_SUFFIX) == 0 || strcmp(ending, STALL_SUFFIX DRAFT_SUFFIX) == 0;
+    file->is_record = strcmp(ending, RECORD_SUFFIX) == 0;
+    file->is_report = ending[0] == '-' && strcmp(strrchr(ending, '.') ?: "", ".warpspy") == 0;
     struct stat status;
-    if (!(is_stall || file->is_record || fnmatch(REPORT_PATTERN, name, 0) == 0) ||
+    if (!(is_stall || file->is_record || file->is_report) ||
         fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || status.st_uid != geteuid())
         return false;
     if (file->is_record && S_ISLNK(status.st_mode) && faccessat(folder, name, F_OK, 0) != 0 &&
@@ -152,8 +156,7 @@ void folder_remove_oldest(const char *directory, const char *new_report)
         records += file->is_record ? file->size : 0;
         bool lacks_room = file->is_record && records > room;
         total += lacks_room ? 0 : file->size;
-        bool stays = fnmatch(REPORT_PATTERN, file->name, 0) == 0 &&
-                     (!new_report || strcmp(file->name, new_report) == 0);
+        bool stays = file->is_report && (!new_report || strcmp(file->name, new_report) == 0);
         if (!stays && (lacks_room || total > settings.report_limit))
             remove_file(dirfd(folder), file);
     }

@@ -86,8 +86,9 @@ static void write_header(void)
 
 void record_files_create(void)
 {
-    char reports[PATH_MAX];
-    char sockets[PATH_MAX];
+    /* The thread that calls cuInit may have a small stack. */
+    static char reports[PATH_MAX];
+    static char sockets[PATH_MAX];
     if (!directory_make(settings.socket_directory, sockets, NULL))
         sockets[0] = '\0';
     if (!folder_find(reports, NULL))

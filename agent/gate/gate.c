@@ -14,6 +14,7 @@
 
 #define PATIENCE (30 * SECOND)
 #define EXIT_PATIENCE (15 * SECOND)
+#define LOCK_PATIENCE (2 * SECOND)
 #define CREATION_PATIENCE (15 * SECOND)
 #define DESTRUCTION_PATIENCE (3 * SECOND)
 
@@ -135,10 +136,18 @@ void gate_watch_exit(void)
 
 void gate_close(void)
 {
+    static atomic_bool is_abandoned;
     /* A vfork or raw clone runs no fork handler, so the pid is asked. */
-    if ((uint32_t)getpid() != process.pid)
+    if ((uint32_t)getpid() != process.pid || is_abandoned)
         return;
-    LOCKED(&lock);
+    /* A signal's handler may have called exit() on a thread that holds the lock. */
+    struct timespec until = clock_timespec(clock_wall() + LOCK_PATIENCE);
+    if (pthread_mutex_timedlock(&lock, &until) != 0) {
+        gate.exiting = is_abandoned = true;
+        return;
+    }
+    UNCANCELLABLE;
+    SCOPED(scope_unlock) pthread_mutex_t *held = &lock;
     if (atomic_exchange(&gate.exiting, true))
         return;
     wake_debugger();

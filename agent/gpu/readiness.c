@@ -11,6 +11,7 @@
 #include "agent/runtime/descriptor.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/log.h"
+#include "agent/runtime/once.h"
 #include "agent/runtime/settings.h"
 #include "base/parse.h"
 #include "base/scope.h"
@@ -120,17 +121,18 @@ void readiness_establish(void)
 }
 
 /* Any call into the debugger API, even for its version, would cost the user their core dumps. */
-void readiness_check(void)
+static void check(void)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static bool checked;
     struct error error;
-    LOCKED(&lock);
-    SPARING_STANDARD_DESCRIPTORS;
-    if (!checked && !readiness_obstacle() && !has_core_dumps &&
+    if (!readiness_obstacle() && !has_core_dumps &&
         !(api_probe(&error) && (api_has_context() || api_check(&error))))
         readiness_give_up(error.message);
-    checked = true;
+}
+
+void readiness_check(void)
+{
+    static struct once once;
+    once_do(&once, check);
 }
 
 static uint64_t free_descriptors(void)

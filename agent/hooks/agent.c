@@ -17,17 +17,14 @@
 #include "agent/hooks/endings.h"
 #include "agent/hooks/libc.h"
 #include "agent/queue/poller.h"
-#include "agent/runtime/descriptor.h"
 #include "agent/runtime/driver.h"
 #include "agent/runtime/log.h"
+#include "agent/runtime/once.h"
 #include "agent/runtime/process.h"
 #include "agent/runtime/settings.h"
 #include "agent/runtime/wakeup.h"
 #include "agent/server/server.h"
 #include "agent/stacks/launch_site.h"
-#include "base/clock.h"
-
-#define START_PATIENCE (10 * SECOND)
 
 int register_thread_destructor(void (*destructor)(void *), void *argument,
                                void *object) __asm__("__cxa_thread_atexit_impl");
@@ -136,25 +133,6 @@ static bool start(struct error *error)
     return true;
 }
 
-/* The first caller does the work. The others wait for it, but not for ever: one that is inside
- * dlopen holds the loader's lock, which the work needs. */
-struct once {
-    _Atomic int64_t deadline;
-    atomic_bool finished;
-};
-
-static void do_once(struct once *once, void (*work)(void))
-{
-    int64_t unset = 0;
-    if (atomic_compare_exchange_strong(&once->deadline, &unset, clock_now() + START_PATIENCE)) {
-        SPARING_STANDARD_DESCRIPTORS;
-        work();
-        once->finished = true;
-    }
-    while (!once->finished && clock_now() < once->deadline)
-        clock_sleep(MILLISECOND);
-}
-
 static void configure(void)
 {
     prepare();
@@ -168,7 +146,7 @@ static void configure(void)
 bool agent_is_wanted(void)
 {
     static struct once once;
-    do_once(&once, configure);
+    once_do(&once, configure);
     return is_wanted;
 }
 
@@ -182,5 +160,5 @@ static void start_or_step_aside(void)
 void agent_start(void)
 {
     static struct once once;
-    do_once(&once, start_or_step_aside);
+    once_do(&once, start_or_step_aside);
 }

@@ -3,6 +3,7 @@
 #include "agent/gpu/readiness.h"
 #include "agent/hooks/handlers.h"
 #include "agent/queue/green.h"
+#include "agent/queue/host_functions.h"
 #include "agent/queue/poller.h"
 #include "agent/record/kernels.h"
 #include "agent/runtime/events.h"
@@ -97,6 +98,7 @@ static bool destroy(struct call *call, word context, int device, int *result)
     if (ended)
         green_forget(context);
     streams_end_closing(context, device, ended);
+    host_functions_drop_leftovers();
     kernels_forget_handles();
     gate_end_destruction();
     if (ended && context)
@@ -106,7 +108,10 @@ static bool destroy(struct call *call, word context, int device, int *result)
 
 int handle_create_context(struct call *call)
 {
-    return create(call);
+    int result = create(call);
+    if (result == DRIVER_SUCCESS)
+        streams_note_plain_context(call_output(call));
+    return result;
 }
 
 int handle_destroy_context(struct call *call)

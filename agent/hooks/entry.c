@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "agent/hooks/agent.h"
 #include "agent/hooks/handlers.h"
 #include "agent/runtime/loader.h"
 #include "agent/runtime/settings.h"
@@ -82,6 +83,19 @@ RARE static void *link_hook(enum hook_id id)
     return reals[ROUTE_LINKED][id];
 }
 
+/* A first call would otherwise take the loader's lock, which a library's constructor may hold while
+ * it waits for the caller. */
+RARE static void link_all_hooks(void)
+{
+    static atomic_bool linked;
+    if (!agent_is_active() || atomic_exchange(&linked, true))
+        return;
+    for (enum hook_id id = 0; id < HOOK_COUNT; id++)
+        if (!reals[ROUTE_LINKED][id])
+            link_hook(id);
+    dlerror();
+}
+
 /* Inlined, since each call frame around the driver's costs a launch about 35 ns. */
 __attribute__((always_inline)) static inline int dispatch(enum hook_id id, enum hook_route route,
                                                           word *arguments)
@@ -91,7 +105,10 @@ __attribute__((always_inline)) static inline int dispatch(enum hook_id id, enum 
         return DRIVER_STUB_LIBRARY;
     if (!call_begin(&call, hooks[id].kind > HOOK_LAST_BEFORE_INIT))
         return call_invoke(&call);
-    return call_end(&call, handlers[hooks[id].kind](&call));
+    int result = call_end(&call, handlers[hooks[id].kind](&call));
+    if (id == HOOK_ID_cuInit)
+        link_all_hooks();
+    return result;
 }
 
 #define ENTRY(function, symbol, route, arity)                                          \

@@ -8,6 +8,7 @@
 
 /* An event's type, and its bit in the mask of those that a plugin wants. */
 enum {
+    NCCL_EVENT_GROUP = 1 << 0,
     NCCL_EVENT_COLLECTIVE = 1 << 1,
     NCCL_EVENT_TRANSFER = 1 << 2,
     NCCL_EVENT_GROUP_CALL = 1 << 8,

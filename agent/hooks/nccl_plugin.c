@@ -146,11 +146,17 @@ static bool is_operation(uint8_t type)
     return (type == NCCL_EVENT_COLLECTIVE || type == NCCL_EVENT_TRANSFER) && agent_is_active();
 }
 
+/* Before version 5, NCCL tells the operations only of a group that has been given a handle. */
+static void *handle_for(uint8_t type)
+{
+    return type == NCCL_EVENT_GROUP ? &told_late : NULL;
+}
+
 static int start_v4(void *context, void **handle, void *argument)
 {
     const struct nccl_event_v4 *event = argument;
     KEEPING_ERRNO;
-    *handle = NULL;
+    *handle = handle_for(event->type);
     if (is_operation(event->type))
         add_launched(context, event->type, &event->collective);
     return 0;
@@ -161,7 +167,7 @@ static int start_v2(void *context, void **handle, void *argument)
     const struct nccl_event_v2 *event = argument;
     KEEPING_ERRNO;
     (void)context;
-    *handle = NULL;
+    *handle = handle_for(event->type);
     if (is_operation(event->type))
         add_launched(operations_open(event->communicator, (uint32_t)event->rank, 0, NULL),
                      event->type, &event->collective);

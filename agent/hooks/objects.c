@@ -1,11 +1,13 @@
 /* The lives of allocations, streams, captures, graphs and modules. */
 #include "agent/hooks/handlers.h"
 #include "agent/queue/markers.h"
+#include "agent/queue/pacing.h"
 #include "agent/queue/poller.h"
 #include "agent/record/allocations.h"
 #include "agent/record/graphs.h"
 #include "agent/record/kernels.h"
 #include "agent/runtime/events.h"
+#include "agent/runtime/settings.h"
 
 int handle_allocate(struct call *call)
 {
@@ -49,6 +51,13 @@ int handle_free(struct call *call)
     return result;
 }
 
+/* No work of the program's follows this one, so it must neither wait for room nor hold up the one
+ * queue that all streams share. A last host function tells of the stream's progress by itself. */
+static bool may_mark_end(const struct stream *stream)
+{
+    return !stream->ends_in_host && settings.connections > 1 && !pacing_may_be_full(stream);
+}
+
 /* Its work still runs, and only a marker can say when that has ended. */
 static void retire_stream(struct call *call, struct stream *stream)
 {
@@ -56,7 +65,8 @@ static void retire_stream(struct call *call, struct stream *stream)
     stream->closing = true;
     poller_await_question(stream);
     call_enter_driver(call);
-    if (!captures && stream_is_busy(stream) && poller_ask_directly(stream) == DRIVER_NOT_READY)
+    if (!captures && stream_is_busy(stream) && poller_ask_directly(stream) == DRIVER_NOT_READY &&
+        may_mark_end(stream))
         marker_place(stream, call->thread->record->since);
     stream_set_capturing(stream, false);
     stream->life = STREAM_DESTROYED;

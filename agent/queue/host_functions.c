@@ -94,6 +94,18 @@ static bool is_pending(const struct host_function *function)
            function->start.position >= function->stream->record->completed;
 }
 
+void host_functions_drop_leftovers(void)
+{
+    LOCKED(&lock);
+    for (struct host_function *function = TAILQ_FIRST(&pending); function;
+         function = TAILQ_NEXT(function, link)) {
+        if (function->stream->life != STREAM_FREE)
+            continue;
+        function->stream->host_runs -= function->begins_run;
+        function->begins_run = false;
+    }
+}
+
 void host_functions_list(host_function_places *places)
 {
     LOCKED(&lock);

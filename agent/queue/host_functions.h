@@ -27,3 +27,6 @@ void host_functions_list(host_function_places *places);
 
 /* Adds a wait for each, without its symbol. */
 void host_functions_describe(struct snapshot *snapshot);
+
+/* After a context has ended: those that never ran take no room from their record's next stream. */
+void host_functions_drop_leftovers(void);

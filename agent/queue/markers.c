@@ -91,6 +91,8 @@ void marker_place(struct stream *stream, int64_t time)
 {
     if (atomic_flag_test_and_set(&stream->marking))
         return;
+    if (stream->seeks_word)
+        stream_seek_word(stream);
     markers_read(stream);
     store_note(&stream->marker_due, stream->record->submitted + MARKER_SPACING);
     if (pending_count(stream) < MARKER_LIMIT && stream_is_busy(stream))

@@ -86,7 +86,7 @@ static uint64_t shared_backlog(const struct stream *stream, enum load kind)
         return 0;
     uint64_t total = 0;
     for (struct stream *other = streams_first(); other; other = other->next) {
-        if (is_sibling(stream, other) && stream_has_work(other)) {
+        if (is_sibling(stream, other) && other->word && stream_has_work(other)) {
             markers_read(other);
             total += backlog(other, kind);
         }
@@ -95,13 +95,14 @@ static uint64_t shared_backlog(const struct stream *stream, enum load kind)
                                        : MAXIMUM(settings.connections / 2, COPY_QUEUES));
 }
 
-/* Bit n is set when the bare driver would have had no room left for load n. */
+/* Bit n is set when the bare driver would have had no room left for load n. Without a word, a
+ * stream's backlog is only an upper bound, so nothing is certain. */
 static unsigned what_is_full(struct stream *stream)
 {
     markers_read(stream);
     unsigned full = stream->host_runs >= HOST_RUN_LIMIT ? HOST_RUNS_FULL : 0;
     bool is_near = false;
-    for (enum load kind = 0; kind < LOAD_KINDS; kind++) {
+    for (enum load kind = 0; stream->word && kind < LOAD_KINDS; kind++) {
         uint64_t limit = capacity(scale_bare_entries() + RACING_CALLS, kind);
         uint64_t shared = shared_backlog(stream, kind);
         if (shared >= limit || has_filled_a_queue(stream, kind, limit))
@@ -153,6 +154,7 @@ static bool may_hold(const struct stream *stream)
 
 static void hold(struct thread *thread, struct stream *stream, unsigned needs)
 {
+    UNCANCELLABLE;
     holds++;
     thread->record->held = true;
     int64_t began = clock_now();

@@ -9,7 +9,9 @@
 #define UNREACHED_LIFE (150 * MILLISECOND) /* PyTorch asks after each collective every 100 ms */
 
 enum {
-    CACHE_SIZE = 32
+    CACHE_SIZE = 32,
+    RETRY_SPACING = 256, /* calls on a stream for which there was no record */
+    PLAIN_CONTEXT_LIMIT = 64,
 };
 
 /* The default streams' handles mean another stream in each context. */
@@ -25,6 +27,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stream *_Atomic first;
 static atomic_bool some_unknown;
 static atomic_bool several_contexts;
+static _Atomic word plain_contexts[PLAIN_CONTEXT_LIMIT];
 
 struct stream *streams_first(void)
 {
@@ -81,6 +84,39 @@ static struct stream *take_record(void)
     return stream;
 }
 
+static bool has_room_for_markers(void)
+{
+    return scale_entries() > scale_bare_entries();
+}
+
+static struct progress_word find_words(word parent)
+{
+    return has_room_for_markers() || settings.locate_faults ? words_of(parent)
+                                                            : (struct progress_word){0};
+}
+
+/* Markers that were placed with no word were never written. */
+static void set_words(struct stream *stream, struct progress_word words)
+{
+    size_t place = (size_t)2 * stream->index;
+    stream->markers_passed = stream->markers_placed;
+    stream->device_word = words.device + place * sizeof *words.host;
+    stream->word = words.host && has_room_for_markers() ? words.host + place : NULL;
+    stream->launch_word = words.host && settings.locate_faults ? words.host + place + 1 : NULL;
+}
+
+void stream_seek_word(struct stream *stream)
+{
+    int device = -1;
+    if (stream->record->context != driver_context())
+        return;
+    stream->seeks_word = false;
+    driver.context_device(&device);
+    stream->device = device;
+    if (!stream->word && !stream->launch_word)
+        set_words(stream, find_words(stream->parent));
+}
+
 /* The driver is asked nothing under the lock. */
 RARE static struct stream *add(struct stream_key key)
 {
@@ -96,9 +132,7 @@ RARE static struct stream *add(struct stream_key key)
         device = green.device;
     else if (context == driver_context())
         driver.context_device(&device);
-    bool has_room = scale_entries() > scale_bare_entries();
-    struct progress_word words =
-        has_room || settings.locate_faults ? words_of(parent) : (struct progress_word){0};
+    struct progress_word words = find_words(parent);
 
     LOCKED(&lock);
     struct stream *stream = search(key);
@@ -113,14 +147,28 @@ RARE static struct stream *add(struct stream_key key)
     stream->blocking = !(flags & DRIVER_STREAM_NON_BLOCKING);
     stream->ends_in_host = false;
     stream->marker_due = stream->record->submitted + MARKER_SPACING;
-    stream->markers_passed = stream->markers_placed;
-    size_t place = (size_t)2 * stream->index;
-    stream->word = words.host && has_room ? words.host + place : NULL;
-    stream->launch_word = words.host && settings.locate_faults ? words.host + place + 1 : NULL;
-    stream->device_word = words.device + place * sizeof *words.host;
+    stream->seeks_word = device < 0;
+    set_words(stream, words);
     stream->life = STREAM_LIVE;
     for (const struct stream *other = first; other; other = other->next)
         several_contexts |= other->life != STREAM_FREE && other->record->context != context;
+    return stream;
+}
+
+/* With all records taken, each search goes through them all. */
+RARE static struct stream *find_slowly(struct stream_key key, bool create)
+{
+    static THREAD_LOCAL word missed;
+    static THREAD_LOCAL uint32_t calls_to_retry;
+    if (calls_to_retry && missed == (key.handle ^ key.context)) {
+        calls_to_retry--;
+        return NULL;
+    }
+    struct stream *stream = search(key);
+    if (!stream && create && !(stream = add(key)) && first && first->index + 1 == STREAM_LIMIT) {
+        missed = key.handle ^ key.context;
+        calls_to_retry = RETRY_SPACING;
+    }
     return stream;
 }
 
@@ -136,9 +184,7 @@ struct stream *stream_find(const struct thread *thread, word handle, bool create
     }
     struct stream **cached = &cache[hash_word(key.handle ^ key.context) % CACHE_SIZE];
     if (!*cached || !has_key(*cached, key))
-        *cached = search(key);
-    if (!*cached && create)
-        *cached = add(key);
+        *cached = find_slowly(key, create);
     return *cached;
 }
 
@@ -199,11 +245,29 @@ void stream_has_not_reached(struct stream *stream, uint64_t position, int64_t ti
     }
 }
 
+static _Atomic word *find_plain_context(word context)
+{
+    for (size_t i = 0; i < PLAIN_CONTEXT_LIMIT; i++)
+        if (plain_contexts[i] == context)
+            return &plain_contexts[i];
+    return NULL;
+}
+
+void streams_note_plain_context(word context)
+{
+    LOCKED(&lock);
+    _Atomic word *place = find_plain_context(0);
+    if (place)
+        *place = context;
+}
+
 static bool belongs_to(const struct stream *stream, word context, int device)
 {
-    return stream->life != STREAM_FREE &&
-           (context ? stream_is_in(stream, context)
-                    : stream->device == device || stream->device < 0);
+    if (stream->life == STREAM_FREE)
+        return false;
+    return context ? stream_is_in(stream, context)
+                   : (stream->device == device || stream->device < 0) &&
+                         !find_plain_context(stream->parent);
 }
 
 void streams_begin_closing(word context, int device)
@@ -217,8 +281,12 @@ void streams_begin_closing(word context, int device)
 void streams_end_closing(word context, int device, bool destroyed)
 {
     LOCKED(&lock);
-    if (destroyed && context)
+    if (destroyed && context) {
+        _Atomic word *plain = find_plain_context(context);
         words_forget(context);
+        if (plain)
+            *plain = 0;
+    }
     for (struct stream *stream = first; stream; stream = stream->next) {
         if (!belongs_to(stream, context, device) || !atomic_exchange(&stream->closing, false) ||
             !destroyed)

@@ -69,6 +69,7 @@ struct stream {
     atomic_bool blocking;     /* it is ordered with the legacy default stream */
     atomic_bool capturing;    /* a capture began here */
     atomic_bool closing;      /* it or its context is being destroyed: no driver call may name it */
+    atomic_bool seeks_word;   /* it was first used while another context was current */
     atomic_bool nearly_full;  /* pacing looks at each call */
     _Atomic uint64_t load[LOAD_KINDS];
 
@@ -97,6 +98,9 @@ struct stream {
 /* The record for a handle as the calling thread means it, or NULL: when there is none and `create`
  * is false, or with over 1,024 streams. */
 struct stream *stream_find(const struct thread *thread, word handle, bool create);
+
+/* For one that `seeks_word`, by the thread that holds `marking`. */
+void stream_seek_word(struct stream *stream);
 
 /* The list of all records, through `next`; and whether some work has had to go without one. */
 struct stream *streams_first(void);
@@ -140,6 +144,9 @@ bool stream_reached(struct stream *stream, struct stream_point point, int64_t ea
 
 /* It had not got to `position` at `time`. The nearest such place is kept while it is fresh. */
 void stream_has_not_reached(struct stream *stream, uint64_t position, int64_t time);
+
+/* One from cuCtxCreate, which a primary context's end leaves alone. */
+void streams_note_plain_context(word context);
 
 /* Around the destruction of `context`, or with 0 the primary one on `device`. */
 void streams_begin_closing(word context, int device);

@@ -42,8 +42,9 @@ static struct descriptor inherited[CONNECTION_LIMIT];
 static bool make_socket(struct error *error)
 {
     SPARING_STANDARD_DESCRIPTORS;
-    char directory[PATH_MAX];
-    char fresh[PATH_MAX];
+    /* The first time is on the thread that calls cuInit, which may have a small stack. */
+    static char directory[PATH_MAX];
+    static char fresh[PATH_MAX];
     int number;
     LOCKED(&path_lock);
     if (ending)

@@ -299,3 +299,53 @@ Test(pacing, a_sticky_error_ends_the_hold)
     cr_assert_eq(job_try(job, "join"), STATUS_ILLEGAL_ADDRESS);
     cr_assert_eq(job_finish(job), 0);
 }
+
+/* Three steps, each of half a queue, which add up only if their ends go unnoticed. */
+static void assert_never_held(void)
+{
+    for (int step = 0; step < 3; step++) {
+        run("repeat 540 launch quick stream=1");
+        run("sync stream=1");
+    }
+    assert_at(peer_status(peer), "pacing.holds", "0");
+    end();
+}
+
+Test(pacing, a_stream_that_cannot_write_its_progress_is_never_held)
+{
+    begin("STANDIN_FAIL=cuMemHostRegister_v2,cuMemHostRegister");
+    assert_never_held();
+}
+
+Test(pacing, a_stream_first_used_from_another_gpu_is_never_held)
+{
+    begin("STANDIN_DEVICES=2");
+    run("stream 1");
+    run("switch to=%lu", run("create device=1"));
+    run("record untimed");
+    run("wait-event stream=1");
+    run("switch");
+    assert_never_held();
+}
+
+Test(pacing, the_primary_contexts_reset_spares_the_streams_of_another)
+{
+    job = job_start();
+    run("init");
+    run("context plain");
+    run("load");
+    peer = peer_connect(job);
+    run("launch quick stream=1");
+    run("sync");
+    run("close reset");
+    assert_never_held();
+}
+
+Test(pacing, destroying_a_stream_with_no_room_left_does_not_block)
+{
+    begin();
+    run("launch spin hold stream=1");
+    run("repeat 56 launch quick stream=1 + host stream=1");
+    run("stream 1 destroy");
+    end();
+}

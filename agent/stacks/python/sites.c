@@ -2,7 +2,6 @@
  * 3.12 each has a serial number. Before that, the key is a hash of what the answer depends on. */
 #include "agent/stacks/python/sites.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 
@@ -239,6 +238,16 @@ uint16_t site_current(void)
     return (uint16_t)(SELDOM(site == NOT_CACHED) ? learn_site(frame, key) : site);
 }
 
+/* A program that embeds Python can lend a thread's state to another thread, whose frames would then
+ * change under these plain loads. */
+static bool is_the_interpreter_itself(void)
+{
+    SCOPED_FREE char *program = realpath("/proc/self/exe", NULL);
+    const char *name = program ? basename(program) : "";
+    return strncmp(name, "python", strlen("python")) == 0 ||
+           strncmp(name, "platform-python", strlen("platform-python")) == 0;
+}
+
 void sites_prepare(site_store *store)
 {
     SCOPED(restore_errno) int saved = errno;
@@ -246,15 +255,13 @@ void sites_prepare(site_store *store)
     SCOPED(maps_deinit) struct maps maps = {0};
     struct python python;
     uint32_t pid = (uint32_t)getpid();
-    if (!memory_open(&memory, pid) || !maps_read(&maps, pid) ||
+    if (!is_the_interpreter_itself() || !memory_open(&memory, pid) || !maps_read(&maps, pid) ||
         python_find(&python, &memory, &maps) != PYTHON_FOUND)
         return;
     uint64_t this_state = exports_find(&python.exports, "PyGILState_GetThisThreadState");
     uint64_t is_finalizing = exports_find(
         &python.exports, python.layout.minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing");
-    /* A program that embeds the library could unload it later. */
-    if (!is_finalizing || (strstr(basename(python.object->path), "libpython") &&
-                           !dlopen(python.object->path, RTLD_LAZY | RTLD_NOLOAD)))
+    if (!is_finalizing)
         return;
     host.python = (struct python){
         .memory = &memory_trusted, .layout = python.layout, .code_type = python.code_type};

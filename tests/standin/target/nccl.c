@@ -148,9 +148,12 @@ static int operate(struct request *request)
                      ? run_instead(request, "wait-value", "batch")
                      : run_instead(request, "launch", "ncclDevKernel_AllReduce_Sum_f32_RING_LL");
     if (!has_no_kernel && (version >= 5 || !captured)) {
-        end(tell(own, GROUP, NULL, NULL, 0));
-        end(is_transfer ? TELL(own, TRANSFER, call, function, 0, type, count, peer)
-                        : TELL(own, COLLECTIVE, call, 0, function, 0, 0, count, peer, type));
+        void *plan = tell(own, GROUP, NULL, NULL, 0);
+        void *parent = version >= 5 ? call : plan;
+        if (plan || version >= 5)
+            end(is_transfer ? TELL(own, TRANSFER, parent, function, 0, type, count, peer)
+                            : TELL(own, COLLECTIVE, parent, 0, function, 0, 0, count, peer, type));
+        end(plan);
     }
     end(group);
     return status;

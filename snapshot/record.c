@@ -125,6 +125,13 @@ static bool has_failed(const struct record *record, record_offset stream, uint64
     return found && position > found->failed_after && position <= found->failed_until;
 }
 
+static bool is_suspect(const struct record *record, const struct record_launch *launch)
+{
+    const struct record_stream *found = record_at(record, launch->stream, sizeof *found);
+    return found && launch->position > found->failed_after &&
+           launch->position <= found->suspect_until;
+}
+
 static bool has_finished(const struct record *record, record_offset stream, uint64_t position)
 {
     return record_has_run(record, stream, position) && !has_failed(record, stream, position);
@@ -149,6 +156,7 @@ void record_describe_launch(const struct record *record, const struct record_lau
         .block = launch->block,
         .shared_bytes = launch->shared_bytes,
         .finished = has_finished(record, launch->stream, launch->position),
+        .suspect = is_suspect(record, launch),
         .site = record_describe_site(record, launch->site),
     };
     for (const char *line = record_text(record, launch->stack); line && *line;) {
@@ -246,7 +254,8 @@ void record_describe_work(const struct record *record, struct snapshot *snapshot
     record_recent_launches(record, SIZE_MAX, &all);
     for (size_t i = 0; i < all.count; i++) {
         if (all.count - i <= NEWEST_DESCRIBED ||
-            (snapshot->launches.count < DESCRIBED_LIMIT && may_be_running(record, &all.items[i])))
+            (snapshot->launches.count < DESCRIBED_LIMIT &&
+             (may_be_running(record, &all.items[i]) || is_suspect(record, &all.items[i]))))
             record_describe_launch(record, &all.items[i], snapshot);
     }
     vector_deinit(&all);
@@ -255,6 +264,7 @@ void record_describe_work(const struct record *record, struct snapshot *snapshot
 
 void record_describe(const struct record *record, int64_t busy_since, struct snapshot *snapshot)
 {
+    snapshot->sticky_error = record_copy_text(record, record->header.sticky_error);
     record_describe_calls(record, snapshot);
     record_describe_streams(record, busy_since, snapshot);
     record_describe_work(record, snapshot);

@@ -88,7 +88,8 @@ struct record_stream {
     /* The positions that an error ended, and that count as completed without having run. */
     _Atomic uint64_t failed_after;
     _Atomic uint64_t failed_until;
-    _Atomic uint64_t unreached; /* a position that it had not passed at the following time */
+    _Atomic uint64_t suspect_until; /* the last of them that can have caused it */
+    _Atomic uint64_t unreached;     /* a position that it had not passed at the following time */
     _Atomic int64_t unreached_time;
 };
 

@@ -160,7 +160,6 @@ void record_file_describe(const struct record *record, bool has_ended, struct sn
         .command = record_copy_text(record, header->command),
         .trigger = strdup("record"),
         .agent_version = strdup(WARPSPY_VERSION),
-        .sticky_error = record_copy_text(record, header->sticky_error),
     };
     record_describe(record, MAXIMUM(header->alive, HEARTBEAT_SLACK) - HEARTBEAT_SLACK, snapshot);
     record_describe_nccl(record, MAXIMUM(header->alive, HEARTBEAT_SLACK) - HEARTBEAT_SLACK,

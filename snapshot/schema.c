@@ -141,6 +141,7 @@ static const struct schema launch_schema = SCHEMA(
     FIELD(block, DIM3),
     FIELD(shared_bytes, U32),
     FIELD(finished, BOOLEAN),
+    FIELD(suspect, BOOLEAN),
     FIELD(conditional, BOOLEAN),
     FIELD(stream_id, U32),
     FIELD(stack, TEXTS),

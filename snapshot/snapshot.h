@@ -166,6 +166,7 @@ struct snapshot_launch {
     struct dim3 block;
     uint32_t shared_bytes;      /* dynamic */
     bool finished;              /* known to have run; false means queued, running or not known */
+    bool suspect;               /* it can have caused the sticky error */
     bool conditional;           /* a graph with a conditional node, which may loop */
     uint32_t stream_id;         /* see snapshot_stream */
     VECTOR(char *) stack;       /* "function+0x1c (object+0x4711)", innermost first; often empty */
@@ -184,6 +185,12 @@ struct snapshot_call {
     uint32_t stream_id;         /* of the stream that it waits for, or 0 */
     uint64_t waits_for_context; /* if the call cannot return before all its work ends; or 0 */
 };
+
+/* Default streams share their handles. An id of 0, as in older snapshots, matches any. */
+static inline bool same_stream(uint64_t handle, uint32_t id, uint64_t other, uint32_t other_id)
+{
+    return id && other_id ? id == other_id : handle == other;
+}
 
 /* A stream with work that is not known to have finished. */
 struct snapshot_stream {

@@ -48,7 +48,10 @@ int call_end(struct call *call, int result)
         result = gate_correct_result(result);
         thread_leave(call->thread);
         if (SELDOM(result != DRIVER_SUCCESS) && driver_is_sticky(result))
-            sticky_report(call->hook->name, result);
+            sticky_report(call->hook->name, result,
+                          call->hook->stream == NO_STREAM
+                              ? NULL
+                              : stream_find(call->thread, call_stream(call), false));
     }
     inside_agent = false;
     errno = call->saved_errno;

@@ -5,6 +5,7 @@
 #include "agent/queue/green.h"
 #include "agent/queue/host_functions.h"
 #include "agent/queue/poller.h"
+#include "agent/queue/sticky.h"
 #include "agent/record/kernels.h"
 #include "agent/runtime/events.h"
 
@@ -58,8 +59,10 @@ static int create(struct call *call)
     gate_begin_creation();
     readiness_check();
     int result = call_forward(call);
-    if (result == DRIVER_SUCCESS)
+    if (result == DRIVER_SUCCESS) {
+        sticky_note_creation();
         publish("created", context_made_by(call));
+    }
     gate_end_creation(result == DRIVER_SUCCESS);
     return result;
 }
@@ -99,6 +102,8 @@ static bool destroy(struct call *call, word context, int device, int *result)
         green_forget(context);
     streams_end_closing(context, device, ended);
     host_functions_drop_leftovers();
+    if (ended)
+        sticky_note_destruction();
     kernels_forget_handles();
     gate_end_destruction();
     if (ended && context)

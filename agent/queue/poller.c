@@ -43,7 +43,7 @@ static int ask(struct stream *stream, bool by_name)
     struct stream_point end = stream_end(stream);
     int result = driver.stream_query(by_name ? stream->record->handle : DRIVER_STREAM_LEGACY);
     if (driver_is_sticky(result))
-        sticky_report("queued work", gate_correct_result(result));
+        sticky_report("queued work", gate_correct_result(result), stream);
     if (driver_is_sticky(result) || (result == DRIVER_SUCCESS && (by_name || stream->blocking)))
         stream_reached(stream, end, stream->latest);
     else if (result == DRIVER_NOT_READY && by_name)

@@ -20,9 +20,14 @@ enum {
 struct suspect {
     struct record_launch launch;
     uint32_t count;
+    uint64_t last; /* a position */
 };
 
 typedef VECTOR(struct suspect) suspect_list;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool logged;
+static word failed_context;
 
 static bool is_in(const struct stream *stream, word context)
 {
@@ -35,10 +40,11 @@ static void add_suspect(suspect_list *suspects, const struct record_launch *laun
         if (suspect->launch.handle == launch->handle && suspect->launch.site == launch->site &&
             suspect->launch.stream == launch->stream) {
             suspect->count++;
+            suspect->last = MAXIMUM(suspect->last, launch->position);
             return;
         }
     }
-    (void)vector_append(suspects, (struct suspect){*launch, 1});
+    (void)vector_append(suspects, (struct suspect){*launch, 1, launch->position});
 }
 
 /* What follows a marker that was not reached has not begun. */
@@ -86,6 +92,17 @@ static void drop_those_behind_others(suspect_list *suspects)
     }
 }
 
+static void record_suspects(const suspect_list *suspects)
+{
+    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
+        uint64_t last = 0;
+        vector_each (suspect, suspects)
+            if (suspect->launch.stream == store_offset(stream->record))
+                last = MAXIMUM(last, suspect->last);
+        stream->record->suspect_until = last;
+    }
+}
+
 static void describe_kernel(const struct record_launch *launch, struct buffer *line)
 {
     const char *kernel = record_text(store, launch->kernel);
@@ -128,6 +145,7 @@ static void log_suspects(const char *what, int result, word context)
     }
     if (settings.locate_faults)
         drop_those_behind_others(&suspects);
+    record_suspects(&suspects);
 
     const char *name = NULL;
     driver.error_name(result, &name);
@@ -147,11 +165,9 @@ static void log_suspects(const char *what, int result, word context)
 }
 
 /* Under a lock, since whoever comes second goes on to count all the work as ended. */
-RARE void sticky_report(const char *what, int result)
+RARE void sticky_report(const char *what, int result, const struct stream *asked)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static bool logged;
-    word context = driver_context();
+    word context = asked ? asked->record->context : driver_context();
     LOCKED(&lock);
     for (struct stream *stream = streams_first(); stream; stream = stream->next) {
         if (!is_in(stream, context))
@@ -162,7 +178,25 @@ RARE void sticky_report(const char *what, int result)
             stream->record->failed_until = stream->record->submitted;
         }
     }
-    if (!logged)
+    if (!logged) {
         log_suspects(what, result, context);
+        failed_context = context;
+    }
     logged = true;
+}
+
+void sticky_note_destruction(void)
+{
+    LOCKED(&lock);
+    for (const struct stream *stream = streams_first(); logged && stream; stream = stream->next)
+        if (is_in(stream, failed_context))
+            return;
+    logged = false;
+}
+
+void sticky_note_creation(void)
+{
+    LOCKED(&lock);
+    if (!logged)
+        store->header.sticky_error = 0;
 }

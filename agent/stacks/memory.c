@@ -46,7 +46,7 @@ const struct memory memory_trusted = {.read = read_directly};
 
 bool memory_open(struct memory *memory, uint32_t pid)
 {
-    char path[sizeof "/proc/4294967295/mem"] = "/proc/self/mem";
+    char path[sizeof "/proc/thread-self/mem"] = "/proc/thread-self/mem";
     bool own = pid == (uint32_t)getpid();
     if (!own)
         snprintf(path, sizeof path, "/proc/%u/mem", pid);

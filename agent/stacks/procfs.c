@@ -21,7 +21,9 @@ enum {
 struct procfs_path procfs_path(uint32_t pid, const char *format, ...)
 {
     struct procfs_path path;
-    int length = pid == (uint32_t)getpid() ? sprintf(path.text, "/proc/self/")
+    /* Once the main thread has ended, /proc/self has no memory and no files. */
+    const char *own = strncmp(format, "task", strlen("task")) == 0 ? "self" : "thread-self";
+    int length = pid == (uint32_t)getpid() ? sprintf(path.text, "/proc/%s/", own)
                                            : sprintf(path.text, "/proc/%u/", pid);
     va_list arguments;
     va_start(arguments, format);

@@ -25,6 +25,7 @@ struct listed_thread {
 struct listing {
     uint32_t pid;
     VECTOR(struct listed_thread) threads; /* the main one first */
+    uint32_t newest; /* the kernel lists threads in the order of their starts */
     bool has_agent;
     bool cut;
 };
@@ -47,6 +48,7 @@ static struct listing list_threads(uint32_t pid)
     struct listing listing = {.pid = pid};
     task_ids ids = {0};
     procfs_threads(pid, &ids);
+    listing.newest = ids.count ? ids.items[ids.count - 1] : 0;
     listing.cut = ids.count > THREAD_LIMIT;
     for (size_t i = 0; i < MINIMUM(ids.count, THREAD_LIMIT); i++) {
         struct listed_thread thread = {.id = ids.items[i]};
@@ -87,11 +89,23 @@ static void note_refusal(struct snapshot *snapshot, uint32_t pid, bool has_memor
                                 "code, as for a process that is not dumpable.");
 }
 
+static bool has_same_newest(const struct listing *listing)
+{
+    task_ids ids = {0};
+    procfs_threads(listing->pid, &ids);
+    bool same = ids.count && ids.items[ids.count - 1] == listing->newest;
+    vector_deinit(&ids);
+    return same;
+}
+
 /* A thread that has not woken since before any was read still holds what it was seen to hold. */
 static void mark_steady(const struct listing *listing, struct snapshot_thread *threads)
 {
+    bool all_were_read = has_same_newest(listing);
     for (size_t i = 0; i < listing->threads.count; i++) {
-        if (!threads[i].address)
+        /* Any thread may release a Python lock, also one that has just started. */
+        if (!threads[i].address ||
+            (threads[i].activity == SNAPSHOT_ACTIVITY_PYTHON_LOCK && !all_were_read))
             continue;
         struct procfs_sleeps now = procfs_sleeps(listing->pid, threads[i].id);
         threads[i].steady =

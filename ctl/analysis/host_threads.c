@@ -121,6 +121,12 @@ const struct snapshot_frame *host_library_frame(const struct snapshot_thread *th
     return called ? called : native;
 }
 
+const char *host_package(const struct snapshot_frame *frame)
+{
+    const char *found = frame->python && frame->file ? strstr(frame->file, "-packages/") : NULL;
+    return found ? found + strlen("-packages/") : NULL;
+}
+
 bool host_is_loader_worker(const struct snapshot_thread *thread)
 {
     return find_python(thread, "/utils/data/_utils/worker.py", "_worker_loop");
@@ -193,6 +199,23 @@ static bool awaits_backward(const struct snapshot_thread *thread)
             is_python(frame, "/torch/autograd/__init__.py", "backward"));
 }
 
+/* The one thread of a pool that is running a task, for one that waits for a future's result. */
+static const struct snapshot_thread *find_only_task(const struct snapshot *snapshot,
+                                                    const struct snapshot_thread *waiter)
+{
+    const struct snapshot_thread *found = NULL;
+    vector_each (thread, &snapshot->threads) {
+        if (find_python(thread, "/concurrent/futures/process.py", "run"))
+            return NULL;
+        if (thread == waiter || !find_python(thread, "/concurrent/futures/thread.py", "run"))
+            continue;
+        if (found || thread->process != waiter->process)
+            return NULL;
+        found = thread;
+    }
+    return found;
+}
+
 static bool awaits_batch(const struct snapshot_thread *thread)
 {
     const struct snapshot_frame *frame =
@@ -201,19 +224,32 @@ static bool awaits_batch(const struct snapshot_thread *thread)
     return frame && (!user || frame < user);
 }
 
+static bool has_one_context(const struct snapshot *snapshot)
+{
+    vector_each (stream, &snapshot->streams)
+        if (stream->context != snapshot->streams.items->context)
+            return false;
+    return true;
+}
+
 static bool awaits_stream(const struct snapshot *snapshot, const struct snapshot_call *call,
                           const struct snapshot_wait *wait)
 {
+    if (call->stream_id && wait->stream_id)
+        return call->stream_id == wait->stream_id;
+    if (call->stream > PER_THREAD_STREAM)
+        return call->stream == wait->stream;
+    /* A default stream's handle is the same in every context. */
     if (call->stream)
-        return call->stream == wait->stream &&
+        return call->stream == wait->stream && has_one_context(snapshot) &&
                (call->stream != PER_THREAD_STREAM || call->thread == wait->thread);
     /* Such a call names no stream, so it must have no other to wait for. */
     enum call_kind kind = call_kind_of(call->call);
     vector_each (stream, &snapshot->streams)
-        if (kind == CALL_EVENT_WAIT ? stream->handle != wait->stream
-                                    : stream->context != snapshot->streams.items->context)
+        if (kind == CALL_EVENT_WAIT &&
+            !same_stream(stream->handle, stream->id, wait->stream, wait->stream_id))
             return false;
-    return kind == CALL_CONTEXT_WAIT || kind == CALL_EVENT_WAIT;
+    return (kind == CALL_CONTEXT_WAIT && has_one_context(snapshot)) || kind == CALL_EVENT_WAIT;
 }
 
 static const struct snapshot_wait *find_callback(const struct snapshot *snapshot,
@@ -244,6 +280,9 @@ struct host_wait host_wait_of(const struct snapshot *snapshot, const struct snap
     } else if (awaits_backward(thread)) {
         wait.purpose = HOST_WAIT_BACKWARD;
         wait.other = find_busy_autograd(snapshot, thread);
+    } else if (host_awaits_signal(thread) &&
+               find_python(thread, "/concurrent/futures/_base.py", "result")) {
+        wait.other = find_only_task(snapshot, thread);
     }
     return wait;
 }
@@ -266,10 +305,15 @@ const struct snapshot_thread *host_leading_thread(const struct snapshot *snapsho
         found = in_user_code(snapshot, snapshot->launches.items[i].thread);
     if (found)
         return found;
+    const struct snapshot_thread *first = snapshot_thread(snapshot, snapshot->pid);
+    if (first && first->activity == SNAPSHOT_ACTIVITY_ENDED)
+        first = NULL;
+    if (first && !find_python(first, "/threading.py", "_shutdown"))
+        return first;
     vector_each (thread, &snapshot->threads)
-        if (thread->process == snapshot->pid && thread->activity != SNAPSHOT_ACTIVITY_ENDED)
+        if (thread->process == snapshot->pid && host_user_frame(thread, NULL))
             return thread;
-    return NULL;
+    return first;
 }
 
 struct host_chain host_chain_from(const struct snapshot *snapshot,

@@ -25,8 +25,7 @@ struct host_wait {
 struct host_wait host_wait_of(const struct snapshot *snapshot,
                               const struct snapshot_thread *thread);
 
-/* The thread that drives the GPU, whose line says where the job is. NULL when the snapshot has no
- * threads. */
+/* The thread that drives the GPU, whose line says where the job is. May be NULL. */
 const struct snapshot_thread *host_leading_thread(const struct snapshot *snapshot);
 
 enum {
@@ -53,6 +52,9 @@ const struct snapshot_frame *host_library_frame(const struct snapshot_thread *th
 
 /* NULL for a thread that is not in Python. */
 const struct snapshot_frame *host_python_frame(const struct snapshot_thread *thread);
+
+/* The path of a Python frame from its installed package's name on, or NULL. */
+const char *host_package(const struct snapshot_frame *frame);
 
 bool host_is_loader_worker(const struct snapshot_thread *thread);
 

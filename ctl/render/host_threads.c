@@ -69,6 +69,9 @@ static struct phrase phrase_mutex(const struct host_wait *wait)
         return text_format("waiting for a mutex that it holds itself");
     if (!wait->thread->target)
         return text_format("waiting for a mutex");
+    if (!wait->other && !wait->thread->shared)
+        return text_format("waiting for a mutex that was locked by thread %u, which may have ended",
+                           wait->thread->target);
     return text_format("waiting for a mutex that %s holds", phrase_other(wait, "thread").text);
 }
 

@@ -58,3 +58,39 @@ Test(sticky, every_error_that_ends_a_context_counts)
         assert_contains(job_log(job), "spin<<<");
     }
 }
+
+Test(sticky, a_dump_and_a_record_lead_with_it)
+{
+    begin("WARPSPY_LOCATE_FAULTS=on");
+    fault_among_others();
+    const char *told = "failed with CUDA_ERROR_ILLEGAL_ADDRESS after meet<<<";
+    assert_contains(text_at(job_cli(job, "dump", "--json").json, "findings.0.summary"), told);
+    job_send(job, "exit 1");
+    cr_assert_eq(job_finish(job), 1);
+    json_object *report = job_cli(job, "show", "--json", job->directory).json;
+    assert_contains(text_at(report, "findings.0.summary"), told);
+    cr_assert_eq(json_length(json_get(json_at(json_get(report, "findings"), 0), "suspects")), 1);
+}
+
+Test(sticky, it_is_of_the_streams_gpu_and_not_the_current_one)
+{
+    begin("STANDIN_DEVICES=2");
+    run("launch meet hold fault=load stream=1");
+    run("switch to=%lu", run("create device=1"));
+    run("release");
+    cr_assert_eq(job_try(job, "sync stream=1"), STATUS_ILLEGAL_ADDRESS);
+    assert_contains(job_log(job), "meet<<<");
+}
+
+Test(sticky, a_reset_ends_it_and_the_next_one_is_logged)
+{
+    begin();
+    run("launch meet fault=load");
+    cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
+    run("close reset");
+    run("start");
+    assert_at(job_cli(job, "dump", "--json").json, "sticky_error", "null");
+    run("launch caller fault=load");
+    cr_assert_eq(job_try(job, "sync"), STATUS_ILLEGAL_ADDRESS);
+    assert_contains(job_log(job), "caller<<<");
+}

@@ -111,7 +111,7 @@ class Record(unittest.TestCase):
         job.wait()
         first, verdict, *_ = self.show(self.folder).splitlines()
         self.assertIn("train.py: ended (killed", first)
-        self.assertIn("the main thread was sleeping, at doze train.py:7", verdict)
+        self.assertIn("the main thread was last seen sleeping, at doze train.py:7", verdict)
 
     def test_a_backward_pass_has_the_line_that_began_it(self):
         self.assertEqual(self.start(BACKWARD).wait(probe.PATIENCE), 1)

@@ -95,6 +95,8 @@ static void add_lock_taken_twice(void)
 Test(threads, a_lock_that_nobody_can_release_is_told_at_the_users_line)
 {
     add_lock_taken_twice();
+    assert_contains(text(false), "pid 7: waiting on the host\n");
+    add_launch(PID, 30)->finished = true;
     assert_contains(
         text(false),
         "pid 7: stuck on the host\n"
@@ -125,6 +127,61 @@ Test(threads, a_lock_that_may_yet_be_released_is_no_deadlock)
     assert_contains(text(false), "Verdict: the main thread is waiting for a lock, at write_log");
     assert_contains(text(false),
                     "thread 11 is sleeping\n    save io.py:5, in wait threading.py:3\n");
+}
+
+Test(threads, native_code_or_a_package_may_release_a_lock)
+{
+    add_lock_taken_twice();
+    struct snapshot_thread *other = add(10, SNAPSHOT_ACTIVITY_SLEEP, 0, "later /a/later.c 3");
+    other->frames.items->python = false;
+    other->timed = true;
+    assert_kind("idle");
+    other->timed = false;
+    assert_kind("host-deadlock");
+    add(11, SNAPSHOT_ACTIVITY_PYTHON_LOCK, 0,
+        "wait " PYTHON "threading.py 3, save " TORCH "io.py 5");
+    assert_kind("idle");
+}
+
+Test(threads, a_mutex_locked_twice_is_proven_only_if_nobody_can_unlock_it)
+{
+    add(PID, SNAPSHOT_ACTIVITY_MUTEX, PID, "log /a/train.py 1");
+    assert_at(build(), "findings.0.proven", "true");
+    add(8, SNAPSHOT_ACTIVITY_SLEEP, 0, "signal_done /a/train.py 2")->timed = true;
+    assert_at(build(), "findings.0.proven", "false");
+    snapshot.threads.items->target = 99;
+    assert_contains(text(false), "locked by thread 99, which may have ended");
+}
+
+Test(threads, a_future_leads_to_the_only_running_task)
+{
+    add(PID, SNAPSHOT_ACTIVITY_PYTHON_LOCK, 0,
+        "wait " PYTHON "threading.py 3, result " PYTHON
+        "concurrent/futures/_base.py 4, main /a/s.py 9");
+    add(8, SNAPSHOT_ACTIVITY_SLEEP, 0,
+        "fetch /a/s.py 2, run " PYTHON "concurrent/futures/thread.py 5");
+    assert_at(build(), "findings.0.site.line", "2");
+    add(9, SNAPSHOT_ACTIVITY_SLEEP, 0,
+        "store /a/s.py 3, run " PYTHON "concurrent/futures/thread.py 5");
+    assert_at(build(), "findings.0.site.line", "9");
+}
+
+Test(threads, at_pythons_shutdown_the_thread_that_is_awaited_leads)
+{
+    add(PID, SNAPSHOT_ACTIVITY_PYTHON_LOCK, 0, "_shutdown " PYTHON "threading.py 3");
+    add(8, SNAPSHOT_ACTIVITY_FUTEX, 0, "");
+    add(9, SNAPSHOT_ACTIVITY_SLEEP, 0, "consume /a/s.py 4");
+    assert_at(build(), "findings.0.site.line", "4");
+}
+
+Test(threads, a_job_that_is_an_installed_package_has_its_threads_shown)
+{
+    add(PID, SNAPSHOT_ACTIVITY_SLEEP, 0,
+        "main " PYTHON "site-packages/app/cli.py 3, <module> /venv/bin/app 8");
+    add(8, SNAPSHOT_ACTIVITY_READ, 0, "load " PYTHON "site-packages/app/io.py 4");
+    add(9, SNAPSHOT_ACTIVITY_SLEEP, 0, "run " PYTHON "site-packages/apple/io.py 5");
+    assert_at(build(), "threads.1.notable", "true");
+    assert_at(report, "threads.2.notable", "false");
 }
 
 Test(threads, waiting_for_an_event_is_no_deadlock)
@@ -187,6 +244,10 @@ Test(threads, a_host_function_that_needs_what_its_waiter_holds)
     assert_contains(text(false),
                     "the main thread is in cuStreamSynchronize, behind a host function");
 
+    call->stream_id = 1;
+    wait->stream_id = 2;
+    assert_kind("stream-wait");
+    call->stream_id = wait->stream_id = 0;
     call->stream++;
     assert_kind("stream-wait");
     call->stream--;

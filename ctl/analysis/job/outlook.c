@@ -33,13 +33,13 @@ static bool follow_earlier(struct outlook *outlook, const struct rank *rank, siz
     bool needs_stream = operation->state != SNAPSHOT_STATE_CALLED;
     bool needs_communicator = needs_stream;
     for (size_t i = index; i-- > 0 && (needs_stream || needs_communicator);) {
-        bool same_stream = needs_stream && all[i].stream == operation->stream;
+        bool shares_stream = needs_stream && all[i].stream == operation->stream;
         bool same_communicator =
             needs_communicator && all[i].communicator == operation->communicator;
-        if (batch_of[i] >= batch_of[index] || !(same_stream || same_communicator))
+        if (batch_of[i] >= batch_of[index] || !(shares_stream || same_communicator))
             continue;
         linked &= link_batches(outlook, batch_of[i], batch_of[index]);
-        needs_stream &= !same_stream;
+        needs_stream &= !shares_stream;
         needs_communicator &= !same_communicator;
     }
     return linked;

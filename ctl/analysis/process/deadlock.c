@@ -46,8 +46,21 @@ static bool awaits_inherited_mutex(const struct snapshot *snapshot,
     return owner && owner->process != thread->process;
 }
 
-/* Native code can set an event or fill a queue, and so wake a thread that holds the lock. One that
- * is outside the user's code, like a pool's idle worker, holds none of the user's locks. */
+static bool is_beyond_standard_library(const struct snapshot_thread *thread)
+{
+    vector_each (frame, &thread->frames)
+        if (host_package(frame))
+            return true;
+    return host_user_frame(thread, NULL);
+}
+
+static bool may_run_user_code(const struct snapshot_thread *thread)
+{
+    return host_user_frame(thread, NULL) && !waits_without_end(thread);
+}
+
+/* Native code can call Python, or set an event and so wake a thread that holds the lock. One that
+ * is in the standard library alone, like a pool's idle worker, holds none of the user's locks. */
 static bool may_release_lock(const struct snapshot *snapshot, const struct snapshot_thread *thread,
                              const struct snapshot_thread *waiter)
 {
@@ -55,11 +68,12 @@ static bool may_release_lock(const struct snapshot *snapshot, const struct snaps
     if (wait.purpose == HOST_WAIT_CALLBACK && wait.other == waiter)
         return false;
     if (!host_python_frame(thread))
-        return thread->holds_gil || thread->activity == SNAPSHOT_ACTIVITY_GIL;
+        return thread->holds_gil || thread->activity == SNAPSHOT_ACTIVITY_GIL ||
+               may_run_user_code(thread);
     if (!waits_without_end(thread))
         return true;
     if (thread->activity == SNAPSHOT_ACTIVITY_PYTHON_LOCK)
-        return thread->shared || (host_awaits_signal(thread) && host_user_frame(thread, NULL));
+        return thread->shared || (host_awaits_signal(thread) && is_beyond_standard_library(thread));
     if (wait.purpose == HOST_WAIT_BACKWARD || thread->activity == SNAPSHOT_ACTIVITY_JOIN)
         return !wait.other || !host_python_frame(wait.other);
     return true;
@@ -68,11 +82,12 @@ static bool may_release_lock(const struct snapshot *snapshot, const struct snaps
 /* Work may end in a call to Python, unless it is behind a host function that `waiter` runs. */
 static bool may_work_end(const struct snapshot *snapshot, const struct snapshot_thread *waiter)
 {
-    uint64_t held = 0;
+    const struct snapshot_wait *held = NULL;
     vector_each (wait, &snapshot->waits)
-        held = wait->running_thread == waiter->id ? wait->stream : held;
+        held = wait->running_thread == waiter->id ? wait : held;
     vector_each (stream, &snapshot->streams)
-        if (stream->confirmed_busy && stream->handle != held)
+        if (stream->confirmed_busy &&
+            !(held && same_stream(stream->handle, stream->id, held->stream, held->stream_id)))
             return true;
     return snapshot->look == SNAPSHOT_LOOK_MOVING;
 }
@@ -110,6 +125,19 @@ static void drop_explained(struct diagnosis *diagnosis, const struct host_chain 
     }
 }
 
+/* A signal's handler could still release a Python lock, and some programs hand a locked mutex to
+ * another thread to unlock. */
+static bool is_proven(const struct snapshot *snapshot, const struct deadlock *deadlock)
+{
+    if (deadlock->pattern != DEADLOCK_CYCLE)
+        return deadlock->pattern == DEADLOCK_INHERITED;
+    vector_each (thread, &snapshot->threads)
+        if (deadlock->threads == 1 && thread != deadlock->first &&
+            thread->process == deadlock->first->process && may_run_user_code(thread))
+            return false;
+    return true;
+}
+
 /* `chain` starts at the leading thread. A deadlock that it does not reach may be beside the point.
  */
 static void add_deadlock(struct diagnosis *diagnosis, const struct host_chain *chain,
@@ -128,6 +156,7 @@ static void add_deadlock(struct diagnosis *diagnosis, const struct host_chain *c
         drop_explained(diagnosis, chain);
     }
     finding.deadlock = deadlock;
+    finding.proven = is_proven(snapshot, &deadlock);
     finding_add(diagnosis, &finding);
 }
 

@@ -14,12 +14,6 @@ const struct snapshot_launch *host_running_launch(const struct snapshot *snapsho
 /* Such a launch of a graph with a conditional node. */
 const struct snapshot_launch *host_looping_graph(const struct snapshot *snapshot);
 
-/* Default streams share their handles. An id of 0, as in older snapshots, matches any. */
-static inline bool same_stream(uint64_t handle, uint32_t id, uint64_t other, uint32_t other_id)
-{
-    return id && other_id ? id == other_id : handle == other;
-}
-
 /* Of those with unfinished work; a busy one if several match. */
 const struct snapshot_stream *host_find_stream(const struct snapshot *snapshot, uint64_t handle,
                                                uint32_t id);

@@ -29,9 +29,6 @@ static bool is_proven(const struct finding *finding)
     switch (finding->kind) {
     case FINDING_FAULT:
         return true;
-    case FINDING_HOST_DEADLOCK:
-        /* A signal's handler could still release a Python lock. */
-        return finding->deadlock.pattern != DEADLOCK_PYTHON_LOCK;
     case FINDING_SPIN_WAIT:
     case FINDING_MBARRIER_WAIT:
     case FINDING_BARRIER_WAIT:

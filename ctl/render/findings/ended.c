@@ -37,7 +37,8 @@ void word_ended(json_object *out, const struct finding *finding)
     const char *work = "work that was not known to have finished";
     if (finding->kind == FINDING_IDLE)
         work = "nothing queued on the GPU";
-    else if (finding->kind != FINDING_PROGRESSING && host_busy_streams(snapshot))
+    else if (!snapshot->sticky_error && finding->kind != FINDING_PROGRESSING &&
+             host_busy_streams(snapshot))
         work = "work unfinished on the GPU";
     json_set_seconds(out, "still", still);
     struct phrase state =
@@ -50,17 +51,18 @@ void word_ended(json_object *out, const struct finding *finding)
     } else {
         const struct host_wait *last = &chain.waits[chain.count - 1];
         const struct snapshot_frame *site = host_user_frame(last->thread, NULL);
-        summarize(out, "%s, with %s; %s was %s%s%s", state.text, work,
+        summarize(out, "%s, with %s; %s was last seen %s%s%s", state.text, work,
                   phrase_thread(snapshot, last->thread).text, phrase_wait(last).text,
                   site ? ", at " : "", site ? phrase_frame(site).text : "");
         json_set_integer(out, "host_thread", last->thread->id);
         json_set(out, "site", site ? frame_json(site) : NULL);
         add_chain_rows(out, snapshot, chain.waits[0].thread);
     }
-    add_unfinished(out, snapshot);
+    if (!snapshot->sticky_error)
+        add_unfinished(out, snapshot);
     if (snapshot->ended == SNAPSHOT_END_KILLED)
         advise(out, "The launcher's log has the signal, and `dmesg` says whether memory ran out.");
     int64_t age = snapshot->stacks_time ? elapsed(snapshot->stacks_time, snapshot->time) : 0;
-    if (age >= 2 * SECOND)
+    if (age >= SECOND && chain.count)
         add_note(out, "The stacks were read %s before the end.", text_duration(age).text);
 }

@@ -113,6 +113,8 @@ json_object *findings_json(const struct diagnosis *diagnosis)
         json_object *out = add_finding(list, ended ? "ended" : finding_kind_names[finding->kind],
                                        roles[finding->role]);
         (ended ? word_ended : wordings[finding->kind])(out, finding);
+        if (finding->gpu->snapshot->sticky_error && (ended || finding->kind == FINDING_IDLE))
+            add_sticky_error(out, finding->gpu->snapshot);
         if (finding->kernel)
             add_kernel(out, finding);
         add_standing(out, finding);

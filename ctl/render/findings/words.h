@@ -90,3 +90,6 @@ void set_launch_sites(json_object *out, const struct snapshot *snapshot,
                       const struct snapshot_launch *launch);
 
 void add_last_launches(json_object *out, const struct snapshot *snapshot);
+
+/* To a finding that has been worded, of a snapshot that has such an error. */
+void add_sticky_error(json_object *out, const struct snapshot *snapshot);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "ctl/analysis/process/host.h"
 #include "ctl/render/describe.h"
 #include "ctl/render/ending.h"
 #include "ctl/render/host_threads.h"
@@ -68,17 +69,28 @@ static void print_device(json_object *report, json_object *kernel)
     }
 }
 
+/* 0 with none. */
+static int64_t since_launch(json_object *report)
+{
+    json_object *launches = json_get(report, "launches");
+    json_object *last = json_at(launches, json_length(launches) - 1);
+    return last ? elapsed(json_seconds(last, "time"), json_seconds(report, "time")) : 0;
+}
+
 static void print_state(json_object *report, json_object *kernel)
 {
     const char *look = json_text(report, "look", "gpu");
     if (verdict_is(report, "kind", "fault")) {
         text_print("faulted%s", kernel ? " in " : "");
     } else if (verdict_is(report, "kind", "host-deadlock")) {
-        text_print("stuck on the host%s", kernel ? ", while the GPU is in " : "");
+        bool stuck = json_boolean(verdict(report), "proven") || since_launch(report) >= STUCK_AFTER;
+        text_print("%s on the host%s", stuck ? "stuck" : "waiting",
+                   kernel ? ", while the GPU is in " : "");
     } else if (verdict_is(report, "kind", "collective-wait")) {
         text_print("waiting for other ranks%s", kernel ? " in " : "");
     } else if (strcmp(look, "idle") == 0) {
-        text_print("the GPU is idle");
+        text_print(json_get(report, "sticky_error") ? "a CUDA context has failed"
+                                                    : "the GPU is idle");
     } else if (strcmp(look, "gpu") != 0) {
         text_print("%s; the warps were not read",
                    verdict_is(report, "kind", "progressing") ? "running" : "waiting for GPU work");

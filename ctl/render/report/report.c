@@ -43,6 +43,7 @@ static void add_process(const struct snapshot *snapshot, json_object *report)
     json_set_text(report, "api_version", snapshot->api_version);
     json_set_text(report, "look", snapshot_look_names[snapshot->look]);
     json_set_text(report, "unavailable", snapshot->unavailable);
+    json_set_text(report, "sticky_error", snapshot->sticky_error);
     if (snapshot->ended)
         json_set(report, "ended", snapshot_end_json(snapshot));
     if (snapshot->still_since)

@@ -6,6 +6,32 @@
 #include "ctl/render/members.h"
 #include "snapshot/json.h"
 
+/* For a job that is an installed package, as `python -m` or its own command starts it: the path
+ * from that package's name on. Otherwise NULL. */
+static const char *find_program_package(const struct snapshot *snapshot)
+{
+    const struct snapshot_thread *first = snapshot_thread(snapshot, snapshot->pid);
+    const char *package = NULL;
+    for (size_t i = first ? first->frames.count : 0; !package && i-- > 0;) {
+        const struct snapshot_frame *frame = &first->frames.items[i];
+        if (frame->origin == SNAPSHOT_ORIGIN_USER && frame->file &&
+            strchr(basename(frame->file), '.'))
+            break;
+        package = host_package(frame);
+    }
+    return package;
+}
+
+static bool is_in_package(const struct snapshot_thread *thread, const char *package)
+{
+    vector_each (frame, &thread->frames) {
+        const char *own = host_package(frame);
+        if (package && own && strncmp(own, package, strcspn(package, "/") + 1) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool is_notable(const struct host_wait *wait)
 {
     const struct snapshot_thread *thread = wait->thread;
@@ -16,13 +42,13 @@ static bool is_notable(const struct host_wait *wait)
            thread->uninterruptible || thread->activity == SNAPSHOT_ACTIVITY_STOPPED;
 }
 
-static void describe(json_object *entry, const struct host_wait *wait, bool leading)
+static void describe(json_object *entry, const struct host_wait *wait, bool matters)
 {
     struct phrase where = phrase_where(wait->thread);
     json_set_text(entry, "label", phrase_thread(wait->snapshot, wait->thread).text);
     json_set_text(entry, "doing", phrase_wait(wait).text);
     json_set_text(entry, "where", *where.text ? where.text : NULL);
-    json_set_boolean(entry, "notable", leading || is_notable(wait));
+    json_set_boolean(entry, "notable", matters || is_notable(wait));
     json_set_text(entry, "call", wait->call ? wait->call->call : NULL);
     if (wait->other)
         json_set_integer(entry, "waits_for", wait->other->id);
@@ -36,11 +62,13 @@ void threads_add(json_object *report, const struct snapshot *snapshot)
     const struct snapshot_thread *leading = host_leading_thread(snapshot);
     json_object *list = json_set(report, "threads", snapshot_part_json(snapshot, "threads"));
     json_set(report, "children", snapshot_part_json(snapshot, "children"));
+    const char *package = find_program_package(snapshot);
     if (leading)
         json_set_integer(report, "leading_thread", leading->id);
     for (size_t i = 0; i < snapshot->threads.count; i++) {
         struct host_wait wait = host_wait_of(snapshot, &snapshot->threads.items[i]);
-        describe(json_at(list, i), &wait, leading && wait.thread == leading);
+        describe(json_at(list, i), &wait,
+                 (leading && wait.thread == leading) || is_in_package(wait.thread, package));
     }
 }
 

@@ -31,15 +31,6 @@ struct api_event {
     const char *error;
 };
 
-struct api_grid {
-    uint64_t context;
-    uint64_t module;
-    uint64_t entry;
-    struct dim3 grid;
-    struct dim3 block;
-    struct dim3 cluster;
-};
-
 struct api_exception {
     uint32_t sm;
     uint32_t code;
@@ -91,11 +82,6 @@ bool api_resume(uint32_t device, bool has_context, struct error *error);
 
 /* Appends every resident warp, read in one call. */
 bool api_read_warps(uint32_t device, gpu_warps *warps, struct error *error);
-bool api_read_grid(uint32_t device, uint64_t grid_id, struct api_grid *grid, struct error *error);
-bool api_read_resources(struct gpu_thread thread, uint32_t *registers, uint32_t *shared_bytes,
-                        struct error *error);
-bool api_constant_bank(uint32_t device, uint64_t grid_id, uint32_t bank, uint64_t *address,
-                       uint32_t *size, struct error *error);
 bool api_read_image(uint32_t device, uint64_t handle, void *bytes, uint64_t size,
                     struct error *error);
 

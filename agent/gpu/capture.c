@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/gpu/api_grids.h"
 #include "agent/gpu/evidence.h"
 #include "agent/gpu/faults.h"
 #include "agent/gpu/modules.h"
@@ -88,7 +89,7 @@ static void describe_kernel(struct capture *capture, const struct gpu_warp *warp
     kernel->grid = grid.grid;
     kernel->block = grid.block;
     kernel->cluster = grid.cluster;
-    api_read_resources(warp->place, &kernel->registers, &kernel->shared_bytes, NULL);
+    gpu_read_resources(warp->place, &kernel->registers, &kernel->shared_bytes, NULL);
     read_constants(capture->snapshot, warp, kernel);
 
     const struct module *module = module_find(&capture->session->modules, grid.module);

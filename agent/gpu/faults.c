@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/gate/gate.h"
+#include "agent/gpu/api_grids.h"
 #include "agent/gpu/focus.h"
 #include "agent/gpu/refault.h"
 #include "agent/gpu/session.h"

@@ -1,5 +1,6 @@
 #include "agent/gpu/focus.h"
 
+#include "agent/gpu/api_grids.h"
 #include "agent/gpu/session.h"
 #include "cubin/lines.h"
 

@@ -88,6 +88,9 @@ bool gpu_read_warp(struct gpu_thread thread, struct gpu_warp *warp, struct error
 /* Only for a thread that is not known to be in its kernel's own code: see focus_read_stack. */
 bool gpu_read_stack(struct gpu_thread thread, struct gpu_stack *stack, struct error *error);
 
+bool gpu_read_resources(struct gpu_thread thread, uint32_t *registers, uint32_t *shared_bytes,
+                        struct error *error);
+
 /* Every register that the kernel uses. */
 bool gpu_read_registers(struct gpu_thread thread, struct gpu_registers *registers,
                         struct error *error);

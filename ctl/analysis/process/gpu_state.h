@@ -21,9 +21,9 @@ struct warp_range {
     size_t count;
 };
 
-#define warps_each(view, range)                                                                  \
-    for (const struct warp_view *(view) = (range).warps; (view) < (range).warps + (range).count; \
-         (view)++)
+#define warps_each(view, range)                          \
+    for (const struct warp_view *(view) = (range).warps; \
+         (view) && (view) < (range).warps + (range).count; (view)++)
 
 struct gpu_state {
     const struct snapshot *snapshot;

@@ -161,6 +161,11 @@ static void find_children(struct snapshot *snapshot, const struct listing *listi
         listed |= procfs_children(listing->pid, thread->id, &ids);
     if (!listed && listing->pid == snapshot->pid)
         snapshot_note(snapshot, "Child processes were not read: this kernel does not list them.");
+    /* A shell waits for any child, and mostly has one. */
+    vector_each (thread, &snapshot->threads)
+        if (thread->process == listing->pid && thread->activity == SNAPSHOT_ACTIVITY_CHILD &&
+            !thread->target && ids.count == 1)
+            thread->target = ids.items[0];
     vector_each (id, &ids)
         (void)vector_append(found, (struct snapshot_child){.pid = *id, .parent = listing->pid});
     vector_deinit(&ids);

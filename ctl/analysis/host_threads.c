@@ -293,6 +293,17 @@ static const struct snapshot_thread *in_user_code(const struct snapshot *snapsho
     return thread && host_user_frame(thread, NULL) ? thread : NULL;
 }
 
+/* As a prefetcher is, that waits to be told of the next batch. */
+static bool is_starved_by(const struct snapshot_thread *thread, const struct snapshot_thread *other)
+{
+    if (!other || !host_user_frame(other, NULL) || !host_awaits_signal(thread))
+        return false;
+    return other->activity == SNAPSHOT_ACTIVITY_READ ||
+           other->activity == SNAPSHOT_ACTIVITY_WRITE ||
+           other->activity == SNAPSHOT_ACTIVITY_MUTEX ||
+           other->activity == SNAPSHOT_ACTIVITY_CHILD || awaits_batch(other);
+}
+
 /* A framework's own threads launch too, as autograd's do, but their lines are not the user's. */
 const struct snapshot_thread *host_leading_thread(const struct snapshot *snapshot)
 {
@@ -303,9 +314,9 @@ const struct snapshot_thread *host_leading_thread(const struct snapshot *snapsho
     const struct snapshot_thread *found = longest ? in_user_code(snapshot, longest->thread) : NULL;
     for (size_t i = snapshot->launches.count; !found && i-- > 0;)
         found = in_user_code(snapshot, snapshot->launches.items[i].thread);
-    if (found)
-        return found;
     const struct snapshot_thread *first = snapshot_thread(snapshot, snapshot->pid);
+    if (found)
+        return !longest && is_starved_by(found, first) ? first : found;
     if (first && first->activity == SNAPSHOT_ACTIVITY_ENDED)
         first = NULL;
     if (first && !find_python(first, "/threading.py", "_shutdown"))

@@ -166,6 +166,17 @@ Test(threads, a_future_leads_to_the_only_running_task)
     assert_at(build(), "findings.0.site.line", "9");
 }
 
+Test(threads, a_launcher_that_waits_to_be_fed_gives_way_to_a_blocked_main_thread)
+{
+    add(PID, SNAPSHOT_ACTIVITY_SLEEP, 0, "main /a/train.py 1");
+    add(8, SNAPSHOT_ACTIVITY_PYTHON_LOCK, 0,
+        "wait " PYTHON "threading.py 3, prefetch /a/train.py 2");
+    add_launch(8, 2)->finished = true;
+    assert_at(build(), "leading_thread", "8");
+    snapshot.threads.items->activity = SNAPSHOT_ACTIVITY_READ;
+    assert_at(build(), "leading_thread", "7");
+}
+
 Test(threads, at_pythons_shutdown_the_thread_that_is_awaited_leads)
 {
     add(PID, SNAPSHOT_ACTIVITY_PYTHON_LOCK, 0, "_shutdown " PYTHON "threading.py 3");

@@ -46,6 +46,16 @@ Test(processes, a_child_that_sleeps_stops_and_ends)
     cr_assert_eq(await_activity(waiter, SNAPSHOT_ACTIVITY_CHILD)->target, child);
 }
 
+Test(processes, a_wait_for_any_child_names_the_only_one)
+{
+    uint32_t child = fork_sleeper("only");
+    pid_t any = -1;
+    uint32_t waiter = subject_start(wait_for_child, &any).id;
+    cr_assert_eq(await_activity(waiter, SNAPSHOT_ACTIVITY_CHILD)->target, child);
+    fork_sleeper("second");
+    cr_assert_eq(await_activity(waiter, SNAPSHOT_ACTIVITY_CHILD)->target, 0);
+}
+
 Test(processes, children_are_bounded)
 {
     for (int i = 0; i < 70; i++)

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -94,6 +96,18 @@ static void forget_parent(void)
     descriptor_close(&file);
 }
 
+/* There a store needs new room after each writeback, whatever was allocated. An overlay hides the
+ * type of btrfs, but not that it takes this flag on an empty file. */
+static bool is_copied_on_write(int number)
+{
+    int flags = 0;
+    if (ioctl(number, FS_IOC_GETFLAGS, &flags) != 0)
+        return false;
+    flags |= FS_NOCOW_FL;
+    return ioctl(number, FS_IOC_SETFLAGS, &flags) == 0 &&
+           ioctl(number, FS_IOC_GETFLAGS, &flags) == 0 && flags & FS_NOCOW_FL;
+}
+
 bool store_move_to_file(const char *path)
 {
     LOCKED(&lock);
@@ -103,7 +117,8 @@ bool store_move_to_file(const char *path)
         DESCRIPTOR_OPEN(open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
     if (number < 0)
         return false;
-    can_grow = record_file_lock(number) && fstat(number, &file_identity) == 0 &&
+    can_grow = record_file_lock(number) && !is_copied_on_write(number) &&
+               fstat(number, &file_identity) == 0 &&
                pthread_atfork(NULL, NULL, forget_parent) == 0 && map_piece(number, 0, PIECE);
     store->size = sizeof *store;
     if (!can_grow) {

@@ -301,6 +301,26 @@ Test(record, a_full_disk_harms_nothing)
     umount2(reports->directory, MNT_DETACH);
 }
 
+/* A mapped file there raises SIGBUS once the disk is full. */
+Test(record, an_overlay_on_btrfs_gets_none)
+{
+    const char *script = "cd \"$0\" && truncate -s 120M image && mkfs.btrfs -q image && "
+                         "mkdir disk low top && mount -o loop image disk && mkdir disk/a disk/b && "
+                         "mount -t overlay -o lowerdir=low,upperdir=disk/a,workdir=disk/b none top";
+    struct job *place = sandbox_create();
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
+        job_run(place, WORDS("sh", "-c", script, place->directory)).status != 0)
+        cr_skip_test("needs mkfs.btrfs and the right to mount");
+    begin(setting("WARPSPY_REPORT_DIR", job_path(place, "top")));
+    run(LAST);
+    kill_job();
+    size_t mapped = job_files(place, "top/" RECORDS, NULL);
+    umount2(job_path(place, "top"), MNT_DETACH);
+    umount2(job_path(place, "disk"), MNT_DETACH);
+    cr_assert_eq(mapped, 0);
+    assert_last_launch(show(job->directory));
+}
+
 Test(record, the_next_agent_removes_the_oldest_of_the_dead)
 {
     begin();

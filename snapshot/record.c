@@ -119,7 +119,7 @@ struct snapshot_frame record_describe_site(const struct record *record, record_o
                                    .backward = found->backward != 0};
 }
 
-static bool has_failed(const struct record *record, record_offset stream, uint64_t position)
+bool record_has_failed(const struct record *record, record_offset stream, uint64_t position)
 {
     const struct record_stream *found = record_at(record, stream, sizeof *found);
     return found && position > found->failed_after && position <= found->failed_until;
@@ -134,7 +134,7 @@ static bool is_suspect(const struct record *record, const struct record_launch *
 
 static bool has_finished(const struct record *record, record_offset stream, uint64_t position)
 {
-    return record_has_run(record, stream, position) && !has_failed(record, stream, position);
+    return record_has_run(record, stream, position) && !record_has_failed(record, stream, position);
 }
 
 void record_describe_launch(const struct record *record, const struct record_launch *launch,

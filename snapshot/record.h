@@ -166,6 +166,9 @@ void record_recent_launches(const struct record *record, size_t limit, launch_li
 
 bool record_has_run(const struct record *record, record_offset stream, uint64_t position);
 
+/* Whether an error ended it, so that it counts as run though it has not. */
+bool record_has_failed(const struct record *record, record_offset stream, uint64_t position);
+
 /* Appends the waits that are not known to have ended. */
 void record_pending_waits(const struct record *record, wait_list *waits);
 

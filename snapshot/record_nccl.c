@@ -94,8 +94,7 @@ static bool read_entry(const struct reader *reader, const struct record_nccl *nc
     entry->position = from->position;
     entry->stream = from->stream;
     const struct record_stream *stream = record_at(record, entry->stream, sizeof *stream);
-    bool has_failed =
-        stream && entry->position > stream->failed_after && entry->position <= stream->failed_until;
+    bool has_failed = record_has_failed(record, entry->stream, entry->position);
     bool is_done = !has_failed && record_has_run(record, entry->stream, entry->position);
     entry->operation = (struct snapshot_operation){
         .communicator = index_of(reader, from->communicator),

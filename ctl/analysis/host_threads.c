@@ -76,8 +76,7 @@ static bool is_plumbing(const struct snapshot_frame *frame)
                                           "libstdc++", "libcuda",    "libffi",     "_ctypes",
                                           "libpython", "libwarpspy", "python"};
     if (frame->python)
-        return !frame->file ||
-               (frame->origin == SNAPSHOT_ORIGIN_LIBRARY && !strstr(frame->file, "-packages/"));
+        return !frame->file || (frame->origin == SNAPSHOT_ORIGIN_LIBRARY && !host_package(frame));
     for (size_t i = 0; frame->object && i < COUNT_OF(objects); i++)
         if (starts_with(basename(frame->object), objects[i]))
             return true;

@@ -9,11 +9,8 @@ enum {
 
 static struct phrase phrase_suspect(const struct snapshot_launch *launch)
 {
-    struct phrase what = launch->kernel
-                             ? text_format("%s%s", text_function(launch->kernel).text,
-                                           text_launch(launch->grid, launch->block).text)
-                             : text_format("%s", launch->grid.x ? "a kernel" : "a graph");
-    return text_format("%s%s%s", what.text, launch->site.function ? ", launched from " : "",
+    return text_format("%s%s%s", phrase_launched(launch).text,
+                       launch->site.function ? ", launched from " : "",
                        launch->site.function ? phrase_frame(&launch->site).text : "");
 }
 

@@ -96,12 +96,17 @@ void add_last_launches(json_object *out, const struct snapshot *snapshot)
     }
 }
 
-static struct phrase phrase_running(const struct snapshot_launch *launch)
+struct phrase phrase_launched(const struct snapshot_launch *launch)
 {
     if (!launch->kernel)
-        return text_format("; %s may be running", launch->grid.x ? "a kernel" : "a graph");
-    return text_format("; %s%s may be running", text_function(launch->kernel).text,
+        return text_format("%s", launch->grid.x ? "a kernel" : "a graph");
+    return text_format("%s%s", text_function(launch->kernel).text,
                        text_launch(launch->grid, launch->block).text);
+}
+
+static struct phrase phrase_running(const struct snapshot_launch *launch)
+{
+    return text_format("; %s may be running", phrase_launched(launch).text);
 }
 
 /* Gives their number. */

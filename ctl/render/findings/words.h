@@ -91,5 +91,8 @@ void set_launch_sites(json_object *out, const struct snapshot *snapshot,
 
 void add_last_launches(json_object *out, const struct snapshot *snapshot);
 
+/* "reduce<<<1,32>>>", "a kernel" or "a graph". */
+struct phrase phrase_launched(const struct snapshot_launch *launch);
+
 /* To a finding that has been worded, of a snapshot that has such an error. */
 void add_sticky_error(json_object *out, const struct snapshot *snapshot);

@@ -1,7 +1,5 @@
 /* The lives of allocations, streams, captures, graphs and modules. */
 #include "agent/hooks/handlers.h"
-#include "agent/queue/markers.h"
-#include "agent/queue/pacing.h"
 #include "agent/queue/poller.h"
 #include "agent/record/allocations.h"
 #include "agent/record/graphs.h"
@@ -51,14 +49,7 @@ int handle_free(struct call *call)
     return result;
 }
 
-/* No work of the program's follows this one, so it must neither wait for room nor hold up the one
- * queue that all streams share. A last host function tells of the stream's progress by itself. */
-static bool may_mark_end(const struct stream *stream)
-{
-    return !stream->ends_in_host && settings.connections > 1 && !pacing_may_be_full(stream);
-}
-
-/* Its work still runs, and only a marker can say when that has ended. */
+/* Its work still runs. A last host function tells of the end by itself. */
 static void retire_stream(struct call *call, struct stream *stream)
 {
     bool captures = stream_is_capturing(stream->record->handle);
@@ -66,8 +57,8 @@ static void retire_stream(struct call *call, struct stream *stream)
     poller_await_question(stream);
     call_enter_driver(call);
     if (!captures && stream_is_busy(stream) && poller_ask_directly(stream) == DRIVER_NOT_READY &&
-        may_mark_end(stream))
-        marker_place(stream, call->thread->record->since);
+        !stream->ends_in_host)
+        poller_follow_to_end(stream);
     stream_set_capturing(stream, false);
     stream->life = STREAM_DESTROYED;
     stream->closing = false;

@@ -41,12 +41,16 @@ static int ask(struct stream *stream, bool by_name)
 {
     int64_t now = clock_now();
     struct stream_point end = stream_end(stream);
-    int result = driver.stream_query(by_name ? stream->record->handle : DRIVER_STREAM_LEGACY);
+    bool by_event = stream->ends_at_event;
+    bool is_exact = by_name || by_event;
+    int result = by_event  ? driver.event_query(stream->end_event)
+                 : by_name ? driver.stream_query(stream->record->handle)
+                           : driver.stream_query(DRIVER_STREAM_LEGACY);
     if (driver_is_sticky(result))
         sticky_report("queued work", gate_correct_result(result), stream);
-    if (driver_is_sticky(result) || (result == DRIVER_SUCCESS && (by_name || stream->blocking)))
+    if (driver_is_sticky(result) || (result == DRIVER_SUCCESS && (is_exact || stream->blocking)))
         stream_reached(stream, end, stream->latest);
-    else if (result == DRIVER_NOT_READY && by_name)
+    else if (result == DRIVER_NOT_READY && is_exact)
         stream->record->seen_busy = now;
     return result;
 }
@@ -55,6 +59,28 @@ int poller_ask_directly(struct stream *stream)
 {
     DRIVER_RELAXED;
     return ask(stream, true);
+}
+
+static word create_event(word context)
+{
+    word event = 0;
+    word current = driver_context();
+    if (current != context)
+        driver.context_set(context);
+    driver.event_create(&event, DRIVER_EVENT_NO_TIMING);
+    if (current != context)
+        driver.context_set(current);
+    return event;
+}
+
+void poller_follow_to_end(struct stream *stream)
+{
+    DRIVER_RELAXED;
+    if (!stream->end_event)
+        stream->end_event = create_event(stream->parent);
+    stream->ends_at_event =
+        stream->end_event &&
+        driver.event_record(stream->end_event, stream->record->handle) == DRIVER_SUCCESS;
 }
 
 /* A thread that is blocked on a full queue blocks each question about that stream too. */

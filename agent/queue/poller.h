@@ -18,6 +18,11 @@ void poller_await_question(const struct stream *stream);
 /* On a thread that is in a call about the stream: asks the driver, and returns its answer. */
 int poller_ask_directly(struct stream *stream);
 
+/* Before the stream is destroyed: records an untimed event, which can still be asked about. A
+ * marker would hold up the streams that share its queue, and so work that the last kernel may wait
+ * for. */
+void poller_follow_to_end(struct stream *stream);
+
 /* At an attach. What is queued from now on will wait for the work that is in flight, and the first
  * time that this is seen to happen, it is logged. */
 void poller_watch_barrier(void);

@@ -63,10 +63,11 @@ RARE static struct stream *search(struct stream_key key)
     return stream;
 }
 
-static struct stream *take_record(void)
+static struct stream *take_record(word parent)
 {
     for (struct stream *stream = first; stream; stream = stream->next) {
         if (!stream_is_busy(stream) && !stream->closing &&
+            (!stream->end_event || stream->parent == parent) &&
             (stream->life != STREAM_LIVE || (stream->owner && !thread_with_id(stream->owner))))
             return stream;
     }
@@ -136,7 +137,7 @@ RARE static struct stream *add(struct stream_key key)
 
     LOCKED(&lock);
     struct stream *stream = search(key);
-    if (stream || !(stream = take_record()))
+    if (stream || !(stream = take_record(parent)))
         return stream;
     stream->life = STREAM_FREE;
     stream->record->handle = key.handle;
@@ -146,6 +147,7 @@ RARE static struct stream *add(struct stream_key key)
     stream->device = device;
     stream->blocking = !(flags & DRIVER_STREAM_NON_BLOCKING);
     stream->ends_in_host = false;
+    stream->ends_at_event = false;
     stream->marker_due = stream->record->submitted + MARKER_SPACING;
     stream->seeks_word = device < 0;
     set_words(stream, words);
@@ -294,6 +296,7 @@ void streams_end_closing(word context, int device, bool destroyed)
         words_forget(stream->parent);
         stream_set_capturing(stream, false);
         stream_reached(stream, stream_end(stream), 0);
+        stream->end_event = 0;
         stream->life = STREAM_FREE;
     }
 }

@@ -86,6 +86,9 @@ struct stream {
         let_through_at;       /* `completed` plus 1, when pacing gave up holding its callers */
     _Atomic uint64_t barrier; /* `completed` plus 1, when it had work at an attach */
 
+    _Atomic word end_event;    /* lives as long as `parent`, and serves each stream of the record */
+    atomic_bool ends_at_event; /* it was destroyed, and `end_event` follows its last work */
+
     _Atomic uint64_t *_Atomic word;        /* NULL: its markers are never written */
     _Atomic uint64_t *_Atomic launch_word; /* the next one, where each launch has its own write */
     _Atomic word device_word;

@@ -78,6 +78,9 @@ enum {
     X(stream_context, cuStreamGetCtx, (word, word *))                                             \
     X(stream_flags, cuStreamGetFlags, (word, unsigned *))                                         \
     X(stream_write, cuStreamWriteValue64_v2, (word, word, uint64_t, unsigned))                    \
+    X(event_create, cuEventCreate, (word *, unsigned))                                            \
+    X(event_record, cuEventRecord, (word, word))                                                  \
+    X(event_query, cuEventQuery, (word))                                                          \
     X(host_register, cuMemHostRegister_v2, (void *, size_t, unsigned))                            \
     X(host_device_pointer, cuMemHostGetDevicePointer_v2, (word *, void *, unsigned))              \
     X(primary_state, cuDevicePrimaryCtxGetState, (int, unsigned *, int *))                        \

@@ -94,6 +94,26 @@ Test(streams, a_new_stream_with_an_old_handle_is_another)
     end();
 }
 
+/* An entry would hold up the streams that share the queue. */
+Test(streams, the_end_of_a_destroyed_stream_is_learned_with_no_entry_in_its_queue)
+{
+    begin();
+    for (int round = 0; round < 3; round++) {
+        run(SPIN " stream=1");
+        uint64_t entries = run("count queued");
+        run("stream 1 destroy");
+        cr_assert_eq(run("count queued"), entries);
+        cr_assert_eq(peer_dump(peer, "{}")->look, SNAPSHOT_LOOK_REFUSED);
+        run("release");
+        job_await(job, peer_dump(peer, "{}")->look == SNAPSHOT_LOOK_IDLE);
+        if (round == 1) {
+            run("close reset");
+            run("context");
+            run("load");
+        }
+    }
+}
+
 Test(streams, a_switch_that_no_hook_saw_is_noticed)
 {
     begin();

@@ -159,6 +159,15 @@ def preloaded(session, kind):
     job.release()
 
 
+@test(alone=True, timeout=15, cases={f"{count}_queues": (count,) for count in (1, 8, 32)})
+def destroyed_stream(session, queues):
+    settings = {"CUDA_DEVICE_MAX_CONNECTIONS": queues}
+    for agent in (False, True):
+        job = session.start("healthy", "destroyed_stream", 200, agent=agent, env=settings)
+        check_result(session, "destroyed_stream", job)
+        job.release()
+
+
 @test(slow=True, alone=True, timeout=90, cases={"observed": (True,), "preloaded": (False,)})
 def pipeline(session, watched):
     options = [*WATCHDOG, *SIGNAL] * watched

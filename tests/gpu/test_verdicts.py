@@ -67,6 +67,8 @@ def check_verdict(session, job, name, recording):
     kind, facts, fields = VERDICTS[name]
     if "held_call" in fields:
         job.wait_for_status("the call", lambda status: len(status.get("calls", [])) == 2)
+    if kind == "idle":
+        job.wait_for_status("the end of its work", lambda status: not status["streams"])
     if look := HOST_LOOKS.get(name):
         check_finding(session, job.dump(name=f"{recording}-host", look=look), kind)
         session.equal(job.attaches(), 0, "the attaches")

@@ -17,6 +17,7 @@ constexpr int nearly_full = 1010; // the driver takes 1,021
 constexpr int after_burst = 800;
 constexpr int burst = 20000;
 constexpr int chain = 5000;
+constexpr int many_streams = 40;
 constexpr int long_kernels = 30;
 constexpr std::chrono::milliseconds step_time(10);
 
@@ -145,6 +146,25 @@ static void other_stream()
     release();
 }
 
+// More streams than the driver has queues, so that some share the destroyed one's.
+static void destroyed_stream()
+{
+    cudaStream_t streams[many_streams];
+    for (cudaStream_t &stream : streams) {
+        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    }
+    await_later_work<<<1, 1, 0, streams[0]>>>(flag, count);
+    launched++;
+    puts("waiting");
+    CHECK(cudaStreamDestroy(streams[0]));
+    for (int index = 1; index < many_streams; index++) {
+        launch_work(streams[index]);
+        CHECK(cudaStreamSynchronize(streams[index]));
+    }
+    release_later();
+    CHECK(cudaDeviceSynchronize());
+}
+
 // Nothing waits for later work here: each kernel merely takes long.
 static void slow_kernels()
 {
@@ -167,6 +187,7 @@ static const struct {
     {"after_burst", deep_queue<burst, after_burst, false>},
     {"dependent_chain", deep_queue<chain, after_burst, true>},
     {"other_stream", other_stream},
+    {"destroyed_stream", destroyed_stream},
     {"slow_kernels", slow_kernels},
 };
 

@@ -28,7 +28,7 @@ from gate import Gate
 from torch import nn
 from torch.distributed.fsdp import fully_shard
 
-FOREVER = 300
+FOREVER = 1800  # a job waits for its turn through most of the suite
 WARM_STEPS = 3
 SHAPES = {}
 released = collections.defaultdict(threading.Event)

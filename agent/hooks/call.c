@@ -93,10 +93,18 @@ static int invoke(const struct call *call)
     }
 }
 
+static int invoke_waiting(const struct call *call)
+{
+    stack_bookmark_set(&call->thread->bookmark);
+    int result = invoke(call);
+    stack_bookmark_clear(&call->thread->bookmark);
+    return result;
+}
+
 int call_invoke(struct call *call)
 {
     errno = call->saved_errno;
-    int result = invoke(call);
+    int result = call->thread && call->thread->waits_for ? invoke_waiting(call) : invoke(call);
     call->saved_errno = errno;
     return result;
 }
@@ -125,20 +133,16 @@ int call_observe(struct call *call)
     return call_confirm(call, call_invoke(call), faults);
 }
 
-/* Not inlined, so that the bookmark lies in the handler. */
-__attribute__((noinline)) void call_waits_for_context(struct call *call, word context,
-                                                      bool certainly)
+void call_waits_for_context(struct call *call, word context, bool certainly)
 {
-    stack_bookmark_set(&call->thread->bookmark);
     store_note(&call->thread->context, context);
     store_note(&call->thread->synchronizes, certainly);
     store_note(&call->thread->waits_for, WAITS_FOR_CONTEXT);
 }
 
-__attribute__((noinline)) void call_waits_for_stream(struct call *call, record_offset stream,
-                                                     uint64_t position, bool certainly)
+void call_waits_for_stream(struct call *call, record_offset stream, uint64_t position,
+                           bool certainly)
 {
-    stack_bookmark_set(&call->thread->bookmark);
     bool is_legacy = call->thread->record->stream == DRIVER_STREAM_LEGACY;
     store_note(&call->thread->context, is_legacy ? driver_context() : 0);
     store_note(&call->thread->stream, stream);
@@ -152,5 +156,4 @@ void call_stops_waiting(struct call *call)
     call->thread->waits_for = WAITS_FOR_NOTHING;
     call->thread->in_driver = false;
     call->thread->admitted = clock_now();
-    stack_bookmark_clear(&call->thread->bookmark);
 }

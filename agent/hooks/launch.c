@@ -79,7 +79,9 @@ RARE static struct kernel *meet_kernel(struct call *call, word handle)
 {
     call_waits_for_context(call, driver_context(), false);
     call_enter_driver(call);
+    stack_bookmark_set(&call->thread->bookmark);
     struct kernel *kernel = kernel_find(call->thread, handle);
+    stack_bookmark_clear(&call->thread->bookmark);
     call_stops_waiting(call);
     return kernel;
 }

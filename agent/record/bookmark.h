@@ -12,8 +12,8 @@ struct stack_bookmark {
     _Atomic uint64_t return_address;
 };
 
-/* Marks the place from which the function that this is inlined into was called. That caller must
- * not return before the bookmark is cleared. */
+/* Marks the place from which the function that this is inlined into was called. That same function
+ * must clear it: once it has returned, its caller may give up its frame for a last call. */
 __attribute__((always_inline)) static inline void stack_bookmark_set(struct stack_bookmark *mark)
 {
     atomic_store_explicit(&mark->frame_pointer, *(const uint64_t *)__builtin_frame_address(0),

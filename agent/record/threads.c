@@ -43,6 +43,7 @@ static void retire(void *argument)
 {
     struct thread *thread = argument;
     this_thread = NULL;
+    stack_bookmark_clear(&thread->bookmark); /* it may have been cancelled in a call */
     thread_leave(thread);
     thread->has_queued = false;
     thread->launches = 0;
@@ -106,7 +107,6 @@ void thread_enter(struct thread *thread, record_offset call, word stream)
 
 void thread_leave(struct thread *thread)
 {
-    stack_bookmark_clear(&thread->bookmark);
     store_note(&thread->waits_for, WAITS_FOR_NOTHING);
     store_note(&thread->in_driver, false);
     store_note(&thread->adds_work, false);

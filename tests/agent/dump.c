@@ -208,3 +208,30 @@ Test(dump, says_that_a_second_context_may_be_hidden)
     assert_contains(text_at(report, "notes"), "several contexts");
     end();
 }
+
+Test(dump, gives_the_whole_stack_of_a_thread_in_each_kind_of_wait)
+{
+    static const char *const waits[] = {"sync", "sync stream=1", "sync event=1", "free",
+                                        "download pageable stream=1"};
+    skip_if_sanitized();
+    begin();
+    run(SPIN " stream=1");
+    run("record stream=1 event=1");
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        run("thread %s", waits[i]);
+    job_await_count(job, "waiting", COUNT_OF(waits));
+    json_object *report = job_cli(job, "dump", "--json").json;
+    json_object *calls = member_at(report, "calls");
+    json_object *threads = member_at(report, "threads");
+    size_t whole = 0;
+    for (size_t i = 0; i < json_object_array_length(calls); i++) {
+        for (size_t j = 0; j < json_object_array_length(threads); j++) {
+            json_object *thread = json_object_array_get_idx(threads, j);
+            whole += number_at(thread, "id") ==
+                         number_at(json_object_array_get_idx(calls, i), "thread") &&
+                     strcmp(text_at(thread, "unwinding"), "whole") == 0;
+        }
+    }
+    cr_assert_eq(whole, COUNT_OF(waits), "%zu are whole", whole);
+    end();
+}

@@ -1,5 +1,7 @@
 """Real NCCL jobs of several ranks on one GPU."""
 
+import os
+import signal
 import time
 from pathlib import Path
 
@@ -84,6 +86,8 @@ class Ranks:
 
         saved = self.session.folder / case
         self.wait_for(f"{case} broken")
+        if case == "ddp_stopped":  # only now: the others' earlier steps need its proxy thread
+            os.kill(int(self.server.fact(f"{self.name} pids").split()[1]), signal.SIGSTOP)
         report = self.session.until(f"a lasting wait in {case}", dump_once_settled)
         check_culprit(self.session, case, report, None if case == "ddp_stopped" else saved)
         looks = [s["report"]["look"] for s in report["states"] if s["activity"] == "collective"]

@@ -76,6 +76,9 @@ def check_verdict(session, job, name, recording):
     finding = check_finding(session, report, kind, job, facts)
     for field, value in fields.items():
         session.equal(finding.get(field), value, field)
+    waiting = {call["thread"] for call in report["calls"] if "Synchronize" in call["call"]}
+    unwound = {thread["unwinding"] for thread in report["threads"] if thread["id"] in waiting}
+    session.check(unwound <= {"whole"}, f"a waiting thread's stack is {unwound}")
     session.equal(session.json("show", job.snapshot)["findings"], report["findings"], "when saved")
     session.contains(session.cli("show", job.snapshot), "\n", "the text form")
     return report

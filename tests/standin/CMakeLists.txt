@@ -33,6 +33,8 @@ set_target_properties(other_nccl_plugin PROPERTIES OUTPUT_NAME nccl-profiler
 
 file(GLOB sources CONFIGURE_DEPENDS target/*.c)
 add_library(standin_script OBJECT ${sources})
+# As the CUDA runtime is built, so that its frames cannot be unwound without that register.
+target_compile_options(standin_script PRIVATE -fno-omit-frame-pointer)
 target_link_libraries(standin_script PUBLIC m)
 add_executable(standin_target target/link/none.c)
 add_executable(standin_target_linked target/link/all.c)

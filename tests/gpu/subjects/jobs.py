@@ -124,7 +124,7 @@ def data_parallel(rank):
         elif bug == "ddp_kernel" and rank == 1:
             gate.close()
         elif bug == "ddp_stopped" and rank == 1:
-            os.kill(os.getpid(), signal.SIGSTOP)
+            released[bug].wait()
         loss = model(batch).sum()
         loss.backward()
         loss.item()

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 
 #define SPACES " \t\r\n"
@@ -29,7 +30,7 @@ static bool is_program(const char *path, const char *name)
 {
     const char *slash = strrchr(path, '/');
     const char *file = slash ? slash + 1 : path;
-    if (strncmp(file, name, strlen(name)) != 0)
+    if (!starts_with(file, name))
         return false;
     const char *version = file + strlen(name);
     const char *variant = version + strspn(version, "0123456789.");

@@ -1,5 +1,6 @@
 #include "cubin/cubin.h"
 
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "cubin/image.h"
 
@@ -22,7 +23,7 @@ bool section_is_code(const struct section *section)
 
 bool section_has_prefix(const struct section *section, const char *prefix)
 {
-    return strncmp(section->public.name, prefix, strlen(prefix)) == 0;
+    return starts_with(section->public.name, prefix);
 }
 
 struct cursor section_cursor(const struct cubin_section *section)

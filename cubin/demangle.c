@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "cubin/names.h"
 
@@ -26,7 +27,7 @@ static void load_runtime(void)
 static const char *skip_static_prefix(const char *name)
 {
     static const char prefix[] = "__nv_static_";
-    if (strncmp(name, prefix, strlen(prefix)) != 0)
+    if (!starts_with(name, prefix))
         return name;
     char *separator;
     size_t length = strtoul(name + strlen(prefix), &separator, 10);

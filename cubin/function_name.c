@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "cubin/demangle.h"
 #include "cubin/names.h"
@@ -128,7 +129,7 @@ static bool matches_parameters(const struct function_name *wanted, const char *p
     const char *typed = buffer_text(&wanted->parameters);
     if (strcmp(typed, "(void)") == 0)
         typed = "()";
-    return strncmp(buffer_text(&actual), typed, strlen(typed)) == 0; /* "const" may follow */
+    return starts_with(buffer_text(&actual), typed); /* "const" may follow */
 }
 
 bool function_name_matches(const struct function_name *wanted, const char *mangled)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/prefix.h"
+
 static const char OPERATOR[] = "operator";
 static const char ANONYMOUS[] = "(anonymous namespace)";
 
@@ -28,7 +30,7 @@ static const char *skip_word(const char *text)
 static const char *skip_identifier(const char *text)
 {
     const char *end = skip_word(text);
-    if ((size_t)(end - text) != strlen(OPERATOR) || strncmp(text, OPERATOR, strlen(OPERATOR)) != 0)
+    if ((size_t)(end - text) != strlen(OPERATOR) || !starts_with(text, OPERATOR))
         return end;
     if (strncmp(end, "()", 2) == 0 || strncmp(end, "[]", 2) == 0)
         return end + 2;
@@ -74,10 +76,10 @@ const char *name_find_outside_brackets(const char *text, const char *wanted)
 /* Whether the parentheses at `text` belong to a scope, as in "f(int)::{lambda()#1}". */
 static const char *skip_scope_parentheses(const char *text)
 {
-    if (strncmp(text, ANONYMOUS, strlen(ANONYMOUS)) == 0)
+    if (starts_with(text, ANONYMOUS))
         return text + strlen(ANONYMOUS);
     const char *end = name_skip(text);
-    if (strncmp(end, " const::", strlen(" const::")) == 0)
+    if (starts_with(end, " const::"))
         end += strlen(" const");
     return strncmp(end, "::", 2) == 0 ? end : NULL;
 }

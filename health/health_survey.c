@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "snapshot/xid.h"
 
@@ -189,10 +190,10 @@ static void read_message(char *text, uint32_t pid, struct health_survey *survey)
 {
     static const char marker[] = "NVRM: Xid (";
     static const char pid_marker[] = ", pid=";
-    if (strncmp(text, marker, strlen(marker)) != 0)
+    if (!starts_with(text, marker))
         return;
     text += strlen(marker);
-    if (strncmp(text, "PCI:", strlen("PCI:")) == 0)
+    if (starts_with(text, "PCI:"))
         text += strlen("PCI:");
     uint64_t domain = take_number(&text, 16, ":");
     uint64_t bus = take_number(&text, 16, ":");
@@ -202,7 +203,7 @@ static void read_message(char *text, uint32_t pid, struct health_survey *survey)
         return;
     text += strlen("): ");
     uint32_t xid = (uint32_t)take_number(&text, 10, "");
-    bool names_job = pid && strncmp(text, pid_marker, strlen(pid_marker)) == 0 &&
+    bool names_job = pid && starts_with(text, pid_marker) &&
                      strtoull(text + strlen(pid_marker), NULL, 10) == pid;
     for (struct health_gpu *gpu = survey->gpus; gpu < survey->gpus + survey->count; gpu++) {
         if (xid && gpu->domain == domain && gpu->bus == bus && gpu->device == device)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 
 static const char *const default_parents[] = {"/tmp", "/dev/shm"};
@@ -127,7 +128,7 @@ static bool visit_under(const char *parent, directory_visitor *visit, void *cont
     }
     SCOPED(close_stream) DIR *stream = opendir(parent);
     for (struct dirent *entry; stream && (entry = readdir(stream));) {
-        if (strncmp(entry->d_name, "warpspy-", strlen("warpspy-")) == 0 &&
+        if (starts_with(entry->d_name, "warpspy-") &&
             snprintf(path, sizeof path, "%s/%s", parent, entry->d_name) < PATH_MAX &&
             check_private(path, true, NULL) && !visit(path, context, error))
             return false;

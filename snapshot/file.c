@@ -6,6 +6,7 @@
 #include "base/checksum.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/prefix.h"
 #include "snapshot/schema.h"
 
 enum {
@@ -71,7 +72,7 @@ static bool read_header(const void *bytes, size_t size, struct header *header, s
     if (size == 0)
         return fail(error, ERROR_CORRUPT, "not a snapshot: the file is empty");
     memcpy(line, bytes, MINIMUM(size, HEADER_LIMIT));
-    if (strncmp(line, SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) != 0)
+    if (!starts_with(line, SNAPSHOT_MAGIC))
         return reject_foreign(line, size, error);
     char *end = strchr(line, '\n');
     if (!end)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "base/table.h"
 #include "snapshot/schema.h"
@@ -26,7 +27,7 @@ enum snapshot_operation_kind operation_kind_named(const char *name)
 
 enum snapshot_element operation_element_named(const char *name)
 {
-    bool has_prefix = name && strncmp(name, "nccl", strlen("nccl")) == 0;
+    bool has_prefix = starts_with(name, "nccl");
     return has_prefix ? find(operation_element_names, name + strlen("nccl"))
                       : SNAPSHOT_ELEMENT_OTHER;
 }

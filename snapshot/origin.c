@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/prefix.h"
+
 enum {
     INDUCTOR_KEY_LENGTH = 52
 };
@@ -48,11 +50,6 @@ static const char *const linked_in[] = {"_ZN9__gnu_cxx",
                                         "_ZSt",
                                         "execute_native_thread_routine",
                                         NULL};
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {
@@ -114,6 +111,5 @@ enum snapshot_origin origin_of_native(const char *object, const char *function)
 
 bool origin_is_autograd_thread(const char *name)
 {
-    static const char prefix[] = "pt_autograd";
-    return name && strncmp(name, prefix, strlen(prefix)) == 0;
+    return starts_with(name, "pt_autograd");
 }

@@ -104,7 +104,7 @@ static bool read_entry(const struct reader *reader, const struct record_nccl *nc
         .count = from->count,
         .peer = from->peer,
         .site = from->site,
-        .time = (int64_t)((uint64_t)from->time + (uint64_t)record->wall_offset),
+        .time = record_wall_time(record, from->time),
         .stream = stream ? stream->handle : 0,
         .batch = from->batch,
         .follows = SNAPSHOT_NONE,

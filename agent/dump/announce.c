@@ -10,6 +10,7 @@
 #include "agent/runtime/settings.h"
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "cubin/demangle.h"
 #include "snapshot/file.h"
@@ -52,7 +53,7 @@ void announce_prepare(void)
         return;
     cli = find_cli();
     for (char **variable = environ; variable && *variable; variable++) {
-        if (strncmp(*variable, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0)
+        if (starts_with(*variable, "LD_PRELOAD="))
             continue;
         char **copy = vector_push(&environment);
         if (copy)

@@ -13,6 +13,7 @@
 #include "agent/runtime/process.h"
 #include "agent/runtime/settings.h"
 #include "base/clock.h"
+#include "base/prefix.h"
 #include "ipc/directory.h"
 #include "snapshot/record_file.h"
 
@@ -89,7 +90,7 @@ static bool is_live(int folder, const char *name)
 static const char *ending_of(const char *name)
 {
     const char *time_end = strrchr(name, 'Z');
-    return time_end && strncmp(name, "warpspy-", strlen("warpspy-")) == 0 ? time_end + 1 : "";
+    return time_end && starts_with(name, "warpspy-") ? time_end + 1 : "";
 }
 
 static bool examine(int folder, const char *name, struct old_file *file)

@@ -1,7 +1,6 @@
 #include "agent/hooks/agent.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 #include "agent/control/debugger.h"
@@ -25,6 +24,7 @@
 #include "agent/runtime/wakeup.h"
 #include "agent/server/server.h"
 #include "agent/stacks/launch_site.h"
+#include "base/prefix.h"
 
 int register_thread_destructor(void (*destructor)(void *), void *argument,
                                void *object) __asm__("__cxa_thread_atexit_impl");
@@ -103,7 +103,7 @@ static const char *rival_tool(void)
     };
     for (char **variable = environ; variable && *variable; variable++) {
         for (size_t i = 0; i < COUNT_OF(marks); i++) {
-            if (strncmp(*variable, marks[i][0], strlen(marks[i][0])) == 0)
+            if (starts_with(*variable, marks[i][0]))
                 return marks[i][1];
         }
     }

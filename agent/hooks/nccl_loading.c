@@ -11,6 +11,7 @@
 #include "agent/hooks/agent.h"
 #include "agent/hooks/nccl_plugin.h"
 #include "agent/runtime/loader.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 
 #define PLUGIN_FILE "libnccl-profiler.so"
@@ -115,8 +116,7 @@ __attribute__((used)) UNINSTRUMENTED dlopen_function *nccl_route_dlopen(const ch
 
 UNINSTRUMENTED bool nccl_asks_for_plugin(void *handle, const char *name)
 {
-    return handle && handle == own_handle && name &&
-           strncmp(name, PLUGIN_SYMBOL, strlen(PLUGIN_SYMBOL)) == 0;
+    return handle && handle == own_handle && name && starts_with(name, PLUGIN_SYMBOL);
 }
 
 void *nccl_find_plugin(void *handle, const char *name)

@@ -9,6 +9,7 @@
 #include "agent/runtime/process.h"
 #include "agent/stacks/procfs.h"
 #include "base/buffer.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 
 enum {
@@ -53,9 +54,9 @@ static char *socket_address(int descriptor)
 
 static enum snapshot_file_kind kind_of(const char *name)
 {
-    if (strncmp(name, "pipe:", strlen("pipe:")) == 0)
+    if (starts_with(name, "pipe:"))
         return SNAPSHOT_FILE_PIPE;
-    if (strncmp(name, "socket:", strlen("socket:")) == 0)
+    if (starts_with(name, "socket:"))
         return SNAPSHOT_FILE_SOCKET;
     return name[0] == '/' ? SNAPSHOT_FILE_PATH : SNAPSHOT_FILE_OTHER;
 }

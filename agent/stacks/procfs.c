@@ -10,6 +10,7 @@
 #include "agent/runtime/settings.h"
 #include "base/command_line.h"
 #include "base/file.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 
 enum {
@@ -22,7 +23,7 @@ struct procfs_path procfs_path(uint32_t pid, const char *format, ...)
 {
     struct procfs_path path;
     /* Once the main thread has ended, /proc/self has no memory and no files. */
-    const char *own = strncmp(format, "task", strlen("task")) == 0 ? "self" : "thread-self";
+    const char *own = starts_with(format, "task") ? "self" : "thread-self";
     int length = pid == (uint32_t)getpid() ? sprintf(path.text, "/proc/%s/", own)
                                            : sprintf(path.text, "/proc/%u/", pid);
     va_list arguments;

@@ -5,6 +5,7 @@
 #include "agent/stacks/procfs.h"
 #include "agent/stacks/python/threads.h"
 #include "base/clock.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 
 #define AGENT_THREAD_PREFIX "warpspy-"
@@ -38,8 +39,7 @@ static void listing_deinit(struct listing *listing)
 /* Threads inherit their program's name, whatever that starts with. */
 static bool is_agents(const struct listing *listing, const char *name)
 {
-    return listing->threads.count &&
-           strncmp(name, AGENT_THREAD_PREFIX, strlen(AGENT_THREAD_PREFIX)) == 0 &&
+    return listing->threads.count && starts_with(name, AGENT_THREAD_PREFIX) &&
            strcmp(name, listing->threads.items[0].status.name) != 0;
 }
 

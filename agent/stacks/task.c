@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 #include "agent/runtime/process.h"
 #include "base/clock.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 
 enum {
@@ -44,9 +44,8 @@ char *task_name(uint32_t id)
 
 bool task_is_the_agents(uint32_t id)
 {
-    static const char prefix[] = "warpspy-";
     SCOPED_FREE char *name = task_name(id);
-    return name && strncmp(name, prefix, strlen(prefix)) == 0;
+    return starts_with(name, "warpspy-");
 }
 
 uint64_t task_times_blocked(uint32_t id)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "snapshot/calls.h"
 #include "snapshot/origin.h"
@@ -13,11 +14,6 @@
 enum {
     PER_THREAD_STREAM = 2
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
 
 /* `file` is the end of a path. */
 static bool is_python(const struct snapshot_frame *frame, const char *file, const char *function)

@@ -8,6 +8,7 @@
 #include "base/command_line.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "ipc/variables.h"
 
@@ -44,7 +45,7 @@ bool process_read(uint32_t pid, struct process *process)
     SCOPED(buffer_deinit) struct buffer text = {0};
     read_proc(pid, "stat", &text);
     const char *after_name = strrchr(buffer_text(&text), ')');
-    if (!after_name || strncmp(after_name, ") Z", strlen(") Z")) == 0)
+    if (!after_name || starts_with(after_name, ") Z"))
         return false;
     *process = (struct process){.pid = pid};
 

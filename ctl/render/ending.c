@@ -3,10 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    ERROR_WIDTH = 60
-};
-
 struct phrase ending_manner(json_object *ended)
 {
     const char *how = json_text(ended, "how", "");
@@ -15,8 +11,9 @@ struct phrase ending_manner(json_object *ended)
         strcmp(how, "exit") == 0
             ? text_format("exit status %" PRId64, json_integer(ended, "exit_status", 0))
             : text_format("%s", strcmp(how, "abort") == 0 ? "aborted" : "killed or crashed");
-    return sticky ? text_format("%s after %s", manner.text, text_fit(sticky, ERROR_WIDTH).text)
-                  : manner;
+    return sticky
+               ? text_format("%s after %s", manner.text, text_fit(sticky, ENDING_ERROR_WIDTH).text)
+               : manner;
 }
 
 struct phrase ending_state(json_object *ended)

@@ -3,6 +3,10 @@
 
 #include "ctl/render/text.h"
 
+enum {
+    ENDING_ERROR_WIDTH = 60 /* of a sticky error's name */
+};
+
 /* "killed or crashed", "aborted", "exit status 1 after CUDA_ERROR_ILLEGAL_ADDRESS" */
 struct phrase ending_manner(json_object *ended);
 

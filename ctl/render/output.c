@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 
 enum {
@@ -52,7 +53,7 @@ int output_descriptor(const char *path)
     char resolved[PATH_MAX];
     output_resolve(path, resolved);
     SCOPED_FREE char *self = realpath("/proc/self", NULL);
-    if (!self || !is_descriptor(resolved) || strncmp(resolved, self, strlen(self)) != 0 ||
+    if (!self || !is_descriptor(resolved) || !starts_with(resolved, self) ||
         resolved[strlen(self)] != '/')
         return -1;
     unsigned long number = strtoul(strrchr(resolved, '/') + 1, NULL, 10);

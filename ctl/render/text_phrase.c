@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/prefix.h"
 #include "base/utf8.h"
 #include "ctl/render/text.h"
 #include "cubin/demangle.h"
@@ -177,7 +178,7 @@ struct phrase text_command(const char *command_line)
     SCOPED_FREE char *words = command_line ? strdup(command_line) : NULL;
     char *rest = words;
     const char *program = words ? basename(strsep(&rest, " ")) : NULL;
-    bool interpreter = program && strncmp(program, "python", strlen("python")) == 0;
+    bool interpreter = starts_with(program, "python");
     for (const char *word; interpreter && (word = strsep(&rest, " "));) {
         if (strcmp(word, "-c") == 0)
             break;

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "ctl/sources/core/core.h"
 #include "ctl/sources/records.h"
@@ -44,7 +45,7 @@ enum input_kind input_kind_of_file(const char *path)
     char opening[OPENING_SIZE] = "";
     SCOPED_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t size = descriptor < 0 ? -1 : read(descriptor, opening, sizeof opening);
-    if (strncmp(opening, SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) == 0)
+    if (starts_with(opening, SNAPSHOT_MAGIC))
         return matches("*" STALL_SUFFIX, path) ? INPUT_RECORD : INPUT_SNAPSHOT;
     if (record_file_recognize(opening, sizeof opening))
         return INPUT_RECORD;

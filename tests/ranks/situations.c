@@ -1,6 +1,7 @@
 /* Small jobs, written out call by call, in which the plain reading blames the wrong rank. */
 #include <criterion/criterion.h>
 
+#include "ctl/render/report/report.h"
 #include "tests/ranks/judging.h"
 
 #define NOW (1700000000 * SECOND)
@@ -258,6 +259,22 @@ static void let_a_job_die(void)
     all_reduce(1, WAITING, AGO(50));
     end(0, AGO(30));
     end(1, AGO(30));
+}
+
+Test(situations, a_dead_rank_s_waits_for_events_are_part_of_its_collective)
+{
+    let_a_job_die();
+    struct snapshot *dead = &processes[1];
+    dead->look = SNAPSHOT_LOOK_REFUSED;
+    for (uint64_t stream = 0x10; stream <= 0x20; stream += 0x10)
+        *vector_push(&dead->streams) =
+            (struct snapshot_stream){.handle = stream, .progress = AGO(50), .confirmed_busy = true};
+    *vector_push(&dead->waits) = (struct snapshot_wait){
+        .kind = SNAPSHOT_WAIT_EVENT, .stream = 0x20, .source_stream = 0x10, .time = AGO(50)};
+    SCOPED_JSON json_object *own = report_build(dead, REPORT_STANDARD, NULL);
+    json_object *findings = json_get(own, "findings");
+    cr_assert_str_eq(json_text(json_at(findings, 0), "kind", ""), "collective-wait");
+    cr_assert_eq(json_length(findings), 1);
 }
 
 Test(situations, a_live_job_s_records_do_not_displace_a_dead_one_s)

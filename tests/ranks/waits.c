@@ -272,7 +272,10 @@ Test(waits, a_launcher_is_no_rank)
     add_job(plan, NULL);
     add_snapshot(
         &(struct snapshot){.pid = 9, .ranked = true, .world_size = 1, .look = SNAPSHOT_LOOK_IDLE});
-    assert_says(compare(), "4 processes of a job of 4 ranks and 1 of no rank");
+    const char *text = compare();
+    assert_says(text, "4 processes of a job of 4 ranks, in ");
+    assert_says(text, "; 1 more is idle and no rank\n");
+    cr_assert_null(strstr(text, "pid 9 "), "%s", text);
     cr_assert(first_is("ranks", "[ 2 ]"));
 }
 

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "agent/stacks/python/code.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 
 enum {
@@ -244,8 +245,7 @@ static bool is_the_interpreter_itself(void)
 {
     SCOPED_FREE char *program = realpath("/proc/self/exe", NULL);
     const char *name = program ? basename(program) : "";
-    return strncmp(name, "python", strlen("python")) == 0 ||
-           strncmp(name, "platform-python", strlen("platform-python")) == 0;
+    return starts_with(name, "python") || starts_with(name, "platform-python");
 }
 
 void sites_prepare(site_store *store)

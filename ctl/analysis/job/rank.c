@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/prefix.h"
 #include "ctl/analysis/process/host.h"
 #include "cubin/demangle.h"
 #include "cubin/lines.h"
@@ -224,7 +225,7 @@ bool rank_init(struct rank *rank, const struct diagnosis *diagnosis,
     rank->running = collective ? running_operation(symbolizer, grouping, collective)
                                : demangle(symbol, DEMANGLE_SHORT);
     /* Each rank of a collective uses as many channels, a block each; not so in send/receive. */
-    if (collective && rank->running && strncmp(rank->running, "SendRecv", strlen("SendRecv")) != 0)
+    if (collective && rank->running && !starts_with(rank->running, "SendRecv"))
         rank->blocks = dim3_volume(collective->grid);
     return rank->running != NULL;
 }

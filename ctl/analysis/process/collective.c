@@ -24,6 +24,17 @@ static bool is_about_the_wait(const struct diagnosis *diagnosis, const struct fi
            (snapshot->look == SNAPSHOT_LOOK_COLLECTIVE || operation_running(snapshot));
 }
 
+/* NCCL joins its streams and the program's with events, so each such wait follows from this one. */
+static void drop_event_waits(struct diagnosis *diagnosis)
+{
+    for (size_t i = diagnosis->findings.count; i-- > 0;) {
+        struct finding *finding = &diagnosis->findings.items[i];
+        if (finding->kind == FINDING_STREAM_WAIT && finding->role != ROLE_CAUSE &&
+            finding->wait->kind == SNAPSHOT_WAIT_EVENT)
+            vector_remove(&diagnosis->findings, finding);
+    }
+}
+
 void find_collective_wait(struct diagnosis *diagnosis)
 {
     const struct snapshot *snapshot = diagnosis->gpu.snapshot;
@@ -38,6 +49,7 @@ void find_collective_wait(struct diagnosis *diagnosis)
     if (kept == diagnosis->findings.count)
         return;
     diagnosis->findings.count = kept;
+    drop_event_waits(diagnosis);
     warps_each (view, ((struct warp_range){diagnosis->gpu.warps.items, diagnosis->gpu.warps.count}))
         found.warps += &snapshot->kernels.items[view->warp->kernel] == found.kernel;
     if (operations_are_sound(&snapshot->nccl))

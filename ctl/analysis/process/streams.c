@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/prefix.h"
 #include "ctl/analysis/process/host.h"
 #include "ctl/analysis/process/rules.h"
 
@@ -53,8 +54,7 @@ static bool share_stream(const struct snapshot_wait *a, const struct snapshot_wa
 
 static bool is_driver(const struct snapshot_frame *frame)
 {
-    return frame->object &&
-           strncmp(basename(frame->object), "libcuda.so", strlen("libcuda.so")) == 0;
+    return frame->object && starts_with(basename(frame->object), "libcuda.so");
 }
 
 /* A graph's host functions do not pass through the agent. One that runs shows as the program's own

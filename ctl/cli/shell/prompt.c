@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "ctl/render/text.h"
 
@@ -96,7 +97,7 @@ static void keep_fitting(word_list *candidates, const char *typed)
     vector_sort(candidates, compare_words);
     size_t kept = 0;
     vector_each (word, candidates) {
-        if (strncmp(*word, typed, strlen(typed)) == 0 &&
+        if (starts_with(*word, typed) &&
             (kept == 0 || strcmp(*word, candidates->items[kept - 1]) != 0))
             candidates->items[kept++] = *word;
         else

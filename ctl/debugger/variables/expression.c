@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "ctl/debugger/variables/operators.h"
 #include "ctl/debugger/variables/registers.h"
@@ -53,7 +54,7 @@ static bool parse_unary(struct parser *parser, struct value *value);
 static bool accept(struct parser *parser, const char *token)
 {
     parser->next = skip_spaces(parser->next);
-    if (strncmp(parser->next, token, strlen(token)) != 0)
+    if (!starts_with(parser->next, token))
         return false;
     parser->next += strlen(token);
     return true;

@@ -1,8 +1,8 @@
 /* Types from debug information. */
 #include <dwarf.h>
 #include <limits.h>
-#include <string.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "ctl/debugger/variables/types.h"
 #include "cubin/demangle.h"
@@ -210,7 +210,7 @@ static bool add_members(struct evaluation *evaluation, Dwarf_Die structure, uint
                                 .offset = base + member_offset(&entry)};
         if (!member.type)
             return false;
-        bool is_part = !member.name || strncmp(member.name, BASE_PREFIX, strlen(BASE_PREFIX)) == 0;
+        bool is_part = !member.name || starts_with(member.name, BASE_PREFIX);
         if (is_part && member.type->kind == TYPE_STRUCTURE) {
             if (!add_members(evaluation, member.type->entry, member.offset, depth + 1, members))
                 return false;

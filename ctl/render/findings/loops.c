@@ -146,8 +146,11 @@ static void add_kernel_loop(json_object *out, const struct finding *finding, con
     uint64_t each = (dim3_volume(kernel->block) + WARP_LANES - 1) / WARP_LANES;
     uint64_t total = each * dim3_volume(kernel->grid);
     struct phrase index = set_advance(out, progress);
-    summarize(out, "%zu of the grid's %s %s been running%s, and %s", finding->warps,
-              text_count(total, "warp").text, finding->warps == 1 ? "has" : "have", lasted,
+    struct phrase warps = total == 1 ? text_format("the grid's only warp")
+                                     : text_format("%zu of the grid's %s", finding->warps,
+                                                   text_count(total, "warp").text);
+    summarize(out, "%s %s been running%s, and %s", warps.text, finding->warps == 1 ? "has" : "have",
+              lasted,
               progress->advance ? "at this rate will not end within a day"
                                 : "it cannot be told whether the loop will end");
     json_set_integer(out, "total_warps", (int64_t)total);

@@ -1,11 +1,8 @@
 /* An error that ended a CUDA context, told ahead of where the host has got to since. */
 #include "ctl/render/describe.h"
+#include "ctl/render/ending.h"
 #include "ctl/render/findings/words.h"
 #include "ctl/render/host_threads.h"
-
-enum {
-    ERROR_WIDTH = 60
-};
 
 static struct phrase phrase_suspect(const struct snapshot_launch *launch)
 {
@@ -33,7 +30,7 @@ void add_sticky_error(json_object *out, const struct snapshot *snapshot)
         blame = count == 1 ? text_format(" after %s", last.text)
                            : text_format(" after one of several launches");
     summarize(out, "a CUDA context failed with %s%s; %s",
-              text_fit(snapshot->sticky_error, ERROR_WIDTH).text, blame.text, rest.text);
+              text_fit(snapshot->sticky_error, ENDING_ERROR_WIDTH).text, blame.text, rest.text);
     for (size_t i = 0; count > 1 && i < count; i++) {
         int64_t index = json_object_get_int64(json_at(suspects, i));
         json_object *row =

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "ctl/render/text.h"
 
 enum {
@@ -30,10 +31,10 @@ void markup(struct buffer *page, const char *template, ...)
         size_t plain = strcspn(template, "%");
         buffer_append(page, template, plain);
         template += plain;
-        if (strncmp(template, "%s", strlen("%s")) == 0) {
+        if (starts_with(template, "%s")) {
             append_escaped(page, va_arg(arguments, const char *));
             template += strlen("%s");
-        } else if (strncmp(template, "%zu", strlen("%zu")) == 0) {
+        } else if (starts_with(template, "%zu")) {
             buffer_printf(page, "%zu", va_arg(arguments, size_t));
             template += strlen("%zu");
         } else if (*template) {

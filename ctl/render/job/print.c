@@ -98,6 +98,11 @@ static void print_finding(json_object *finding, bool first, json_object *waits, 
         text_print("  Next: %s\n", json_text(finding, "advice", ""));
 }
 
+static bool is_bystander(json_object *state)
+{
+    return strcmp(json_text(state, "activity", ""), "bystander") == 0;
+}
+
 static void print_states(json_object *states, bool full)
 {
     size_t count = json_length(states);
@@ -132,7 +137,7 @@ static void print_rank_notes(json_object *states, bool full)
 {
     SCOPED_JSON json_object *seen = json_object_new_object();
     for (size_t i = 0; i < json_length(states); i++) {
-        if (strcmp(json_text(json_at(states, i), "activity", ""), "bystander") == 0)
+        if (is_bystander(json_at(states, i)))
             continue;
         json_each (note, json_get(json_get(json_at(states, i), "report"), "notes")) {
             const char *text = json_object_get_string(note);
@@ -166,13 +171,19 @@ void job_print(json_object *report, bool full)
     text_print("%zu process%s", (size_t)processes, processes == 1 ? "" : "es");
     if (json_get(report, "world_size"))
         text_print(" of a job of %s", text_count(json_hex(report, "world_size"), "rank").text);
-    if (json_hex(report, "bystanders"))
-        text_print(" and %zu of no rank", (size_t)json_hex(report, "bystanders"));
-    text_print(", in %s\n", text_count(json_length(states), "state").text);
+    SCOPED_JSON json_object *listed = json_object_new_array();
+    json_each (state, states)
+        if (listed && (full || !is_bystander(state)))
+            json_push(listed, json_object_get(state));
+    text_print(", in %s", text_count(json_length(listed), "state").text);
+    size_t bystanders = (size_t)json_hex(report, "bystanders");
+    if (bystanders)
+        text_print("; %zu more %s idle and no rank", bystanders, bystanders == 1 ? "is" : "are");
+    text_print("\n");
     for (size_t i = 0; i < shown(findings, BRIEF_FINDINGS, full); i++)
         print_finding(json_at(findings, i), i == 0, json_get(report, "waits"), full);
     text_print("\n");
-    print_states(states, full);
+    print_states(listed, full);
     if (full || (json_length(json_get(report, "waits")) == 0 &&
                  json_boolean(json_at(json_get(report, "stacks"), 0), "odd")))
         print_stacks(json_get(report, "stacks"), full);

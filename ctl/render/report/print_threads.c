@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "ctl/render/describe.h"
 #include "ctl/render/host_threads.h"
 #include "ctl/render/report/print.h"
@@ -122,7 +123,7 @@ static size_t runtime_frames(json_object *stack)
 /* A frame is "function+0x1c (object+0x4711)", where the function may be mangled or missing. */
 static void print_launch_frame(const char *frame)
 {
-    size_t length = strncmp(frame, "_Z", strlen("_Z")) == 0 ? strcspn(frame, "+ ") : 0;
+    size_t length = starts_with(frame, "_Z") ? strcspn(frame, "+ ") : 0;
     SCOPED_FREE char *symbol = strndup(frame, length);
     text_print("  %s%s\n", text_function(symbol).text, text_fit(frame + length, FRAME_WIDTH).text);
 }

@@ -2,15 +2,11 @@
 
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/scope.h"
 
 /* Compilers add suffixes such as ".cold". */
 #define EVALUATION "_PyEval_EvalFrameDefault"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
 
 static bool is_in(const struct snapshot_frame *frame, const char *object)
 {

@@ -57,7 +57,7 @@ static int copy(struct call *call, struct work work)
 
 int handle_copy(struct call *call)
 {
-    return copy(call, (struct work){0});
+    return copy(call, (struct work){.copies = true});
 }
 
 int handle_upload(struct call *call)
@@ -68,19 +68,21 @@ int handle_upload(struct call *call)
     if (size <= INLINE_PAGEABLE_LIMIT && memory_type(call->arguments[SOURCE]) == MEMORY_PAGEABLE)
         return copy(call,
                     (struct work){.load = {[LOAD_ENTRIES] = 1, [LOAD_BYTES] = (uint32_t)size}});
-    return copy(call, (struct work){.load[LOAD_UPLOADS] = size >= LARGE_PINNED});
+    return copy(call, (struct work){.load[LOAD_UPLOADS] = size >= LARGE_PINNED, .copies = true});
 }
 
 int handle_download(struct call *call)
 {
-    return copy(call, (struct work){.load[LOAD_DOWNLOADS] = call->arguments[SIZE] != 0});
+    bool copies = call->arguments[SIZE];
+    return copy(call, (struct work){.load[LOAD_DOWNLOADS] = copies, .copies = copies});
 }
 
 /* One between two GPUs takes a copy engine. */
 int handle_device_copy(struct call *call)
 {
-    bool takes_entry = call->arguments[SIZE] && !streams_span_contexts();
-    return copy(call, (struct work){.load[LOAD_ENTRIES] = takes_entry});
+    bool copies = call->arguments[SIZE];
+    return copy(call, (struct work){.load[LOAD_ENTRIES] = copies && !streams_span_contexts(),
+                                    .copies = copies});
 }
 
 int handle_any_copy(struct call *call)

@@ -173,6 +173,7 @@ int handle_launch_graph(struct call *call)
     struct graph_contents contents = graph_launched(launch.handle);
     struct work work = {.load[LOAD_ENTRIES] = contents.kernels ? 1U + contents.copies : 0,
                         .launches = 2,
+                        .begins_elsewhere = !contents.begins_with_kernel,
                         .collective = contents.operations,
                         .ignored = contents.ignored};
     return submit_launch(call, &launch, work, false);

@@ -87,7 +87,7 @@ static void place(struct stream *stream, int64_t time)
 }
 
 /* A thread that finds another at it leaves the job to that one. */
-void marker_place(struct stream *stream, int64_t time)
+static void place_alone(struct stream *stream, int64_t time)
 {
     if (atomic_flag_test_and_set(&stream->marking))
         return;
@@ -100,20 +100,42 @@ void marker_place(struct stream *stream, int64_t time)
     atomic_flag_clear(&stream->marking);
 }
 
+static bool leaves_queues_free(const struct stream *stream)
+{
+    uint32_t busy = 0;
+    for (const struct stream *other = streams_first(); other; other = other->next)
+        busy +=
+            other->life != STREAM_FREE && other->parent == stream->parent && stream_has_work(other);
+    return 2 * busy <= settings.connections;
+}
+
+/* Until the stream's earlier work has ended, a marker holds up all that is behind it in its queue,
+ * which may be what that work waits for. So it goes where the program's own call does the same. */
+static bool holds_up_no_more(const struct stream *stream, const struct work *work)
+{
+    if (stream->tail == TAIL_COPY)
+        return true;
+    /* These hold up nothing themselves, but some streams have nothing else. */
+    if (work->overlaps || work->begins_elsewhere)
+        return leaves_queues_free(stream);
+    return stream->tail == TAIL_KERNELS && work->load[LOAD_ENTRIES] && !work->only_orders;
+}
+
 RARE void marker_place_before(struct stream *stream, const struct work *work, int64_t time)
 {
     /* A write between two host functions would take one of the few places that they have. */
-    if (work->only_orders || work->calls_host || (stream->ends_in_host && !work_takes_room(work)))
+    if (work->calls_host || (stream->ends_in_host && !work_takes_room(work)))
         return;
     const struct marker *last = &stream->markers[(stream->markers_placed - 1) % MARKER_LIMIT];
     uint64_t marked = MAXIMUM(last->position, stream->record->completed);
     uint64_t position = stream->record->submitted;
     bool is_due =
         work->overlaps ? position - marked >= OVERLAP_SPACING : position >= stream->marker_due;
-    if (is_due || marker_load_behind(stream, last, LOAD_BYTES) >= BYTE_SPACING ||
-        (work->launches > 1 && settings.watchdog && position > marked &&
-         pending_count(stream) < GRAPH_MARKER_LIMIT))
-        marker_place(stream, time);
+    is_due |= marker_load_behind(stream, last, LOAD_BYTES) >= BYTE_SPACING ||
+              (work->launches > 1 && settings.watchdog && position > marked &&
+               pending_count(stream) < GRAPH_MARKER_LIMIT);
+    if (is_due && holds_up_no_more(stream, work))
+        place_alone(stream, time);
 }
 
 RARE void marker_place_after_launch(struct stream *stream, uint64_t position)

@@ -13,9 +13,6 @@ static inline bool marker_is_due(const struct stream *stream, const struct work 
 /* Before `work`, if one is due and may go there, on the thread that is about to add it. */
 void marker_place_before(struct stream *stream, const struct work *work, int64_t time);
 
-/* At the end of a stream, which the calling thread is about to destroy. */
-void marker_place(struct stream *stream, int64_t time);
-
 /* With --locate-faults: after the launch at `position`. */
 void marker_place_after_launch(struct stream *stream, uint64_t position);
 

@@ -148,6 +148,7 @@ RARE static struct stream *add(struct stream_key key)
     stream->blocking = !(flags & DRIVER_STREAM_NON_BLOCKING);
     stream->ends_in_host = false;
     stream->ends_at_event = false;
+    stream->tail = TAIL_KERNELS;
     stream->marker_due = stream->record->submitted + MARKER_SPACING;
     stream->seeks_word = device < 0;
     set_words(stream, words);
@@ -201,6 +202,10 @@ uint64_t stream_count(struct stream *stream, const struct work *work, int64_t ti
     }
     if (work_takes_room(work) || work->calls_host)
         store_note(&stream->ends_in_host, work->calls_host);
+    if (work->load[LOAD_ENTRIES] || work->copies)
+        store_note(&stream->tail, work->load[LOAD_ENTRIES] ? TAIL_KERNELS : TAIL_COPY);
+    else if (stream->tail == TAIL_COPY)
+        store_note(&stream->tail, TAIL_BEHIND_COPY);
     if (work->only_orders)
         return position;
     uint64_t end = stream->work_end;

@@ -20,6 +20,8 @@ struct work {
     uint32_t launches;         /* 1 for a kernel, 2 for a graph: only "more than one" matters */
     bool only_orders;          /* an event's record, or a wait for one that has a known place */
     bool overlaps;             /* a programmatic dependent launch */
+    bool begins_elsewhere;     /* a graph whose first node is no kernel */
+    bool copies;
     bool calls_host;
     bool collective; /* one of NCCL's kernels, or a graph with its operations */
     bool ignored;    /* a kernel that --ignore names */
@@ -32,6 +34,13 @@ static inline bool work_takes_room(const struct work *work)
         any |= work->load[kind] != 0;
     return any;
 }
+
+/* Where a stream's last entry is. A marker would take the same queue. */
+enum stream_tail {
+    TAIL_KERNELS,
+    TAIL_COPY,        /* its last call is a copy, which may have gone to a copy engine */
+    TAIL_BEHIND_COPY, /* calls that take no entry have followed that */
+};
 
 struct stream_point {
     uint64_t position;
@@ -64,6 +73,7 @@ struct stream {
     _Atomic uint64_t marker_due; /* the position */
     _Atomic int64_t latest;      /* the time of that last call */
     _Atomic enum stream_life life;
+    _Atomic enum stream_tail tail;
     _Atomic uint32_t owner;   /* the thread, for a per-thread stream; else 0 */
     atomic_bool ends_in_host; /* no GPU work has followed its last host function */
     atomic_bool blocking;     /* it is ordered with the legacy default stream */

@@ -52,6 +52,7 @@ struct graph {
     struct graph_contents contents;
     VECTOR(struct kernel *) collectives;
     VECTOR(struct snapshot_wait) waits; /* without strings */
+    size_t nodes;
     bool conditional;
 };
 
@@ -131,6 +132,8 @@ static void scan_node(struct thread *thread, struct graph *graph, word node, wor
         (void)vector_append(nested, child);
     else
         scan_waits(graph, node, type);
+    if (graph->nodes++ == 0)
+        graph->contents.begins_with_kernel = type == NODE_KERNEL;
     graph->conditional |= type == NODE_CONDITIONAL;
     graph->contents.kernels |= type == NODE_KERNEL;
     graph->contents.copies |= type == NODE_COPY;

@@ -6,6 +6,7 @@
 struct graph_contents {
     bool kernels;
     bool copies;
+    bool begins_with_kernel;
     bool operations; /* of NCCL's, which were recorded when they were captured */
     bool ignored;    /* it has a kernel that the watchdog ignores */
 };

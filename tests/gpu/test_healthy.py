@@ -22,6 +22,7 @@ KINDS = (
     "dependent_chain",
     "other_stream",
 )
+ON_ONE_QUEUE = ("destroyed_stream", "download_behind", "late_signal")
 HOLD_MILLISECONDS = 3500
 # Attaches without a pause can slow a job down a lot. One that is deadlocked stays so without them.
 OBSERVED_SECONDS, PATIENCE_SECONDS = 12, 25
@@ -159,12 +160,12 @@ def preloaded(session, kind):
     job.release()
 
 
-@test(alone=True, timeout=15, cases={f"{count}_queues": (count,) for count in (1, 8, 32)})
-def destroyed_stream(session, queues):
-    settings = {"CUDA_DEVICE_MAX_CONNECTIONS": queues}
+@test(alone=True, timeout=10, cases={kind: (kind,) for kind in ON_ONE_QUEUE})
+def one_queue(session, kind):
     for agent in (False, True):
-        job = session.start("healthy", "destroyed_stream", 200, agent=agent, env=settings)
-        check_result(session, "destroyed_stream", job)
+        settings = {"CUDA_DEVICE_MAX_CONNECTIONS": 1}
+        job = session.start("healthy", kind, 200, agent=agent, env=settings)
+        check_result(session, kind, job)
         job.release()
 
 

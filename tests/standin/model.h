@@ -54,6 +54,8 @@ struct channel {
     uint32_t entries; /* unfinished */
     uint32_t started; /* of those; they take no room any more */
     uint64_t bytes;
+    uint64_t turns_given; /* to entries that hold up those behind them until they start */
+    uint64_t turns_taken;
 };
 
 struct context {

@@ -18,6 +18,7 @@ constexpr int after_burst = 800;
 constexpr int burst = 20000;
 constexpr int chain = 5000;
 constexpr int many_streams = 40;
+constexpr int marker_spacing = 64;
 constexpr int long_kernels = 30;
 constexpr std::chrono::milliseconds step_time(10);
 
@@ -165,6 +166,23 @@ static void destroyed_stream()
     CHECK(cudaDeviceSynchronize());
 }
 
+// In one of the rounds a marker is due just after the waiting kernel.
+static void download_behind()
+{
+    unsigned *pinned;
+    CHECK(cudaMallocHost(&pinned, sizeof *pinned));
+    for (int before = marker_spacing - 4; before <= marker_spacing + 2; before++) {
+        CHECK(cudaMemsetAsync(flag, 0, sizeof *flag, other));
+        CHECK(cudaDeviceSynchronize());
+        launch_many(before);
+        launch_waiter();
+        CHECK(cudaMemcpyAsync(pinned, count, sizeof *count, cudaMemcpyDeviceToHost,
+                              example::stream()));
+        release();
+        CHECK(cudaDeviceSynchronize());
+    }
+}
+
 // Nothing waits for later work here: each kernel merely takes long.
 static void slow_kernels()
 {
@@ -188,6 +206,7 @@ static const struct {
     {"dependent_chain", deep_queue<chain, after_burst, true>},
     {"other_stream", other_stream},
     {"destroyed_stream", destroyed_stream},
+    {"download_behind", download_behind},
     {"slow_kernels", slow_kernels},
 };
 

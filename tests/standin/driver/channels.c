@@ -15,6 +15,7 @@ enum {
 };
 
 static double scale = 1;
+static size_t connections = CHANNEL_LIMIT;
 
 void channels_start(void)
 {
@@ -23,6 +24,10 @@ void channels_start(void)
     for (size_t index = 0; text && index < COUNT_OF(known); index++)
         if (strcmp(text, known[index]) == 0)
             scale = strtod(text, NULL);
+    text = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    size_t wanted = text ? strtoul(text, NULL, 0) : 0;
+    if (wanted)
+        connections = MINIMUM(wanted, CHANNEL_LIMIT);
 }
 
 uint32_t channels_capacity(void)
@@ -60,7 +65,7 @@ static struct channel *choose(struct stream *stream, enum engine engine)
 {
     struct channel *channels = stream->context->channels[engine];
     struct channel *oldest = channels;
-    size_t count = engine == ENGINE_COMPUTE ? CHANNEL_LIMIT : COPY_CHANNELS;
+    size_t count = engine == ENGINE_COMPUTE ? connections : MINIMUM(connections, COPY_CHANNELS);
     for (struct channel *channel = channels; channel < channels + count; channel++) {
         if (channel->owner == stream)
             return channel;
@@ -88,6 +93,12 @@ static void await_room(struct stream *stream, const struct channel *channel)
     model_changed();
 }
 
+/* The entries that stand for a graph come after its nodes here, and before them on a GPU. */
+static bool holds_up_others(const struct operation *operation)
+{
+    return !operation->launch.programmatic && operation->kind != OPERATION_NOTHING;
+}
+
 void channels_enter(struct stream *stream, struct operation *operation)
 {
     static uint64_t uses;
@@ -99,15 +110,30 @@ void channels_enter(struct stream *stream, struct operation *operation)
         stream->open_host_run = operation;
         operation->ends_host_run = true;
     } else if (!operation->weightless) {
-        struct channel *channel = operation->channel = choose(stream, operation->engine);
+        if (operation->kind != OPERATION_WRITE)
+            stream->last_engine = operation->engine;
+        struct channel *channel = operation->channel = choose(stream, stream->last_engine);
         channel->owner = stream;
         channel->last_use = ++uses;
         if (is_full(stream, channel))
             await_room(stream, channel);
         channel->entries++;
+        operation->turn = channel->turns_given;
+        channel->turns_given += holds_up_others(operation);
         channel->bytes += bytes_of(operation);
         stream->open_host_run = NULL;
     }
+}
+
+bool channels_is_next(const struct operation *operation)
+{
+    return !operation->channel || operation->channel->turns_taken >= operation->turn;
+}
+
+void channels_begin(const struct operation *operation)
+{
+    operation->channel->started++;
+    operation->channel->turns_taken += holds_up_others(operation);
 }
 
 void channels_leave(struct stream *stream, const struct operation *operation)

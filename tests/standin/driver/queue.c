@@ -77,7 +77,7 @@ static bool attempt(struct context *context, struct operation *operation)
     bool starting = !operation->started;
     operation->started = true;
     if (starting && operation->channel) {
-        operation->channel->started++;
+        channels_begin(operation);
         model_changed();
     }
     if (context->sticky_error && starting)
@@ -127,16 +127,17 @@ static bool may_run(uint32_t device, const struct operation *operation)
             if ((*other)->context->device == device && (*other)->first &&
                 (*other)->first->attaches < operation->attaches)
                 return false;
-    return !model.devices[device].suspended;
+    return !model.devices[device].suspended && channels_is_next(operation);
 }
 
 static bool advance_stream(struct stream *stream)
 {
     uint64_t before = stream->finished;
+    bool had_started = stream->first && stream->first->started;
     while (stream->first && may_run(stream->context->device, stream->first) &&
            attempt(stream->context, stream->first))
         retire(stream);
-    return stream->finished != before;
+    return stream->finished != before || (stream->first && stream->first->started != had_started);
 }
 
 void queue_advance(void)

@@ -39,6 +39,7 @@ struct operation {
     uint64_t number;
     uint64_t attaches; /* before it was queued */
     struct channel *channel;
+    uint64_t turn; /* in that */
     bool ends_host_run;
     bool started;
     bool returned;
@@ -66,6 +67,7 @@ struct stream {
     struct operation *last;
     uint64_t submitted;
     uint64_t finished;
+    enum engine last_engine;
     uint32_t blocked_threads;
     uint32_t host_runs;              /* unfinished runs of consecutive host functions */
     struct operation *open_host_run; /* the last host function, if no GPU work follows it */

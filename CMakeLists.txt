@@ -41,7 +41,7 @@ function(warpspy_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-foreach(part base cubin snapshot health ipc agent ctl packaging)
+foreach(part base cubin snapshot ipc agent ctl packaging)
   add_subdirectory(${part})
 endforeach()
 if(WARPSPY_TESTS OR WARPSPY_STANDIN OR WARPSPY_FUZZ)

@@ -3,7 +3,7 @@ add_library(warpspy_agent SHARED ${sources})
 set_target_properties(warpspy_agent PROPERTIES OUTPUT_NAME warpspy
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(warpspy_agent SYSTEM PRIVATE ${CUDA_DEBUGGER_INCLUDE})
-target_link_libraries(warpspy_agent PRIVATE warpspy_ipc warpspy_health warpspy_snapshot)
+target_link_libraries(warpspy_agent PRIVATE warpspy_ipc warpspy_snapshot)
 # The hooks outlive any dlclose, and a program's own json-c must never be mistaken for ours.
 target_link_options(warpspy_agent PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

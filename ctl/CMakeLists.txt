@@ -3,9 +3,9 @@ list(FILTER sources EXCLUDE REGEX "/ctl/cli/main\\.c$")
 add_library(warpspy_ctl STATIC ${sources})
 target_link_libraries(warpspy_ctl PUBLIC
   warpspy_ipc
+  warpspy_snapshot
   warpspy_cubin
   ${LIBDW} ${LIBELF} m
-  warpspy_health
   ${LIBEDIT}
 )
 

@@ -5,6 +5,7 @@
 #include "snapshot/snapshot.h"
 
 #define SNAPSHOT_MAGIC "warpspy-snapshot "
+#define SNAPSHOT_HEALTH_COMMAND "--health-for-agent" /* see ctl/cli/health_answer.h */
 #define SNAPSHOT_SIZE_LIMIT ((size_t)4 << 30)
 #define SNAPSHOT_PADDING_LIMIT ((size_t)1 << 20) /* of white space or zeros after the end */
 

@@ -1,16 +1,13 @@
 #include "agent/dump/announce.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <string.h>
 
-#include "agent/dump/spawn.h"
+#include "agent/dump/programs.h"
 #include "agent/runtime/log.h"
 #include "agent/runtime/settings.h"
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
-#include "base/prefix.h"
 #include "base/scope.h"
 #include "cubin/demangle.h"
 #include "snapshot/file.h"
@@ -30,36 +27,7 @@ struct announcement {
     struct buffer snapshot; /* then, its file form */
 };
 
-static VECTOR(char *) environment;
-static char *cli;
 static atomic_uint running;
-
-/* bin/warpspy beside this library's folder. */
-static char *find_cli(void)
-{
-    Dl_info place;
-    char library[PATH_MAX];
-    if (!dladdr(&environment, &place) || !realpath(place.dli_fname, library))
-        return NULL;
-    *strrchr(library, '/') = '\0';
-    SCOPED(buffer_deinit) struct buffer path = {0};
-    buffer_printf(&path, "%s/../bin/warpspy", library);
-    return access(buffer_text(&path), X_OK) == 0 ? strdup(path.data) : NULL;
-}
-
-void announce_prepare(void)
-{
-    if (!settings.watchdog && !settings.signal && !settings.on_report)
-        return;
-    cli = find_cli();
-    for (char **variable = environ; variable && *variable; variable++) {
-        if (starts_with(*variable, "LD_PRELOAD="))
-            continue;
-        char **copy = vector_push(&environment);
-        if (copy)
-            *copy = strdup(*variable);
-    }
-}
 
 void announce_kernels(const struct snapshot *snapshot)
 {
@@ -84,37 +52,28 @@ static void log_lines(char *text)
     }
 }
 
-/* The path travels as an argument and a variable, never as part of the command. */
-static int run_and_log(char *const arguments[], const struct announcement *announcement,
-                       int64_t patience, bool if_failed)
-{
-    const char *path = announcement->path;
-    SCOPED(buffer_deinit) struct buffer variable = {0};
-    SCOPED(buffer_deinit) struct buffer output = {0};
-    SCOPED_FREE char **variables = calloc(environment.count + 2, sizeof *variables);
-    buffer_printf(&variable, "WARPSPY_REPORT=%s", path ? path : "");
-    if (!variables || variable.failed)
-        return -1;
-    variables[0] = variable.data;
-    for (size_t i = 0; i < environment.count; i++)
-        variables[i + 1] = environment.items[i];
-    int status = spawn_and_wait(arguments, variables, path ? NULL : &announcement->snapshot,
-                                patience, &output);
-    if (status == 0 || if_failed)
-        log_lines(output.data);
-    return status;
-}
-
 static void log_verdict(const struct announcement *announcement)
 {
-    char *path = announcement->path ? announcement->path : "-";
-    char *beside[] = {cli, "show", "--", path, NULL};
-    char *searched[] = {"/bin/sh", "-c", "exec warpspy show -- \"$1\"", "warpspy", path, NULL};
-    int status = run_and_log(cli ? beside : searched, announcement, VERDICT_PATIENCE, false);
-    if (status != 0 && announcement->path)
+    SCOPED(buffer_deinit) struct buffer output = {0};
+    const char *path = announcement->path;
+    struct program_run run = {path, path ? NULL : &announcement->snapshot, VERDICT_PATIENCE,
+                              &output};
+    if (programs_run_cli("show", &run) == 0)
+        log_lines(output.data);
+    else if (path)
         log_message("for the cause, run: warpspy show %s", path);
-    else if (status != 0)
+    else
         log_message("for the cause, run: warpspy dump %d", getpid());
+}
+
+static void run_command(const char *path)
+{
+    SCOPED(buffer_deinit) struct buffer output = {0};
+    int status = programs_run_command(settings.on_report,
+                                      &(struct program_run){path, NULL, COMMAND_PATIENCE, &output});
+    log_lines(output.data);
+    if (status != 0)
+        log_message("WARPSPY_ON_REPORT failed with status %d", status);
 }
 
 static void announcement_destroy(struct announcement *announcement)
@@ -129,13 +88,8 @@ static void run(void *argument)
     struct announcement *announcement = argument;
     if (announcement->with_verdict)
         log_verdict(announcement);
-    if (settings.on_report && announcement->path) {
-        char *arguments[] = {"/bin/sh",          "-c", (char *)settings.on_report, "warpspy",
-                             announcement->path, NULL};
-        int status = run_and_log(arguments, announcement, COMMAND_PATIENCE, true);
-        if (status != 0)
-            log_message("WARPSPY_ON_REPORT failed with status %d", status);
-    }
+    if (settings.on_report && announcement->path)
+        run_command(announcement->path);
     announcement_destroy(announcement);
     running--;
 }

@@ -4,9 +4,6 @@
 
 #include "snapshot/snapshot.h"
 
-/* Once, at the start, while the working directory and the environment are the program's first. */
-void announce_prepare(void);
-
 /* Logs the kernels that are on the GPU, which needs no CLI. */
 void announce_kernels(const struct snapshot *snapshot);
 

@@ -4,6 +4,7 @@
 
 #include "agent/dump/announce.h"
 #include "agent/dump/folder.h"
+#include "agent/dump/programs.h"
 #include "agent/runtime/descriptor.h"
 #include "agent/runtime/events.h"
 #include "agent/runtime/log.h"
@@ -29,7 +30,7 @@ void report_prepare(void)
     char directory[PATH_MAX];
     if (settings.report_directory && !folder_find(directory, &error))
         log_message("reports cannot be saved in WARPSPY_REPORT_DIR: %s", error.message);
-    announce_prepare();
+    programs_prepare();
 }
 
 static bool save(const struct snapshot *snapshot, struct buffer *path, struct error *error)

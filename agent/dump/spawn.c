@@ -20,6 +20,9 @@
 #include <poll.h>
 
 #define NAP (10 * MILLISECOND)
+#define DYING_TIME                                                                \
+    SECOND /* a process that is stuck in the GPU's kernel driver outlives SIGKILL \
+            */
 
 #ifndef SYS_close_range
 #define SYS_close_range 436
@@ -132,11 +135,11 @@ UNINSTRUMENTED static void nap(const struct plan *plan)
     syscall(SYS_ppoll, pipes, COUNT_OF(pipes), &span, NULL, 0);
 }
 
-UNINSTRUMENTED static bool is_overdue(const struct plan *plan)
+UNINSTRUMENTED static bool has_passed(int64_t time)
 {
     struct timespec now = {0};
     syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec >= plan->deadline;
+    return now.tv_sec * SECOND + now.tv_nsec >= time;
 }
 
 /* The job's handlers must not run in a child, and an ignored SIGCHLD would hide the status. */
@@ -161,7 +164,9 @@ UNINSTRUMENTED static int go_between(void *argument)
         return 0;
     int status = 0;
     while (syscall(SYS_wait4, child, &status, WNOHANG, NULL) == 0) {
-        if (is_overdue(plan))
+        if (has_passed(plan->deadline + DYING_TIME))
+            return 0;
+        if (has_passed(plan->deadline))
             syscall(SYS_kill, -child, SIGKILL);
         nap(plan);
         feed(plan);

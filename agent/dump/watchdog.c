@@ -5,6 +5,7 @@
 
 #include "agent/control/debugger.h"
 #include "agent/dump/assemble.h"
+#include "agent/dump/health.h"
 #include "agent/dump/report.h"
 #include "agent/dump/sighting.h"
 #include "agent/dump/signal.h"
@@ -16,7 +17,6 @@
 #include "agent/runtime/log.h"
 #include "agent/runtime/wakeup.h"
 #include "base/clock.h"
-#include "health/health.h"
 
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 #define LONGEST_INTERVAL SECOND
@@ -116,7 +116,7 @@ static void take_snapshot(const struct method *method, struct snapshot *snapshot
 static void report(struct snapshot *snapshot)
 {
     SPARING_STANDARD_DESCRIPTORS;
-    health_finish(health_begin(), snapshot);
+    health_add(snapshot);
     free(report_save(snapshot));
 }
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "ctl/client/client.h"
-#include "health/health.h"
+#include "ctl/health/health.h"
 #include "snapshot/file.h"
 
 /* A capture may use all of its time and still succeed, so each piece gets at least this long. */

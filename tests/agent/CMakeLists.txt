@@ -7,7 +7,7 @@ foreach(unit runtime/descriptor server/connection)
 endforeach()
 string(COMPARE NOTEQUAL "${WARPSPY_SANITIZE}" "" sanitized)
 target_compile_definitions(test_agent PRIVATE SANITIZED=${sanitized})
-add_dependencies(test_agent warpspy_agent warpspy unusual)
+add_dependencies(test_agent warpspy_agent warpspy unusual mock_nvml)
 
 add_library(constructor MODULE programs/constructor.c)
 add_executable(unusual programs/unusual.c)

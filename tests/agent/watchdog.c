@@ -61,6 +61,27 @@ Test(watchdog, logs_the_verdict)
     end();
 }
 
+#define WITH_NVML \
+    "LD_LIBRARY_PATH=" STANDIN_FOLDER ":" STANDIN_FOLDER "/debugger:" STANDIN_FOLDER "/nvml"
+
+Test(watchdog, reads_the_health_with_no_nvml_in_the_job)
+{
+    begin_hung(WATCHDOG, WITH_NVML, "MOCK_NVML=ill", "STANDIN_PCI_DEVICE=0");
+    const struct snapshot_device *device = await_report()->devices.items;
+    cr_assert_eq(device->health.uncorrected_errors, 2);
+    cr_assert_gt(device->sm_count, 0);
+    cr_assert_null(strstr(process_file("maps"), "libnvidia-ml"));
+    end();
+}
+
+Test(watchdog, reports_when_nvml_hangs)
+{
+    begin_hung(WATCHDOG, WITH_NVML, "MOCK_NVML=hang");
+    cr_assert_not(await_report()->devices.items->health.available);
+    job_await_log(job, "NVML did not answer in time");
+    end();
+}
+
 Test(watchdog, sees_a_stall_behind_thousands_of_calls)
 {
     begin_hung(WATCHDOG);

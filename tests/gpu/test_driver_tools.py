@@ -8,6 +8,7 @@ from .harness import Skip, test
 MOVING_DUMPS = 5
 CORE_SECONDS = 15
 SETTLED_SECONDS = 1
+RACES, RACE_STEP_SECONDS = 6, 0.01
 
 
 def check_host_look_after_profile(session, job):
@@ -65,3 +66,17 @@ def core_dumps_enabled_by_a_call(session, scope):
     evidence = f"{size} bytes, and {wanted} with no agent: {job.output[-200:]!r}"
     session.check(size >= wanted / 2, f"the core dump has {evidence}")
     session.equal("faulted" in job.output, "faulted" in bare.output, "whether the job went on")
+
+
+@test(alone=True)
+def core_dump_during_a_report(session):
+    """The fault comes while the watchdog reads the GPU's health."""
+    for attempt in range(RACES):
+        core = session.scratch / f"{attempt}.core"
+        options = {"confine": ["--no-filter"], "run": ["--watchdog", "200ms"]}
+        job = session.hang("core_dumps", "global", core, **options)
+        job.wait_for(".*queued work has not moved.*")
+        time.sleep(attempt * RACE_STEP_SECONDS)
+        job.send()
+        job.wait()
+        session.check(core.exists() and core.stat().st_size, f"no core dump: {job.output[-200:]!r}")

@@ -31,6 +31,8 @@ def reports_once(session, program, kind, *arguments):
     check_finding(session, report, kind, job, ("address", "value"))
     session.equal(report["trigger"], "watchdog", "the trigger")
     session.contains(reports_in(session)[0].name, f"-{job.pid}-rank3-", "the file's name")
+    health, notes = report["devices"][0].get("health"), report["notes"]
+    session.check(health or "NVML did not answer" in str(notes), f"no health: {notes}")
     job.wait_for(".*Cause: .*")
     check_stays_quiet(session, job, reports=1)
     job.release()

@@ -1,4 +1,4 @@
-#include "health/health.h"
+#include "ctl/health/health.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 TESTS = []
+DEFAULT_SECONDS = 60  # while the frameworks start, making a context can take 20
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def test(*, cases=None, slow=False, alone=False, timeout=None):
 
     def register(body):
         name = f"{body.__module__.rpartition('test_')[2]}.{body.__name__}"
-        limit = timeout or (60 if slow else 30)
+        limit = timeout or DEFAULT_SECONDS
         for suffix, arguments in (cases or {"": ()}).items():
             full_name = f"{name}.{suffix}" if suffix else name
             is_alone = alone if isinstance(alone, bool) else suffix in alone

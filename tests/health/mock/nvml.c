@@ -1,6 +1,7 @@
 #include "tests/health/mock/nvml.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -20,6 +21,16 @@ enum {
 };
 
 struct mock_nvml mock_nvml;
+
+/* For a process that is no test: MOCK_NVML is `ill`, for a GPU with errors, or `hang`. */
+__attribute__((constructor)) static void read_variable(void)
+{
+    const char *wanted = getenv("MOCK_NVML");
+    if (!wanted)
+        return;
+    mock_nvml.hang = strcmp(wanted, "hang") == 0;
+    mock_nvml.gpus[mock_nvml.count++] = (struct mock_gpu){.bus = 1, .errors = {0, 2}};
+}
 
 EXPORTED(nvmlInit_v2(void))
 {

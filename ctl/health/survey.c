@@ -1,4 +1,4 @@
-#include "health/health_survey.h"
+#include "ctl/health/survey.h"
 
 #include <ctype.h>
 #include <dlfcn.h>

@@ -1,5 +1,4 @@
-/* GPU health through NVML, which is loaded on first use and may be missing. The CLI asks beside a
- * dump, so that the job does not pay; the agent asks only for reports of its own. Any thread. */
+/* GPU health through NVML, which is loaded on first use and may be missing. Any thread. */
 #pragma once
 
 #include "snapshot/snapshot.h"

@@ -1,4 +1,4 @@
-#include "health/health.h"
+#include "ctl/health/health.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "health/health_survey.h"
+#include "ctl/health/survey.h"
 #include "snapshot/xid.h"
 
 /* Older Xids are likelier to be an earlier job's than the cause of this stall. */

@@ -73,9 +73,21 @@ static word create_event(word context)
     return event;
 }
 
+/* While the job moves, nothing else asks about them. */
+static void free_ended_records(word context)
+{
+    for (struct stream *stream = streams_first(); stream; stream = stream->next) {
+        struct stream_point end = stream_end(stream); /* first: the record may be taken meanwhile */
+        if (stream->ends_at_event && stream->parent == context && stream_is_busy(stream) &&
+            driver.event_query(stream->end_event) == DRIVER_SUCCESS)
+            stream_reached(stream, end, stream->latest);
+    }
+}
+
 void poller_follow_to_end(struct stream *stream)
 {
     DRIVER_RELAXED;
+    free_ended_records(stream->parent);
     if (!stream->end_event)
         stream->end_event = create_event(stream->parent);
     stream->ends_at_event =

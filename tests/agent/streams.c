@@ -114,6 +114,15 @@ Test(streams, the_end_of_a_destroyed_stream_is_learned_with_no_entry_in_its_queu
     }
 }
 
+Test(streams, the_records_of_destroyed_streams_are_used_again_with_no_synchronization)
+{
+    begin();
+    run("repeat 1100 launch spin hold stream=1 + stream 1 destroy + release + sleep ms=1");
+    run(SPIN " stream=2");
+    cr_assert(peer_dump(peer, "{}")->streams.count == 1, "the last stream has no record");
+    end();
+}
+
 Test(streams, a_switch_that_no_hook_saw_is_noticed)
 {
     begin();

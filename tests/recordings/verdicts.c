@@ -64,3 +64,10 @@ Test(verdicts, each_recorded_job_gets_its_rank_and_line)
         cr_assert_eq(json_length(json_get(report, "findings")), 1, "%s", jobs[i][0]);
     }
 }
+
+Test(verdicts, a_rank_in_a_brief_spin_is_not_called_stuck)
+{
+    struct job *job = job_start("LD_PRELOAD=");
+    json_object *report = job_cli(job, "show", "--json", RECORDINGS "/jobs/ddp_kernel").json;
+    assert_at(report, "states.0.summary", "waiting in await_sequence (spin-wait)");
+}

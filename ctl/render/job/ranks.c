@@ -122,6 +122,12 @@ json_object *rank_set_numbers(const rank_set *set)
     return numbers;
 }
 
+/* Not "stuck": the ranks of one state may have waited only briefly, with nothing proven. */
+static const char *word_for_cause(enum finding_kind kind)
+{
+    return kind == FINDING_FAULT ? "faulted" : kind == FINDING_ENDLESS_LOOP ? "looping" : "waiting";
+}
+
 void rank_describe(const struct rank *rank, struct buffer *text)
 {
     struct phrase in = rank->running ? text_format(" in %s", rank->running) : (struct phrase){""};
@@ -142,7 +148,8 @@ void rank_describe(const struct rank *rank, struct buffer *text)
             buffer_printf(text, " (%s)", text_count(rank->blocks, "block").text);
         break;
     case RANK_STUCK:
-        buffer_printf(text, "stuck%s (%s)", in.text, finding_kind_names[rank->kind]);
+        buffer_printf(text, "%s%s (%s)", word_for_cause(rank->kind), in.text,
+                      finding_kind_names[rank->kind]);
         break;
     case RANK_PROGRESSING:
         buffer_printf(text, "making progress%s%s", in.text, rank->unread ? " on some streams" : "");

@@ -6,6 +6,7 @@
 #include "agent/dump/spawn.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -17,12 +18,9 @@
 #include "agent/runtime/worker.h"
 #include "base/clock.h"
 #include "base/scope.h"
-#include <poll.h>
 
 #define NAP (10 * MILLISECOND)
-#define DYING_TIME                                                                \
-    SECOND /* a process that is stuck in the GPU's kernel driver outlives SIGKILL \
-            */
+#define DYING_TIME SECOND /* one that is stuck in the GPU's kernel driver outlives SIGKILL */
 
 #ifndef SYS_close_range
 #define SYS_close_range 436

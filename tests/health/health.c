@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "tests/health/mock/nvml.h"
+#include "tests/standin/nvml/nvml.h"
 
 static struct snapshot snapshot;
 static char log_path[64];

@@ -1,5 +1,5 @@
-# Everything lands in build/tests/standin. The debugger's library has a folder of its own, so that
-# a test can leave it off the search path.
+# Everything lands in build/tests/standin. The debugger's library and NVML have folders of their
+# own, so that a test can leave them off the search path.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS model.c inject.c driver/*.c debugger/*.c gpu/*.c)
@@ -20,6 +20,10 @@ add_library(standin_cupti SHARED cupti.c)
 target_link_libraries(standin_cupti PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(mock_nvml SHARED nvml/nvml.c)
+set_target_properties(mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml)
 
 add_library(standin_interposer SHARED interposer.c)
 target_link_libraries(standin_interposer PRIVATE ${CMAKE_DL_LIBS})
@@ -43,7 +47,7 @@ target_link_libraries(standin_target_linked PRIVATE standin_script warpspy_snaps
 
 add_custom_target(standin ALL)
 add_dependencies(standin standin_target standin_target_linked standin_debugger standin_cupti
-  standin_interposer other_nccl_plugin)
+  mock_nvml standin_interposer other_nccl_plugin)
 
 if(WARPSPY_TESTS)
   add_subdirectory(check)

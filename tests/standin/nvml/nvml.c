@@ -1,4 +1,4 @@
-#include "tests/health/mock/nvml.h"
+#include "tests/standin/nvml/nvml.h"
 
 #include <stdio.h>
 #include <stdlib.h>

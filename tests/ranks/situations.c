@@ -299,3 +299,27 @@ Test(situations, a_new_attempt_counts_before_it_has_a_communicator)
     assert_says(text, "(straggler): rank 1 (?, pid 103)");
     assert_says(text, "2 files are left out, from an earlier run");
 }
+
+Test(situations, a_rank_that_has_just_launched_work_is_no_cause_however_long_others_wait)
+{
+    for (int in_nccl = 0; in_nccl < 2; in_nccl++) {
+        forget();
+        start_job(2);
+        processes[0].launches.items->time = AGO(2);
+        if (in_nccl)
+            all_reduce(1, WAITING, AGO(50));
+        else
+            enter_barrier(1);
+        assert_says(judge(), "Wait (straggler): rank 0");
+    }
+}
+
+Test(situations, a_job_that_has_only_just_started_has_not_waited_for_long)
+{
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        start(rank, rank, 2)->started = AGO(3);
+        processes[rank].launches.items->time = 0;
+    }
+    enter_barrier(1);
+    assert_says(judge(), "Wait (straggler): rank 0");
+}

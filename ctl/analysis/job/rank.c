@@ -193,6 +193,13 @@ bool rank_init_silent(struct rank *rank, const struct snapshot *process, const c
     return rank->host && (rank->problem || !problem);
 }
 
+/* Others may have waited for long, as through its evaluation, while its own wait has only begun. */
+static bool has_just_paused(const struct rank *rank)
+{
+    return rank->activity == RANK_IDLE && !rank->ended &&
+           MINIMUM(rank->since_launch, elapsed(rank->started, rank->time)) < CONVINCING_WAIT;
+}
+
 bool rank_init(struct rank *rank, const struct diagnosis *diagnosis,
                const struct grouping *grouping)
 {
@@ -207,7 +214,7 @@ bool rank_init(struct rank *rank, const struct diagnosis *diagnosis,
         !count_launches(rank, snapshot))
         return false;
     rank->activity = activity;
-    rank->may_end = activity == RANK_PROGRESSING;
+    rank->may_end = activity == RANK_PROGRESSING || has_just_paused(rank);
     if (!rank_copy_nccl(rank, snapshot) || !rank_read_host(rank, snapshot))
         return false;
     rank->finding = (uint32_t)(finding - diagnosis->findings.items);

@@ -9,6 +9,9 @@
  * last launch. */
 #define RANK_LEAST_WAIT SECOND
 
+/* A shorter wait on the host does not show that it is for ever. */
+#define CONVINCING_WAIT (10 * SECOND)
+
 /* In the order in which they make a rank suspect while others wait for it. */
 enum rank_activity {
     RANK_STUCK,   /* outside any collective, with a cause of its own */

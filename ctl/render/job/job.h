@@ -22,5 +22,4 @@ void job_add_stacks(json_object *list, const struct job *job);
 void job_add_findings(json_object *list, const struct job *job);
 
 /* For findings.c and causes.c. */
-#define CONVINCING_WAIT (10 * SECOND)
 const char *job_advice_for_silent(const struct rank *rank);

@@ -323,3 +323,30 @@ Test(situations, a_job_that_has_only_just_started_has_not_waited_for_long)
     enter_barrier(1);
     assert_says(judge(), "Wait (straggler): rank 0");
 }
+
+Test(situations, an_earlier_run_of_workers_with_no_numbers_is_left_out)
+{
+    let_a_job_die();
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        join(start(2 + rank, rank, 2), 2, rank, 2);
+        processes[2 + rank].started = AGO(25);
+        processes[rank].ranked = processes[2 + rank].ranked = false;
+        end(2 + rank, NOW);
+    }
+    all_reduce(2, WAITING, AGO(15));
+    const char *text = judge();
+    assert_says(text, "Cause (straggler): rank 1 (?, pid 103)");
+    assert_says(text, "2 files are left out, from an earlier run");
+}
+
+Test(situations, an_earlier_run_does_not_stand_in_for_a_rank_that_left_no_record)
+{
+    let_a_job_die();
+    join(start(2, 0, 2), 2, 0, 2);
+    processes[2].local_size = 2;
+    all_reduce(2, WAITING, AGO(15));
+    end(2, NOW);
+    const char *text = judge();
+    assert_says(text, "Cause (unreachable): rank 1");
+    assert_says(text, "2 files are left out, from an earlier run");
+}

@@ -87,6 +87,17 @@ static int64_t moment_start(const struct rank *newest)
                    newest->time);
 }
 
+/* Or one of their ranks would stand in for a newer one that has left no file. */
+static void leave_out_whole_runs(struct rank *ranks, size_t count)
+{
+    for (const struct rank *rank = ranks; rank < ranks + count; rank++)
+        if (rank->left_out == LEFT_OUT_RUN)
+            ranks[rank->run].left_out = LEFT_OUT_RUN;
+    for (struct rank *rank = ranks; rank < ranks + count; rank++)
+        if (ranks[rank->run].left_out == LEFT_OUT_RUN)
+            rank->left_out = LEFT_OUT_RUN;
+}
+
 bool runs_choose(struct rank *ranks, size_t count)
 {
     SCOPED(table_deinit) struct table by_number = {0};
@@ -115,17 +126,21 @@ bool runs_choose(struct rank *ranks, size_t count)
         bool is_other_size = rank->world_size && newest->world_size &&
                              rank->world_size != newest->world_size &&
                              elapsed(rank->time, newest->time) > RANK_LEAST_WAIT;
+        bool is_earlier = rank->nccl.communicators.count && newest->nccl.communicators.count &&
+                          rank->time < newest->started;
         /* Core dumps have no time. */
         if (rank == newest || !rank->time)
             continue;
         if (rank->lives_on && !ranks_may_share_a_job(rank, newest))
             rank->left_out = LEFT_OUT_LIVE;
-        else if (!is_related && (is_replaced || is_other_size || early > LONGEST_MOMENT))
+        else if (!is_related &&
+                 (is_replaced || is_other_size || is_earlier || early > LONGEST_MOMENT))
             rank->left_out = LEFT_OUT_RUN;
         else if ((rank->gathering && compare_names(rank->gathering, latest->gathering) != 0) ||
                  (!rank->ended && !rank->still_stands && early > CLOCK_SLACK))
             rank->left_out = LEFT_OUT_MOMENT;
     }
+    leave_out_whole_runs(ranks, count);
     return sound;
 }
 

@@ -350,3 +350,32 @@ Test(situations, an_earlier_run_does_not_stand_in_for_a_rank_that_left_no_record
     assert_says(text, "Cause (unreachable): rank 1");
     assert_says(text, "2 files are left out, from an earlier run");
 }
+
+static void connect_to_peer(size_t index, enum snapshot_operation_kind kind)
+{
+    struct snapshot_operation *transfer = all_reduce(index, SNAPSHOT_STATE_CALLED, AGO(50));
+    processes[index].nccl.communicators.items->collectives--;
+    processes[index].look = SNAPSHOT_LOOK_IDLE;
+    transfer->kind = kind;
+    transfer->sequence = 0;
+}
+
+Test(situations, a_first_receive_that_nobody_sends_to_is_not_the_network)
+{
+    start_job(3);
+    connect_to_peer(0, SNAPSHOT_OPERATION_RECEIVE);
+    all_reduce(1, WAITING, AGO(50));
+    all_reduce(2, WAITING, AGO(50));
+    assert_says(judge(), "Cause (collective-mismatch): rank 0 (?, pid 100) called the receive");
+    forget();
+    start_job(3);
+    for (size_t rank = 0; rank < 3; rank++)
+        connect_to_peer(rank, SNAPSHOT_OPERATION_RECEIVE);
+    assert_says(judge(), "ranks 0-2 wait for one another");
+    forget();
+    start_job(3);
+    connect_to_peer(0, SNAPSHOT_OPERATION_RECEIVE);
+    connect_to_peer(1, SNAPSHOT_OPERATION_SEND);
+    all_reduce(2, WAITING, AGO(50));
+    assert_says(judge(), "Suspect (network)");
+}

@@ -55,7 +55,7 @@ static size_t count_siblings(const struct waits *waits, const struct part *part,
 static struct vote vote_on(const struct waits *waits, const struct exchange *exchange)
 {
     const struct graph_node *node = &waits->graph.nodes.items[waits_exchange_node(waits, exchange)];
-    if (exchange->is_transfer || exchange->is_vague || exchange_has_unseen(exchange))
+    if (exchange->is_transfer || exchange_has_unseen(exchange))
         return (struct vote){0};
     if (node->in.count != node->out.count)
         return (struct vote){node->in.count < node->out.count ? &node->in : &node->out,
@@ -93,7 +93,7 @@ struct vote votes_find_minority(const struct waits *waits, uint32_t knot)
     vector_each (exchange, &waits->exchanges.all) {
         uint32_t node = waits_exchange_node(waits, exchange);
         if (waits->graph.nodes.items[node].knot != knot || size_of(exchange) > least ||
-            !is_disputed(waits, node))
+            exchange->is_vague || !is_disputed(waits, node))
             continue;
         struct vote vote = vote_on(waits, exchange);
         bool agrees = size_of(exchange) < least || are_same_ranks(vote.losers, found.losers);

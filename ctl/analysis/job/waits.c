@@ -184,6 +184,33 @@ static bool look_ahead(struct waits *waits)
     return true;
 }
 
+/* Whether no member has called what could be the other end of a transfer with an untold peer. */
+static bool has_no_other_end(const struct exchange *exchange)
+{
+    const struct part *first = exchange->parts;
+    if (!exchange->is_vague || !operation_is_transfer(first->operation->kind))
+        return false;
+    const struct member *member;
+    for (size_t i = 0; (member = exchange_member(exchange, i)); i++) {
+        vector_each (other, &member->rank->nccl.operations)
+            if (member->rank != first->rank && other->state != SNAPSHOT_STATE_DONE &&
+                operation_is_transfer(other->kind) && other->kind != first->operation->kind &&
+                rank_communicator(member->rank, other) == member->communicator)
+                return false;
+    }
+    return true;
+}
+
+static void link_possible_peers(struct waits *waits, const struct exchange *exchange)
+{
+    const struct member *member;
+    for (size_t i = 0; (member = exchange_member(exchange, i)); i++)
+        if (member->rank != exchange->parts->rank ||
+            member->rank != exchange->parts[exchange->count - 1].rank)
+            graph_link(&waits->graph, waits_exchange_node(waits, exchange),
+                       waits_rank_node(waits, member->rank));
+}
+
 static void link_lacking(struct waits *waits, const struct exchange *exchange)
 {
     struct graph *graph = &waits->graph;
@@ -208,6 +235,8 @@ static void link_lacking(struct waits *waits, const struct exchange *exchange)
     }
     if (!exchange->mismatched && exchange_has_unseen(exchange))
         graph_link(graph, node, (uint32_t)graph->nodes.count - 1);
+    if (!graph->nodes.items[node].out.count && has_no_other_end(exchange))
+        link_possible_peers(waits, exchange);
 }
 
 /* Ranks in a barrier on the host, or making a communicator, wait for those that stand elsewhere. Of

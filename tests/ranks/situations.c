@@ -379,3 +379,38 @@ Test(situations, a_first_receive_that_nobody_sends_to_is_not_the_network)
     all_reduce(2, WAITING, AGO(50));
     assert_says(judge(), "Suspect (network)");
 }
+
+/* Two ranks of four, as on one node of two. */
+static void start_node(void)
+{
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        join(start(rank, rank, 4), 1, rank, 4);
+        processes[rank].local_size = 2;
+    }
+}
+
+Test(situations, a_rank_that_died_with_its_step_queued_is_named_from_its_node_alone)
+{
+    start_node();
+    all_reduce(0, WAITING, AGO(50));
+    all_reduce(1, WAITING, AGO(50));
+    end(1, AGO(50));
+    assert_says(judge(), "Cause (straggler): rank 1");
+    judging_reset();
+    end(0, NOW);
+    assert_says(judge(), "ranks 2-3 were not seen");
+}
+
+Test(situations, an_all_reduce_that_one_member_has_finished_waits_for_no_other_node)
+{
+    start_node();
+    all_reduce(0, SNAPSHOT_STATE_QUEUED, AGO(51));
+    all_reduce(1, FINISHED, AGO(51));
+    join(&processes[0], 2, 0, 2);
+    join(&processes[1], 2, 1, 2);
+    struct snapshot_operation *local = all_reduce(0, SNAPSHOT_STATE_QUEUED, AGO(50));
+    struct snapshot_communicator *groups = processes[0].nccl.communicators.items;
+    local->communicator = 1;
+    local->sequence = groups[0].collectives = groups[1].collectives = 1;
+    assert_says(judge(), "Cause (straggler): rank 1");
+}

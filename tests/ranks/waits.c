@@ -413,3 +413,38 @@ Test(waits, a_change_of_ways_that_went_well_is_not_blamed)
     const char *text = compare();
     cr_assert(first_is("ranks", "[ 2 ]"), "%s", text);
 }
+
+static uint32_t node_start;
+
+static bool keep_one_node(struct snapshot *snapshot, uint32_t rank)
+{
+    snapshot->local_size = node_size;
+    free(snapshot->host);
+    snapshot->host = strdup("node");
+    return rank >= node_start && rank < node_start + node_size;
+}
+
+Test(waits, one_node_of_several_blames_no_victim)
+{
+    uint64_t seed = 4;
+    for (int round = 0; round < 300; round++) {
+        struct plan plan = {.tensor = 1 + chance_below(&seed, 4),
+                            .data = 2 + chance_below(&seed, 2),
+                            .stages = 1 + chance_below(&seed, 3),
+                            .fault = chance_below(&seed, PLANTED_KINDS),
+                            .place = chance_below(&seed, 64),
+                            .lag = chance_below(&seed, 4)};
+        uint32_t size = plan.tensor * plan.data * plan.stages;
+        plan.culprit = chance_below(&seed, size);
+        plan.timed_out = plan.fault && chance_below(&seed, 4) == 0;
+        node_size = plan.tensor * (plan.stages > 1 && chance_below(&seed, 2) ? plan.data : 1);
+        node_start = chance_below(&seed, size / node_size) * node_size;
+        judging_reset();
+        add_job(plan, keep_one_node);
+        const char *text = compare();
+        bool is_right =
+            count_causes() == 1 && first_is("ranks", text_format("[ %u ]", plan.culprit).text);
+        cr_assert(!count_causes() || is_right || strstr(text, "either may be"), "round %d\n%s",
+                  round, text);
+    }
+}

@@ -120,11 +120,22 @@ const struct member *exchange_member(const struct exchange *exchange, size_t ind
     return index < COUNT_OF(seen) ? seen[index] : NULL;
 }
 
+/* One with no root ends only once all have called it, unless an abort ends it. */
+static bool shows_all_have_called(const struct part *part)
+{
+    return part->operation->state == SNAPSHOT_STATE_DONE && part->operation->sequence &&
+           !operation_has_root(part->operation->kind) && !part->rank->ended &&
+           !rank_communicator(part->rank, part->operation)->closed;
+}
+
 bool exchange_has_unseen(const struct exchange *exchange)
 {
     const struct team *team = exchange->team;
     if (exchange->is_transfer)
         return !exchange_member(exchange, 1);
+    for (size_t i = 0; i < exchange->count; i++)
+        if (shows_all_have_called(&exchange->parts[i]))
+            return false;
     /* Such a member shows only once it has called something. */
     return team->count < team->size ||
            (team->may_be_larger && exchange->parts->operation->sequence == 1);

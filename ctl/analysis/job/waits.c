@@ -132,7 +132,7 @@ static bool is_held(const struct rank *rank, const struct snapshot_operation *op
                     void *context)
 {
     const struct waits *waits = context;
-    if (operation == rank->late)
+    if (operation == rank->late || rank->held)
         return true;
     if (waits->doubts_own_work && died_early(waits, rank, rank_unfinished(rank)))
         return true;
@@ -172,6 +172,30 @@ static bool is_unexplained(const struct rank *rank)
     const struct snapshot_operation *first = rank_unfinished(rank);
     return first && !rank->wait && !rank->late && !rank_is_stuck_on_gpu(rank) &&
            stands_at(rank, first) && age_of(rank, first) >= RANK_LEAST_WAIT;
+}
+
+static bool lacks_only_unseen(const struct waits *waits, const struct exchange *exchange)
+{
+    const struct member *member;
+    for (size_t i = 0; (member = exchange_member(exchange, i)); i++)
+        if (outlook_lacks(&waits->outlook, exchange, member))
+            return false;
+    return !exchange->mismatched && exchange_has_unseen(exchange);
+}
+
+/* Ranks that were not seen do not excuse one that has died while others wait on. True if any. */
+static bool hold_early_deaths(const struct waits *waits)
+{
+    bool is_outlived = false;
+    for (const struct rank *rank = waits->ranks; rank < waits->ranks + waits->rank_count; rank++)
+        is_outlived |= rank->wait && !rank->ended;
+    bool found = false;
+    vector_each (part, &waits->exchanges.parts)
+        if (is_outlived && part->rank->wait == part->operation &&
+            died_early(waits, part->rank, part->operation) &&
+            lacks_only_unseen(waits, &waits->exchanges.all.items[part->exchange]))
+            found = part->rank->held = true;
+    return found;
 }
 
 static bool look_ahead(struct waits *waits)
@@ -323,7 +347,7 @@ bool waits_init(struct waits *waits, struct rank *ranks, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         waits->doubts_own_work |= is_unexplained(&ranks[i]);
-    if (waits->doubts_own_work && !look_ahead(waits))
+    if ((hold_early_deaths(waits) || waits->doubts_own_work) && !look_ahead(waits))
         return false;
     graph_init(&waits->graph, count + waits->exchanges.all.count + 2);
     if (!waits->graph.failed)

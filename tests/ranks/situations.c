@@ -414,3 +414,24 @@ Test(situations, an_all_reduce_that_one_member_has_finished_waits_for_no_other_n
     local->sequence = groups[0].collectives = groups[1].collectives = 1;
     assert_says(judge(), "Cause (straggler): rank 1");
 }
+
+Test(situations, a_stopped_stranger_is_not_taken_for_a_rank_of_another_node)
+{
+    start_node();
+    all_reduce(0, WAITING, AGO(50));
+    all_reduce(1, WAITING, AGO(50));
+    cr_assert(rank_init_silent(vector_push(&job.ranks), &(struct snapshot){.pid = 9}, "stopped"));
+    const char *text = judge();
+    cr_assert_eq(count_causes(), 0, "%s", text);
+}
+
+Test(situations, a_job_that_is_starting_does_not_wait_for_one_of_another_size)
+{
+    start_job(2);
+    start(2, 0, 8);
+    start(3, 1, 8);
+    enter_barrier(2);
+    enter_barrier(3);
+    const char *text = judge();
+    cr_assert_eq(count_causes(), 0, "%s", text);
+}

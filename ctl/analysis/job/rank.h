@@ -145,10 +145,12 @@ static inline bool rank_is_silent(const struct rank *rank)
            !rank->nccl.communicators.count;
 }
 
-/* One with no communicator may be of any. */
+/* One with no communicator may be of any that has its size. A size of 1 is often only inherited. */
 static inline bool ranks_may_share_a_job(const struct rank *a, const struct rank *b)
 {
-    return a->run == b->run || !a->nccl.communicators.count || !b->nccl.communicators.count;
+    bool sizes_fit = a->world_size == b->world_size || a->world_size <= 1 || b->world_size <= 1;
+    return a->run == b->run ||
+           (sizes_fit && !(a->nccl.communicators.count && b->nccl.communicators.count));
 }
 
 static inline bool rank_is_stuck_on_gpu(const struct rank *rank)

@@ -297,7 +297,9 @@ static void link_all(struct waits *waits)
     for (struct rank *rank = waits->ranks; rank < waits->ranks + waits->rank_count; rank++) {
         if (!rank->held && is_unexplained(rank))
             rank->wait = rank_unfinished(rank);
-        if (rank_is_silent(rank))
+        /* Where the launcher gives numbers, a process that has none is no member. */
+        if (rank_is_silent(rank) &&
+            (rank->ranked || rank->given.is_replaced || !waits->ranks->ranked))
             graph_link(&waits->graph, (uint32_t)waits->graph.nodes.count - 1,
                        waits_rank_node(waits, rank));
     }

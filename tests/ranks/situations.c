@@ -435,3 +435,12 @@ Test(situations, a_job_that_is_starting_does_not_wait_for_one_of_another_size)
     const char *text = judge();
     cr_assert_eq(count_causes(), 0, "%s", text);
 }
+
+Test(situations, a_rank_that_writes_does_not_speak_for_one_that_is_stuck)
+{
+    start_job(3);
+    processes[0].threads.items->activity = SNAPSHOT_ACTIVITY_WRITE;
+    processes[1].threads.items->frames.items->line++;
+    enter_barrier(2);
+    assert_says(judge(), "Cause (straggler): rank 1");
+}

@@ -132,24 +132,32 @@ static int compare_roots(const void *left, const void *right)
 }
 
 /* Ranks in a barrier, or making a communicator, wait for the other roots too. */
-static bool add_holdups(struct search *search)
+bool causes_add_holdups(rank_set *roots, job_finding_list *findings)
 {
-    rank_set *roots = &search->roots;
-    bool has_others = search->findings->count;
+    bool has_others = findings->count;
     vector_each (root, roots)
         has_others |= !(*root)->meets;
     vector_sort(roots, compare_roots);
-    size_t first = search->findings->count;
+    size_t first = findings->count;
     struct job_finding *finding = NULL;
     vector_each (root, roots) {
         if ((*root)->meets && has_others && !(*root)->ended)
             continue;
         if (!finding || (rank_compare_states(finding->ranks.items[0], *root) != 0 &&
-                         search->findings->count - first < FINDING_LIMIT))
-            finding = add(search, JOB_HOLDUP);
+                         findings->count - first < FINDING_LIMIT))
+            finding = vector_push(findings);
         if (!finding || !vector_append(&finding->ranks, *root))
             return false;
+        finding->kind = JOB_HOLDUP;
     }
+    return true;
+}
+
+static bool add_holdups(struct search *search)
+{
+    size_t first = search->findings->count;
+    if (!causes_add_holdups(&search->roots, search->findings))
+        return false;
     for (size_t i = first; i < search->findings->count; i++)
         if (!complete(search, &search->findings->items[i], NULL))
             return false;

@@ -7,3 +7,6 @@
  * rank's `wait`, `culprit` and `wants_gpu`. False when out of memory. */
 bool causes_find(struct rank *ranks, size_t count, job_finding_list *findings,
                  wait_summary *summary);
+
+/* Adds a finding, with only its `ranks`, for each state of `roots`, the likeliest cause first. */
+bool causes_add_holdups(rank_set *roots, job_finding_list *findings);

@@ -1,5 +1,7 @@
 #include "ctl/analysis/job/stacks.h"
 
+#include "ctl/analysis/job/causes.h"
+
 enum {
     NODE_LIMIT = 512
 };
@@ -110,6 +112,29 @@ static bool find_commonest(const rank_set *sorted, bool meets, rank_set *commone
     return true;
 }
 
+static bool add_all(rank_set *to, const rank_set *from)
+{
+    vector_each (rank, from)
+        if (!vector_append(to, *rank))
+            return false;
+    return true;
+}
+
+/* Ranks that hold the others up in different ways get a finding each. */
+static bool add_by_state(struct job_finding *whole, job_finding_list *findings)
+{
+    size_t first = findings->count;
+    bool sound = causes_add_holdups(&whole->ranks, findings);
+    for (size_t i = first; i < findings->count; i++) {
+        struct job_finding *finding = &findings->items[i];
+        finding->reference = finding->theirs.rank = whole->reference;
+        finding->waited = whole->waited;
+        sound &= add_all(&finding->victims, &whole->victims) &&
+                 add_all(&finding->theirs.ranks, &whole->theirs.ranks);
+    }
+    return sound;
+}
+
 bool stacks_find_odd(struct rank *ranks, size_t count, job_finding_list *findings)
 {
     SCOPED(rank_set_deinit) rank_set sorted = {0};
@@ -148,6 +173,8 @@ bool stacks_find_odd(struct rank *ranks, size_t count, job_finding_list *finding
     rank_set_sort(&finding.victims);
     vector_each (rank, &finding.ranks)
         (*rank)->culprit = true;
+    if (sound && finding.kind == JOB_HOLDUP)
+        return add_by_state(&finding, findings);
     if (!sound || !vector_append(findings, finding))
         return false;
     finding = (struct job_finding){0};

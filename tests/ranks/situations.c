@@ -93,6 +93,13 @@ static void end(size_t index, int64_t time)
     processes[index].time = time;
 }
 
+static void lose_stacks(size_t index)
+{
+    snapshot_frame_deinit(processes[index].threads.items->frames.items);
+    vector_deinit(&processes[index].threads.items->frames);
+    processes[index].threads.count = 0;
+}
+
 static void enter_barrier(size_t index)
 {
     struct snapshot_thread *thread = processes[index].threads.items;
@@ -137,9 +144,7 @@ Test(situations, a_rank_that_was_killed_at_other_work_did_not_end_first)
     end(1, AGO(5));
     end(0, NOW);
     processes[0].launches.items->time = NOW;
-    snapshot_frame_deinit(processes[0].threads.items->frames.items);
-    vector_deinit(&processes[0].threads.items->frames);
-    processes[0].threads.count = 0;
+    lose_stacks(0);
     assert_says(judge(), "it was still at other work.\n  the last launch was from step eval.py:40");
 }
 
@@ -443,4 +448,19 @@ Test(situations, a_rank_that_writes_does_not_speak_for_one_that_is_stuck)
     processes[1].threads.items->frames.items->line++;
     enter_barrier(2);
     assert_says(judge(), "Cause (straggler): rank 1");
+}
+
+Test(situations, ranks_that_the_launcher_killed_come_after_the_one_that_failed)
+{
+    start_job(3);
+    all_reduce(1, WAITING, AGO(3));
+    for (size_t rank = 0; rank < 3; rank++) {
+        processes[rank].ended = rank == 2 ? SNAPSHOT_END_EXIT : SNAPSHOT_END_KILLED;
+        processes[rank].exit_status = rank == 2;
+        processes[rank].launches.items->time = AGO(1);
+        lose_stacks(rank);
+    }
+    const char *text = judge();
+    assert_says(text, "Cause (straggler): rank 2 (");
+    assert_says(text, "exit status 1");
 }

@@ -118,8 +118,8 @@ static int suspicion(const struct rank *rank)
     if (rank->activity == RANK_STUCK)
         return 0;
     if (rank_is_silent(rank))
-        return rank->activity == RANK_MISSING ? 5 : 2;
-    return rank->meets ? 4 : rank->may_end ? 3 : 1;
+        return rank->activity == RANK_MISSING ? 6 : 3;
+    return rank->meets ? 5 : rank->exited ? 1 : rank->may_end ? 4 : 2;
 }
 
 static int compare_roots(const void *left, const void *right)

@@ -186,6 +186,7 @@ bool rank_init_silent(struct rank *rank, const struct snapshot *process, const c
         .health = health_of(process),
         .still_stands = process->still_since,
         .ended = process->ended,
+        .exited = process->ended == SNAPSHOT_END_EXIT,
         .lives_on = !process->ended && compare_names(process->trigger, "record") == 0,
         .activity = RANK_UNREACHABLE,
         .problem = problem ? strdup(problem) : NULL,
@@ -310,6 +311,7 @@ int rank_compare_states(const struct rank *a, const struct rank *b)
     int order = memcmp(left, right, sizeof left);
     order = order ? order : compare_names(a->running, b->running);
     order = order ? order : compare_names(a->problem, b->problem);
+    order = order ? order : compare_names(a->ending, b->ending);
     if (!order && (a->activity == RANK_IDLE || a->kind == FINDING_HOST_DEADLOCK))
         order = rank_compare_stacks(a, b);
     for (size_t i = 0; !order && rank_counts_matter(a) && i < a->launches.count; i++) {

@@ -62,6 +62,7 @@ struct rank {
     enum rank_health health;
     bool still_stands; /* it is from a record, which says that nothing has moved since */
     bool ended;
+    bool exited;               /* as after an exception; a launcher then kills the rest */
     bool lives_on;             /* it is from the record of a process that is still there */
     char *ending;              /* how, in its maker's words */
     struct snapshot_nccl nccl; /* an unfinished operation's time is that from which it has waited */

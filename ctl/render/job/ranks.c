@@ -237,7 +237,7 @@ static const struct schema rank_schema = SCHEMA(
     FIELD(kind, CHOICE, .names = finding_kind_names), FIELD(offset, HEX), FIELD(problem, TEXT),
     FIELD(gathering, TEXT), FIELD(health, CHOICE, .names = health_names),
     FIELD(still_stands, BOOLEAN), FIELD(ended, BOOLEAN), FIELD(lives_on, BOOLEAN),
-    FIELD(ending, TEXT),
+    FIELD(ending, TEXT), FIELD(exited, BOOLEAN),
     FIELD(nccl, RECORD, .schema = &snapshot_nccl_schema),
     FIELD(stack, RECORDS, .schema = &frame_schema), FIELD(threads, RECORDS, .schema = &thread_schema),
     FIELD(last_site, RECORDS, .schema = &frame_schema), FIELD(started, TIME),

@@ -464,3 +464,55 @@ Test(situations, ranks_that_the_launcher_killed_come_after_the_one_that_failed)
     assert_says(text, "Cause (straggler): rank 2 (");
     assert_says(text, "exit status 1");
 }
+
+typedef uint64_t splits[3][3];
+
+/* Rank 1 expects `expected` elements from rank 0. */
+static void all_to_all(const splits sent, uint64_t expected, enum snapshot_state state)
+{
+    for (uint32_t rank = 0; rank < 3; rank++) {
+        struct snapshot_nccl *nccl = &processes[rank].nccl;
+        struct snapshot_communicator *own = nccl->communicators.items;
+        uint32_t batch = all_reduce(rank, FINISHED, AGO(50))->batch + 1;
+        own->peers.count = 0;
+        for (uint32_t peer = 0; peer < 3; peer++) {
+            struct snapshot_operation transfer = {.kind = SNAPSHOT_OPERATION_SEND,
+                                                  .state = state,
+                                                  .sequence = own->collectives,
+                                                  .count = sent[rank][peer],
+                                                  .peer = peer,
+                                                  .follows = SNAPSHOT_NONE,
+                                                  .batch = batch,
+                                                  .time = AGO(50)};
+            *vector_push(&nccl->operations) = transfer;
+            transfer.kind = SNAPSHOT_OPERATION_RECEIVE;
+            transfer.count = rank == 1 && peer == 0 ? expected : sent[peer][rank];
+            *vector_push(&nccl->operations) = transfer;
+            *vector_push(&own->peers) =
+                (struct snapshot_peer){peer, own->collectives, own->collectives};
+        }
+    }
+}
+
+Test(situations, uneven_splits_that_agree_by_chance_do_not_tell_the_wrong_side)
+{
+    start_job(3);
+    all_to_all((splits){{1, 5, 7}, {3, 2, 6}, {9, 4, 0}}, 0, WAITING);
+    assert_says(judge(), "either may be wrong");
+}
+
+Test(situations, uneven_splits_of_an_earlier_step_do_not_tell_the_wrong_side)
+{
+    start_job(3);
+    all_to_all((splits){{2, 8, 1}, {4, 4, 3}, {6, 7, 1}}, 8, FINISHED);
+    all_to_all((splits){{1, 5, 7}, {3, 2, 6}, {9, 4, 1}}, 8, WAITING);
+    assert_says(judge(), "either may be wrong");
+}
+
+Test(situations, even_splits_tell_the_wrong_side)
+{
+    start_job(3);
+    all_to_all((splits){{5, 5, 5}, {5, 5, 5}, {5, 5, 5}}, 8, WAITING);
+    const char *text = judge();
+    cr_assert(first_is("ranks", "[ 1 ]") && !strstr(text, "either may be"), "%s", text);
+}

@@ -110,6 +110,16 @@ struct camp {
     size_t siblings;
 };
 
+/* Sizes that differ within one group, as an all-to-all's splits do, agree elsewhere by chance. */
+static bool has_uneven_sizes(const struct rank *rank, const struct snapshot_operation *operation)
+{
+    vector_each (other, &rank->nccl.operations)
+        if (other->batch == operation->batch && other->kind == operation->kind &&
+            operation_is_transfer(other->kind) && operations_differ(other, operation))
+            return true;
+    return false;
+}
+
 /* What the rank has passed to this call before, if that was always the same, and never this. */
 static const struct snapshot_operation *find_usual_size(const struct part *part)
 {
@@ -124,7 +134,9 @@ static const struct snapshot_operation *find_usual_size(const struct part *part)
             return NULL;
         usual = earlier;
     }
-    return operation->precedent == SNAPSHOT_PRECEDENT_SIZE ? NULL : usual;
+    if (!usual || operation->precedent == SNAPSHOT_PRECEDENT_SIZE)
+        return NULL;
+    return has_uneven_sizes(part->rank, usual) ? NULL : usual;
 }
 
 /* The ranks outside the exchange whose latest call at that line is the same. */
@@ -136,7 +148,8 @@ static size_t count_siblings(const struct habits *habits, const struct exchange 
         for (size_t i = exchange_part(exchange, rank) ? 0 : rank->nccl.operations.count; i-- > 0;) {
             const struct snapshot_operation *operation = &rank->nccl.operations.items[i];
             if (rank_compare_calls(rank, operation, part->rank, part->operation) == 0) {
-                siblings += !operations_differ(operation, part->operation);
+                siblings += !operations_differ(operation, part->operation) &&
+                            !has_uneven_sizes(rank, operation);
                 break;
             }
         }

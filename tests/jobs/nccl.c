@@ -299,3 +299,12 @@ Test(nccl, the_watchdog_reports_a_wait_and_then_its_end)
     job_do(ranks[0], "release");
     job_await_log(ranks[0], "the work has moved on");
 }
+
+Test(nccl, ranks_that_spin_in_a_collective_of_their_own_wait_too, .init = start_job)
+{
+    let_others_wait("replay " RECORDINGS "/spin_flag.warpspy");
+    json_object *report = job_cli(ranks[0], "dump", "--all", "--json", PATIENT).json;
+    assert_at(report, "findings.0.ranks", "[1]");
+    assert_at(report, "findings.0.unproven", "true");
+    assert_at(report, "findings.1.kind", "spin-wait");
+}

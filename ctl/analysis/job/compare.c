@@ -58,6 +58,8 @@ static enum job_finding_kind blame_for(const struct comparison *comparison,
         rank->activity == RANK_BYSTANDER)
         return JOB_OWN;
     const struct rank *waiting = comparison->reference->example;
+    if (!ranks_may_share_a_job(rank, waiting))
+        return JOB_OWN;
     /* Hosts run ahead of their GPUs, so behind a straggler the counts differ by chance. */
     if (rank->activity == RANK_COLLECTIVE) {
         bool same =
@@ -152,9 +154,11 @@ static bool add_remainder(struct job *job)
 
 bool job_compare_states(struct job *job)
 {
-    if (job->counted || job->findings.count)
-        return add_remainder(job);
     struct rank_state *reference = find_reference(&job->states);
+    /* NCCL knows nothing of a job's own collectives, such as vLLM's all-reduce. */
+    bool most_spin = reference && reference->example->kind == FINDING_SPIN_WAIT;
+    if (job->findings.count || (job->counted && !most_spin))
+        return add_remainder(job);
     struct comparison comparison = {job, reference, .failed = false};
     bool in_collective = reference && reference->example->activity == RANK_COLLECTIVE;
     bool unread = false;

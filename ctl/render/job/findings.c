@@ -84,8 +84,10 @@ static json_object *add_blame(json_object *list, const char *kind, const struct 
     json_object *out = add_finding(list, kind, reference && is_proven ? "cause" : "state");
     if (reference && !is_proven && !is_silent) {
         json_set_boolean(out, "unproven", true);
-        add_note(out, "Their communicators are not known, so ranks of different groups, as in a "
-                      "pipeline, may differ by design.");
+        add_note(
+            out,
+            "%s not known, so ranks of different groups, as in a pipeline, may differ by design.",
+            job->counted ? "Whom that kernel waits for is" : "Their communicators are");
     }
     vector_each (example, &finding->examples)
         add_state_rows(out, job, *example, reference);

@@ -26,12 +26,12 @@ struct entry {
     bool is_rank;
     int64_t time;  /* its last sign of life; when live, its start */
     int64_t until; /* a report that is later is another process's */
+    int64_t moved; /* a report that is earlier is of a wait that has ended */
 };
 
 struct survey {
     VECTOR(struct entry) entries;
     bool any_compressed;
-    int64_t last_rank_time;
 };
 
 static void survey_deinit(struct survey *survey)
@@ -73,6 +73,8 @@ static bool read_record(struct entry *entry)
     int64_t started;
     if (records_peek(record, &snapshot, &started, NULL)) {
         entry->is_live = !snapshot.ended;
+        entry->is_rank |= snapshot.nccl.communicators.count != 0;
+        entry->moved = snapshot.still_since;
         entry->time = entry->is_live ? started : snapshot.last_alive;
         entry->until = MINIMUM(snapshot.time, NEVER - RECORD_SLACK) + RECORD_SLACK;
     }
@@ -112,8 +114,6 @@ static bool survey_file(struct survey *survey, struct listing *listing, const ch
     read_name(&entry);
     if (entry.is_record && (!exists || !read_record(&entry)))
         return true;
-    if (entry.is_rank && !entry.is_live)
-        survey->last_rank_time = MAXIMUM(survey->last_rank_time, entry.time);
     if (!vector_append(&survey->entries, entry))
         return false;
     path = (struct buffer){0};
@@ -143,17 +143,39 @@ static bool is_report_of(const struct entry *entry, const struct entry *record)
            entry->named_time <= record->until / SECOND;
 }
 
+/* When a rank last left a file. Only its record tells that a worker with no number is one. */
+static int64_t find_last_rank_time(const struct survey *survey)
+{
+    int64_t last = 0;
+    const struct entry *record = NULL;
+    vector_each (entry, &survey->entries) {
+        record = entry->is_record ? entry : record;
+        if (!entry->is_live &&
+            (entry->is_rank || (record && record->is_rank && is_report_of(entry, record))))
+            last = MAXIMUM(last, entry->time);
+    }
+    return last;
+}
+
+/* A live rank's record stands in for a report of the newest moment. `last` is its newest report, or
+ * the record itself. */
+static bool is_needed(const struct entry *record, const struct entry *last, int64_t last_rank_time)
+{
+    return record->is_rank && record->time <= last_rank_time &&
+           (last == record || last->time < MINIMUM(record->moved, last_rank_time - RECORD_SLACK));
+}
+
 static bool take_entries(struct listing *listing, struct survey *survey, size_t *live)
 {
     vector_sort(&survey->entries, compare_entries);
+    int64_t last_rank_time = find_last_rank_time(survey);
     struct entry *end = survey->entries.items + survey->entries.count;
     for (struct entry *entry = survey->entries.items; entry < end; entry++) {
         struct entry *last = entry;
         while (last + 1 < end && is_report_of(last + 1, entry))
             last++;
         *live += entry->is_live;
-        if (entry->is_live &&
-            (last != entry || !entry->is_rank || entry->time > survey->last_rank_time))
+        if (entry->is_live && !is_needed(entry, last, last_rank_time))
             continue;
         struct listed_file *file = vector_push(&listing->files);
         if (!file)

@@ -3,11 +3,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <utime.h>
 
 #include "snapshot/operation.h"
 #include "tests/support/peer.h"
 
 #define PATIENT "--timeout=50s"
+#define ONE_TASK "SLURM_PROCID=0"
+#define NO_TASK "SLURM_PROCID="
 #define OTHER_PLUGIN STANDIN_FOLDER "/plugin"
 #define DRIVER_PATH STANDIN_FOLDER ":" STANDIN_FOLDER "/debugger"
 
@@ -143,14 +146,13 @@ Test(nccl, a_call_has_a_precedent_in_steps_that_the_snapshot_leaves_out)
     }
 }
 
-/* All inherit one task's variables. */
-static void start_job_with(const char *variable)
+/* All inherit the same variables. */
+static void start_job_with(const char *task, const char *variable)
 {
     for (int rank = 0; rank < WORLD; rank++) {
         char directory[PATH_MAX];
         snprintf(directory, sizeof directory, "WARPSPY_DIR=%s", rank ? ranks[0]->directory : "");
-        ranks[rank] =
-            job_start("SLURM_PROCID=0", "SLURM_NTASKS=1", variable, rank ? directory : NULL);
+        ranks[rank] = job_start(task, "SLURM_NTASKS=1", variable, rank ? directory : NULL);
         job_do(ranks[rank], "start");
         job_do(ranks[rank], "nccl-open rank=%d size=3", rank);
         job_do(ranks[rank], "repeat 4 launch spin + nccl AllReduce count=64");
@@ -160,7 +162,7 @@ static void start_job_with(const char *variable)
 
 static void start_job(void)
 {
-    start_job_with("WARPSPY_WATCHDOG=");
+    start_job_with(ONE_TASK, "WARPSPY_WATCHDOG=");
 }
 
 static void let_others_wait(const char *command)
@@ -288,7 +290,7 @@ Test(nccl, the_records_give_the_same_answer_as_the_ranks_die, .init = start_job)
 
 Test(nccl, the_watchdog_reports_a_wait_and_then_its_end)
 {
-    start_job_with("WARPSPY_WATCHDOG=1s");
+    start_job_with(ONE_TASK, "WARPSPY_WATCHDOG=1s");
     let_others_wait("launch spin + nccl AllReduce count=64 hold");
     job_await_log(ranks[0], "waits for other ranks in the all-reduce");
     job_await_log(ranks[2], "waits for other ranks in the all-reduce");
@@ -307,4 +309,37 @@ Test(nccl, ranks_that_spin_in_a_collective_of_their_own_wait_too, .init = start_
     assert_at(report, "findings.0.ranks", "[1]");
     assert_at(report, "findings.0.unproven", "true");
     assert_at(report, "findings.1.kind", "spin-wait");
+}
+
+static void check_reports_name_idle_rank(void)
+{
+    let_others_wait("launch spin + nccl AllReduce count=64 hold");
+    job_await_log(ranks[0], "waits for other ranks in the all-reduce");
+    job_await_log(ranks[2], "waits for other ranks in the all-reduce");
+    json_object *report = job_cli(ranks[0], "show", "--json", ranks[0]->directory).json;
+    assert_at(report, "findings.0.kind", "straggler");
+    assert_at(report, "findings.0.ranks", "[1]");
+    assert_at(report, "states.0.activity", "idle");
+}
+
+Test(nccl, a_live_worker_with_no_number_is_read_beside_the_others_reports)
+{
+    start_job_with(NO_TASK, "WARPSPY_WATCHDOG=1s");
+    check_reports_name_idle_rank();
+}
+
+Test(nccl, a_report_of_an_earlier_wait_does_not_hide_a_live_rank_s_record)
+{
+    start_job_with(ONE_TASK, "WARPSPY_WATCHDOG=1s");
+    job_do(ranks[1], "hang nccl AllReduce count=64 hold");
+    job_await_log(ranks[1], "waits for other ranks in the all-reduce");
+    const char *earlier;
+    cr_assert_eq(job_files(ranks[0], "*.warpspy", &earlier), 1);
+    cr_assert_eq(utime(earlier, &(struct utimbuf){.modtime = time(NULL) - 600}), 0);
+    job_do(ranks[1], "release");
+    for (int rank = 0; rank < WORLD; rank++) {
+        job_do(ranks[rank], rank == 1 ? "launch spin" : "nccl AllReduce count=64");
+        job_do(ranks[rank], "sync");
+    }
+    check_reports_name_idle_rank();
 }

@@ -516,3 +516,12 @@ Test(situations, even_splits_tell_the_wrong_side)
     const char *text = judge();
     cr_assert(first_is("ranks", "[ 1 ]") && !strstr(text, "either may be"), "%s", text);
 }
+
+Test(situations, a_rank_that_died_waiting_is_not_listed_with_the_living)
+{
+    start_job(3);
+    all_reduce(1, WAITING, AGO(50));
+    all_reduce(2, WAITING, AGO(50));
+    end(2, AGO(10));
+    assert_says(judge(), "rank 2  in the all-reduce at train.py:40, and then ended");
+}

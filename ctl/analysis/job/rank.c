@@ -299,10 +299,10 @@ int rank_compare_states(const struct rank *a, const struct rank *b)
 {
     if (a->culprit != b->culprit)
         return COMPARE(a->culprit, b->culprit);
-    if (a->wait || b->wait)
-        return rank_compare_calls(a, a->wait, b, b->wait);
     if (a->ended != b->ended)
         return COMPARE(a->ended, b->ended);
+    if (a->wait || b->wait)
+        return rank_compare_calls(a, a->wait, b, b->wait);
     const uint64_t left[] = {a->activity, a->unread, a->blocks,
                              a->kind,     a->offset, rank_counts_matter(a) ? a->launches.count : 0};
     const uint64_t right[] = {b->activity, b->unread,

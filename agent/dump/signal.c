@@ -10,19 +10,35 @@
 #include "agent/runtime/worker.h"
 
 static int guarded;
+static bool was_handled; /* by the program */
 static atomic_int listener = -1;
 static atomic_bool signalled;
 
-static void on_signal(int number)
+/* A handler that is to end the program restores the default action, and sends the signal again. */
+static bool is_sent_again(const siginfo_t *origin)
 {
+    return __atomic_load_n(&was_handled, __ATOMIC_RELAXED) &&
+           (origin->si_code == SI_USER || origin->si_code == SI_TKILL) &&
+           origin->si_pid == getpid();
+}
+
+static void on_signal(int number, siginfo_t *origin, void *context)
+{
+    (void)context;
+    if (is_sent_again(origin)) {
+        __atomic_store_n(&guarded, 0, __ATOMIC_RELAXED);
+        (void)signal(number, SIG_DFL);
+        (void)raise(number);
+        return;
+    }
     if (listener < 0 || number != settings.signal)
         return;
     signalled = true;
     wakeup_send(listener);
 }
 
-static const struct sigaction own_action = {.sa_handler = on_signal,
-                                            .sa_flags = SA_RESTART | SA_ONSTACK};
+static const struct sigaction own_action = {.sa_sigaction = on_signal,
+                                            .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
 
 static bool take_over(int number)
 {
@@ -56,11 +72,16 @@ bool signal_take(void)
 
 UNINSTRUMENTED const struct sigaction *signal_substitute(int number, sighandler_t handler)
 {
-    bool is_guarded = number && number == __atomic_load_n(&guarded, __ATOMIC_RELAXED);
-    return is_guarded && handler == SIG_DFL ? &own_action : NULL;
+    if (!number || number != __atomic_load_n(&guarded, __ATOMIC_RELAXED))
+        return NULL;
+    if (signal_conceal(handler) == SIG_DFL)
+        return &own_action;
+    if (handler != SIG_IGN)
+        __atomic_store_n(&was_handled, true, __ATOMIC_RELAXED);
+    return NULL;
 }
 
 UNINSTRUMENTED sighandler_t signal_conceal(sighandler_t installed)
 {
-    return installed == on_signal ? SIG_DFL : installed;
+    return installed == own_action.sa_handler ? SIG_DFL : installed;
 }

@@ -101,7 +101,10 @@ UNINSTRUMENTED int hook_sigaction(int number, const struct sigaction *action, st
 UNINSTRUMENTED sighandler_t hook_signal(int number, sighandler_t handler)
 {
     const struct sigaction *own = signal_substitute(number, handler);
-    return signal_conceal(NEXT(signal)(number, own ? own->sa_handler : handler));
+    if (!own)
+        return signal_conceal(NEXT(signal)(number, handler));
+    struct sigaction old;
+    return NEXT(sigaction)(number, own, &old) == 0 ? signal_conceal(old.sa_handler) : SIG_ERR;
 }
 
 /* The debugger library registers exit handlers during an attach, and the API crashes once they have

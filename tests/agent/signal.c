@@ -84,3 +84,16 @@ Test(signal, is_not_taken_from_a_program_that_was_started_ignoring_it)
     cr_assert_eq(run("action %d", SIGUSR2), ACTION_IGNORE);
     end();
 }
+
+Test(signal, a_handler_that_sends_it_again_ends_the_program)
+{
+    skip_if_sanitized();
+    const char *const shells[] = {"sh", "bash"};
+    for (size_t index = 0; index < COUNT_OF(shells); index++) {
+        const char *again =
+            "trap 'trap - USR2; kill -USR2 $$' USR2; sh -c 'kill -USR2 $PPID'; exit 1";
+        cr_assert_eq(run_script(shells[index], again), SIGNALLED + SIGUSR2);
+        const char *from_outside = "trap : USR2; trap - USR2; sh -c 'kill -USR2 $PPID'; exit 7";
+        cr_assert_eq(run_script(shells[index], from_outside), 7);
+    }
+}

@@ -20,6 +20,7 @@
 
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 #define LONGEST_INTERVAL SECOND
+#define SETTLING_TIME (100 * MILLISECOND) /* for the thread that a signal woke to wait again */
 #define DUMP_PATIENCE (30 * SECOND)
 
 enum {
@@ -266,6 +267,7 @@ static void run(void *unused)
     (void)unused;
     while (!gate_is_exiting()) {
         if (signal_take()) {
+            clock_sleep(SETTLING_TIME);
             SCOPED(snapshot_deinit) struct snapshot snapshot = {0};
             take_snapshot(&for_signal, &snapshot);
             report(&snapshot);

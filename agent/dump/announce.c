@@ -63,7 +63,7 @@ static void log_verdict(const struct announcement *announcement)
     else if (path)
         log_message("for the cause, run: warpspy show %s", path);
     else
-        log_message("for the cause, run: warpspy dump %d", getpid());
+        log_message("for the cause, run: warpspy dump -p %d", getpid());
 }
 
 static void run_command(const char *path)

@@ -89,8 +89,22 @@ static bool is_live(int folder, const char *name)
  * stack of a thread in cuInit. */
 static const char *ending_of(const char *name)
 {
+    static const char form[] = "-00000000T000000Z";
     const char *time_end = strrchr(name, 'Z');
-    return time_end && starts_with(name, "warpspy-") ? time_end + 1 : "";
+    if (!time_end || !starts_with(name, "warpspy-") || (size_t)(time_end - name) < strlen(form))
+        return "";
+    const char *time = time_end + 1 - strlen(form);
+    for (size_t i = 0; form[i]; i++) {
+        if (form[i] != (isdigit((unsigned char)time[i]) ? '0' : time[i]))
+            return "";
+    }
+    return time_end + 1;
+}
+
+static bool ends_report(const char *ending)
+{
+    size_t digits = ending[0] == '-' ? strspn(ending + 1, "0123456789") : 0;
+    return digits && strcmp(ending + 1 + digits, ".warpspy") == 0;
 }
 
 static bool examine(int folder, const char *name, struct old_file *file)
@@ -99,7 +113,7 @@ static bool examine(int folder, const char *name, struct old_file *file)
     bool is_stall =
         strcmp(ending, STALL_SUFFIX) == 0 || strcmp(ending, STALL_SUFFIX DRAFT_SUFFIX) == 0;
     file->is_record = strcmp(ending, RECORD_SUFFIX) == 0;
-    file->is_report = ending[0] == '-' && strcmp(strrchr(ending, '.') ?: "", ".warpspy") == 0;
+    file->is_report = ends_report(ending);
     struct stat status;
     if (!(is_stall || file->is_record || file->is_report) ||
         fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || status.st_uid != geteuid())

@@ -51,6 +51,7 @@ struct plan {
     int64_t deadline;
     char *stack;
     int status;
+    volatile pid_t goes_on; /* the kernel clears it when the go-between ends */
 };
 
 UNINSTRUMENTED static int execute(void *argument)
@@ -189,12 +190,16 @@ int spawn_and_wait(char *const arguments[], char *const variables[], const struc
                         .output = written,
                         .deadline = clock_now() + patience,
                         .stack = stacks,
-                        .status = -1};
-    int child =
-        clone_plainly(go_between, stacks + (size_t)2 * STACK_SIZE, CLONE_VM | CLONE_VFORK, &plan);
+                        .status = -1,
+                        .goes_on = true};
+    /* A thread that waits under CLONE_VFORK takes no signal, and so holds up a stop or a setuid. */
+    int child = clone_plainly(go_between, stacks + (size_t)2 * STACK_SIZE,
+                              CLONE_VM | CLONE_CHILD_CLEARTID, &plan, NULL, NULL, &plan.goes_on);
     if (child < 0)
         return -1;
-    waitpid(child, NULL, __WALL);
+    do
+        waitpid(child, NULL, __WALL);
+    while (plan.goes_on);
     buffer_append(output, written, plan.output_size);
     return plan.status;
 }

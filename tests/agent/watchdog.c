@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "tests/agent/fixture.h"
 
@@ -230,11 +231,26 @@ Test(reports, a_command_runs_afterwards_without_the_agent)
     end();
 }
 
+Test(reports, the_job_can_be_stopped_while_a_command_runs)
+{
+    begin_hung(WATCHDOG, "WARPSPY_ON_REPORT=touch \"$1.begun\"; while test -e \"$1.begun\"; do "
+                         "sleep 0.05; done");
+    const char *begun;
+    job_await(job, job_files(job, "*.begun", &begun) == 1);
+    kill(job->pid, SIGSTOP);
+    job_await(job, waitpid(job->pid, NULL, WUNTRACED | WNOHANG) == job->pid);
+    kill(job->pid, SIGCONT);
+    cr_assert_eq(unlink(begun), 0);
+    end();
+}
+
 Test(reports, old_ones_go_first_and_other_files_stay)
 {
     struct job *owner = job_start();
     const char *plant =
         "cd \"$0\" && truncate -s 1M warpspy-h-1-20200101T000000Z-1.warpspy mine.warpspy"
+        " warpspy-mine-20200101T000000Z-1-kept.warpspy warpspy-mineZ-1.warpspy "
+        "warpspy-mine-nodeZ.stall"
         " && touch -d 2020-01-01 warpspy-* mine.warpspy";
     cr_assert_eq(job_run(owner, WORDS("sh", "-c", plant, owner->directory)).status, 0);
     char variable[PATH_MAX];
@@ -242,8 +258,8 @@ Test(reports, old_ones_go_first_and_other_files_stay)
     begin_hung(WATCHDOG, variable, "WARPSPY_REPORT_LIMIT=1");
     await_reports(1);
     job_await(job, job_files(owner, "warpspy-h-1-*", NULL) == 0);
-    cr_assert_eq(job_files(owner, REPORTS, NULL), 1);
-    cr_assert_eq(job_files(owner, "mine.warpspy", NULL), 1);
+    cr_assert_eq(job_files(owner, "*-????????T??????Z-1.warpspy", NULL), 1);
+    cr_assert_eq(job_files(owner, "*mine*", NULL), 4);
     end();
 }
 

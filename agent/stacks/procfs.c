@@ -43,6 +43,14 @@ char *procfs_command(uint32_t pid)
     return command.data;
 }
 
+void procfs_hide_arguments(uint32_t pid, char *name)
+{
+    char *space = name && !settings.keep_arguments ? strchr(name, ' ') : NULL;
+    SCOPED_FREE char *title = space ? process_read_text(procfs_path(pid, "cmdline").text) : NULL;
+    if (title && starts_with(title, name))
+        *space = '\0';
+}
+
 static void append_ids(const char *text, task_ids *ids)
 {
     char *rest = NULL;
@@ -77,6 +85,7 @@ bool procfs_status(uint32_t pid, uint32_t thread, struct procfs_status *status)
     if (!field || field[1] != ' ')
         return false;
     snprintf(status->name, sizeof status->name, "%.*s", (int)(field - name - 1), name + 1);
+    procfs_hide_arguments(pid, status->name);
     status->state = field[2];
     for (int i = STATE_FIELD; field && i <= STACK_START_FIELD; i++)
         field = strchr(field + 1, ' ');

@@ -50,6 +50,10 @@ struct procfs_path procfs_path(uint32_t pid, const char *format, ...)
 /* As much of its command line as the settings allow to be shown; from malloc, or NULL. */
 char *procfs_command(uint32_t pid);
 
+/* A process that gives itself a title names its threads after it, arguments and all. `name` may be
+ * NULL. */
+void procfs_hide_arguments(uint32_t pid, char *name);
+
 void procfs_threads(uint32_t pid, task_ids *ids);
 
 /* Appends the processes that a thread has started; false where the kernel does not list them. */

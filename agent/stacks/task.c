@@ -39,7 +39,9 @@ struct task task_read(uint32_t id)
 
 char *task_name(uint32_t id)
 {
-    return process_read_text(procfs_path((uint32_t)getpid(), "task/%u/comm", id).text);
+    char *name = process_read_text(procfs_path((uint32_t)getpid(), "task/%u/comm", id).text);
+    procfs_hide_arguments((uint32_t)getpid(), name);
+    return name;
 }
 
 bool task_is_the_agents(uint32_t id)

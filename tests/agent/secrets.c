@@ -34,3 +34,19 @@ Test(secrets, arguments_are_left_out_unless_asked_for)
     check_shown("WARPSPY_KEEP_ARGUMENTS=", false);
     check_shown("WARPSPY_KEEP_ARGUMENTS=on", true);
 }
+
+Test(secrets, a_title_does_not_show_in_a_threads_name)
+{
+    skip_if_sanitized();
+    const char *script =
+        "perl -e '$0 = qq(up -p token); open F, qq(>$ENV{WARPSPY_DIR}/titled); sleep 600' "
+        ">/dev/null & exec \"$0\"";
+    job = job_start_program(WORDS("sh", "-c", script, TARGET_PATH), WORDS());
+    run("start");
+    job_await(job, job_files(job, "titled", NULL) == 1);
+    struct cli_result dump = job_cli(job, "dump", "--json");
+    kill((pid_t)json_integer(json_at(json_get(dump.json, "children"), 0), "pid", job->pid),
+         SIGKILL);
+    assert_contains(dump.output, "\"name\":\"up\"");
+    cr_assert_null(strstr(dump.output, "token"));
+}

@@ -194,17 +194,50 @@ static bool awaits_backward(const struct snapshot_thread *thread)
             is_python(frame, "/torch/autograd/__init__.py", "backward"));
 }
 
-/* The one thread of a pool that is running a task, for one that waits for a future's result. */
+/* The one thread of a pool that is running a task, unless a pool of processes or an event loop may
+ * have made the future. */
 static const struct snapshot_thread *find_only_task(const struct snapshot *snapshot,
                                                     const struct snapshot_thread *waiter)
 {
     const struct snapshot_thread *found = NULL;
     vector_each (thread, &snapshot->threads) {
-        if (find_python(thread, "/concurrent/futures/process.py", "run"))
+        if (find_python(thread, "/concurrent/futures/process.py", "run") ||
+            (thread != waiter && find_python(thread, "/asyncio/base_events.py", "run_forever")))
             return NULL;
         if (thread == waiter || !find_python(thread, "/concurrent/futures/thread.py", "run"))
             continue;
         if (found || thread->process != waiter->process)
+            return NULL;
+        found = thread;
+    }
+    return found;
+}
+
+static bool awaits_shutdown(const struct snapshot_thread *thread)
+{
+    return !thread->target && is_python(host_python_frame(thread), "/threading.py", "_shutdown");
+}
+
+static bool is_in_python(const struct snapshot_thread *thread)
+{
+    return host_python_frame(thread);
+}
+
+static bool is_in_user_code(const struct snapshot_thread *thread)
+{
+    return host_user_frame(thread, NULL);
+}
+
+/* Which threads are daemons is not known, so of several none can be named. */
+static const struct snapshot_thread *find_only_other(const struct snapshot *snapshot,
+                                                     const struct snapshot_thread *waiter,
+                                                     bool (*fits)(const struct snapshot_thread *))
+{
+    const struct snapshot_thread *found = NULL;
+    vector_each (thread, &snapshot->threads) {
+        if (thread == waiter || thread->process != waiter->process || !fits(thread))
+            continue;
+        if (found)
             return NULL;
         found = thread;
     }
@@ -277,7 +310,11 @@ struct host_wait host_wait_of(const struct snapshot *snapshot, const struct snap
         wait.other = find_busy_autograd(snapshot, thread);
     } else if (host_awaits_signal(thread) &&
                find_python(thread, "/concurrent/futures/_base.py", "result")) {
+        wait.purpose = HOST_WAIT_FUTURE;
         wait.other = find_only_task(snapshot, thread);
+    } else if (awaits_shutdown(thread)) {
+        wait.purpose = HOST_WAIT_SHUTDOWN;
+        wait.other = find_only_other(snapshot, thread, is_in_python);
     }
     return wait;
 }
@@ -314,12 +351,13 @@ const struct snapshot_thread *host_leading_thread(const struct snapshot *snapsho
         return !longest && is_starved_by(found, first) ? first : found;
     if (first && first->activity == SNAPSHOT_ACTIVITY_ENDED)
         first = NULL;
-    if (first && !find_python(first, "/threading.py", "_shutdown"))
-        return first;
+    if (first)
+        return awaits_shutdown(first) ? find_only_other(snapshot, first, is_in_user_code) ?: first
+                                      : first;
     vector_each (thread, &snapshot->threads)
         if (thread->process == snapshot->pid && host_user_frame(thread, NULL))
             return thread;
-    return first;
+    return NULL;
 }
 
 struct host_chain host_chain_from(const struct snapshot *snapshot,

@@ -13,6 +13,8 @@ struct host_wait {
         HOST_WAIT_PLAIN,
         HOST_WAIT_BATCH,    /* from a PyTorch DataLoader */
         HOST_WAIT_BACKWARD, /* for autograd's threads */
+        HOST_WAIT_FUTURE,   /* which a pool's task is only taken to be for */
+        HOST_WAIT_SHUTDOWN, /* at Python's end, for any of its threads that is not a daemon */
         HOST_WAIT_CALLBACK, /* its call cannot return before `callback` has */
     } purpose;
     const struct snapshot_wait *callback;

@@ -146,6 +146,8 @@ struct phrase phrase_wait(const struct host_wait *wait)
         doing = text_format("waiting for a batch from its DataLoader");
     else if (wait->purpose == HOST_WAIT_BACKWARD)
         doing = text_format("waiting for the backward pass");
+    else if (wait->purpose == HOST_WAIT_SHUTDOWN && !wait->other)
+        doing = text_format("waiting at Python's exit for the threads that are not daemons");
     return text_format("%s%s%s", doing.text, thread->uninterruptible ? " (uninterruptibly)" : "",
                        thread->holds_gil ? ", with the GIL held" : "");
 }

@@ -161,8 +161,20 @@ Test(threads, a_future_leads_to_the_only_running_task)
     add(8, SNAPSHOT_ACTIVITY_SLEEP, 0,
         "fetch /a/s.py 2, run " PYTHON "concurrent/futures/thread.py 5");
     assert_at(build(), "findings.0.site.line", "2");
+    assert_contains(text(false), "the main thread may be waiting for it");
     add(9, SNAPSHOT_ACTIVITY_SLEEP, 0,
         "store /a/s.py 3, run " PYTHON "concurrent/futures/thread.py 5");
+    assert_at(build(), "findings.0.site.line", "9");
+}
+
+Test(threads, a_future_that_an_event_loop_may_have_made_leads_to_no_task)
+{
+    add(PID, SNAPSHOT_ACTIVITY_PYTHON_LOCK, 0,
+        "wait " PYTHON "threading.py 3, result " PYTHON
+        "concurrent/futures/_base.py 4, main /a/s.py 9");
+    add(8, SNAPSHOT_ACTIVITY_SLEEP, 0,
+        "metrics /a/s.py 2, run " PYTHON "concurrent/futures/thread.py 5");
+    add(9, SNAPSHOT_ACTIVITY_POLL, 0, "run_forever " PYTHON "asyncio/base_events.py 5");
     assert_at(build(), "findings.0.site.line", "9");
 }
 
@@ -182,6 +194,26 @@ Test(threads, at_pythons_shutdown_the_thread_that_is_awaited_leads)
     add(PID, SNAPSHOT_ACTIVITY_PYTHON_LOCK, 0, "_shutdown " PYTHON "threading.py 3");
     add(8, SNAPSHOT_ACTIVITY_FUTEX, 0, "");
     add(9, SNAPSHOT_ACTIVITY_SLEEP, 0, "consume /a/s.py 4");
+    assert_at(build(), "findings.0.site.line", "4");
+}
+
+Test(threads, at_pythons_shutdown_a_thread_that_may_be_a_daemon_is_not_blamed)
+{
+    add(PID, SNAPSHOT_ACTIVITY_JOIN, 0, "_shutdown " PYTHON "threading.py 3");
+    add(8, SNAPSHOT_ACTIVITY_SLEEP, 0, "heartbeat /a/s.py 2");
+    add(9, SNAPSHOT_ACTIVITY_READ, 0, "upload /a/s.py 4");
+    assert_at(build(), "findings.0.host_thread", "7");
+    assert_contains(text(false), "at Python's exit for the threads that are not daemons");
+    assert_contains(text(false), "upload s.py:4");
+    snapshot.threads.items->target = 9;
+    assert_at(build(), "findings.0.site.line", "4");
+}
+
+Test(threads, a_childs_shutdown_leads_to_its_only_other_thread)
+{
+    add(PID, SNAPSHOT_ACTIVITY_CHILD, 8, "main /a/s.py 9");
+    add(8, SNAPSHOT_ACTIVITY_JOIN, 0, "_shutdown " PYTHON "threading.py 3")->process = 8;
+    add(9, SNAPSHOT_ACTIVITY_READ, 0, "upload /a/s.py 4")->process = 8;
     assert_at(build(), "findings.0.site.line", "4");
 }
 

@@ -66,8 +66,12 @@ void word_idle(json_object *out, const struct finding *finding)
     const struct host_wait *last = &chain.waits[chain.count - 1];
     struct phrase leading = phrase_thread(snapshot, chain.waits[0].thread);
     const struct snapshot_frame *site = host_user_frame(last->thread, NULL);
-    struct phrase behind = text_format("; %s waits for it%s", leading.text,
-                                       site ? "" : phrase_at(chain.waits[0].thread).text);
+    bool is_guess = false;
+    for (const struct host_wait *wait = chain.waits; wait < last; wait++)
+        is_guess |= wait->purpose == HOST_WAIT_FUTURE;
+    struct phrase behind =
+        text_format("; %s %s for it%s", leading.text, is_guess ? "may be waiting" : "waits",
+                    site ? "" : phrase_at(chain.waits[0].thread).text);
     summarize(out, "%s is %s%s%s", phrase_thread(snapshot, last->thread).text,
               phrase_wait(last).text, phrase_at(last->thread).text,
               chain.count > 1 ? behind.text : "");

@@ -15,7 +15,7 @@ static const char *const default_parents[] = {"/tmp", "/dev/shm"};
  * follow a link. False when it is unset or blank. */
 static bool configured_directory(char path[PATH_MAX])
 {
-    const char *value = getenv("WARPSPY_DIR");
+    const char *value = getenv(DIRECTORY_VARIABLE);
     snprintf(path, PATH_MAX, "%s", value ? value + strspn(value, " \t\r\n") : "");
     size_t length = strlen(path);
     while (length > 1 &&

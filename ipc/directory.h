@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 
+#define DIRECTORY_VARIABLE "WARPSPY_DIR"
+
 /* $WARPSPY_DIR as an absolute path, or empty. The agent keeps it, to make the directory again after
  * the program has changed its environment or working directory. */
 void directory_read_setting(char setting[PATH_MAX]);

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/parse.h"
+#include "base/prefix.h"
 #include "base/scope.h"
 #include "cubin/location.h"
 
@@ -61,6 +62,11 @@ static bool parse_text(const char *text, const char *directory, char **copy, str
 
 static bool parse_path(const char *text, char **path, struct error *error)
 {
+    /* No shell expands the tilde of --report-dir=~/reports, nor one in a manifest. */
+    const char *home = getenv("HOME");
+    text += strspn(text, SPACES);
+    if (home && (starts_with(text, "~/") || parse_is_word(text, "~")))
+        return parse_text(text + 1 + strspn(text + 1, "/"), home, path, error);
     SCOPED_FREE char *current = getcwd(NULL, 0);
     return parse_text(text, current, path, error);
 }
@@ -148,7 +154,9 @@ bool variable_parse(enum variable_id id, const char *text, struct variable_value
     case VARIABLE_KIND_PATH:
         return parse_path(text, &value->text, error);
     case VARIABLE_KIND_LOG:
-        return means_standard_error(text) || parse_path(text, &value->text, error);
+        return means_standard_error(text) ||
+               parse_path(parse_is_word(text, "stdout") ? "/dev/stdout" : text, &value->text,
+                          error);
     case VARIABLE_KIND_LOCATIONS:
         return parse_locations(text, ";\n", &value->locations, error);
     case VARIABLE_KIND_KERNELS:

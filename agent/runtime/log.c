@@ -6,11 +6,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "agent/runtime/descriptor.h"
 #include "agent/runtime/events.h"
-#include <sys/resource.h>
-#include <sys/stat.h>
 
 enum {
     LINE_LIMIT = 2048, /* within PIPE_BUF: ranks that share a pipe do not tear each other's lines */
@@ -25,6 +25,7 @@ static struct descriptor standard_error;
 static struct descriptor bystander; /* a file that had the number 2 by chance */
 static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct descriptor file;
+static struct descriptor shared; /* the program's standard output or error, if that is `file` too */
 static bool uses_file;
 static char *file_path; /* without links, as /dev/fd/3 can come to mean another file; or NULL */
 
@@ -46,9 +47,22 @@ static bool open_file(const char *path)
     return descriptor_keep(&file, DESCRIPTOR_OPEN(open(path, flags, S_IRUSR | S_IWUSR)));
 }
 
+/* After `> FILE` the program writes at an offset of its own, and so over what is appended. */
+static void share_offset(void)
+{
+    struct stat own;
+    struct stat other;
+    for (int number = STDOUT_FILENO; number <= STDERR_FILENO; number++) {
+        if (fstat(descriptor_number(&file), &own) == 0 && S_ISREG(own.st_mode) &&
+            fstat(number, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino)
+            descriptor_borrow(&shared, number);
+    }
+}
+
 void log_to_file(const char *path)
 {
     uses_file = open_file(path);
+    share_offset();
     if (uses_file)
         file_path = realpath(path, NULL);
     else
@@ -65,7 +79,8 @@ static int destination(void)
 {
     if (!uses_file)
         return descriptor_number(&standard_error);
-    int number = descriptor_number(&file);
+    int number = descriptor_number(&shared);
+    number = number < 0 ? descriptor_number(&file) : number;
     if (number >= 0 || !file_path)
         return number;
     LOCKED(&file_lock);

@@ -21,6 +21,8 @@ static struct {
     char *text;
     char *path;
 } first_paths[VARIABLE_COUNT];
+static char *first_directory_text;
+static char socket_directory[PATH_MAX];
 
 /* NULL when unset or blank. */
 static const char *value_of(const char *name)
@@ -110,18 +112,22 @@ void settings_prepare(void)
         if (text && first_paths[paths[i]].text && variable_parse(paths[i], text, &value, NULL))
             first_paths[paths[i]].path = TAKE(value.text);
     }
+    const char *directory = value_of(DIRECTORY_VARIABLE);
+    if (directory && (first_directory_text = strdup(directory)))
+        directory_read_setting(socket_directory);
 }
 
 void settings_read(void)
 {
-    static char socket_directory[PATH_MAX];
     SCOPED_FREE char *log = read_value(VARIABLE_LOG).text;
     if (log)
         log_to_file(log);
     settings.disabled = read_number(VARIABLE_DISABLE);
     if (settings.disabled)
         return;
-    directory_read_setting(socket_directory);
+    if (!first_directory_text ||
+        strcmp(first_directory_text, value_of(DIRECTORY_VARIABLE) ?: "") != 0)
+        directory_read_setting(socket_directory);
     settings.socket_directory = socket_directory;
     settings.allow = (enum allow)read_number(VARIABLE_ALLOW);
     settings.lease = read_number(VARIABLE_LEASE);

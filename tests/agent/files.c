@@ -54,6 +54,47 @@ Test(files, stderr_is_not_a_files_name)
     }
 }
 
+Test(files, the_job_does_not_write_over_a_log_that_is_its_output_too)
+{
+    skip_if_sanitized();
+    const char *const logs[] = {"WARPSPY_LOG=/dev/stdout", "WARPSPY_LOG=Stdout", "WARPSPY_LOG=out"};
+    const char *script = "cd \"$WARPSPY_DIR\" && { \"$0\" init; seq 1000; } > out";
+    for (size_t index = 0; index < COUNT_OF(logs); index++) {
+        job = job_start_program(WORDS("sh", "-c", script, TARGET_PATH),
+                                WORDS(logs[index], LOGS_AT_START));
+        cr_assert_eq(job_finish(job), 0);
+        const char *written = job_run(job, WORDS("cat", job_path(job, "out"))).output;
+        assert_contains(written, "ignoring WARPSPY_LEASE");
+        assert_contains(written, "\n1\n2\n3\n");
+    }
+}
+
+Test(files, a_tilde_is_the_home_directory)
+{
+    struct job *home = job_start();
+    char variable[PATH_MAX];
+    snprintf(variable, sizeof variable, "HOME=%s", home->directory);
+    start_in_own_directory(WORDS(variable, "WARPSPY_REPORT_DIR= ~/reports"));
+    run("start");
+    cr_assert_eq(job_files(home, "reports", NULL), 1);
+    cr_assert_eq(job_files(job, "[~]", NULL), 0);
+    end();
+}
+
+Test(files, a_relative_socket_directory_is_from_where_the_job_started)
+{
+    skip_if_sanitized();
+    const char *const scripts[] = {
+        "cd \"$WARPSPY_DIR\" && WARPSPY_DIR=sockets exec \"$0\" 'chdir /proc' -",
+        "cd \"$WARPSPY_DIR\" && WARPSPY_DIR=sockets exec \"$1\" run env -C /proc \"$0\""};
+    for (size_t index = 0; index < COUNT_OF(scripts); index++) {
+        job = job_start_program(WORDS("sh", "-c", scripts[index], TARGET_PATH, CLI_PATH), WORDS());
+        job_send(job, "start");
+        job_await(job, job_files(job, "sockets/*.sock", NULL) == 1);
+        cr_assert_eq(job_finish(job), 0);
+    }
+}
+
 Test(files, relative_paths_are_from_where_the_program_started)
 {
     start_in_own_directory(WORDS(SIGNAL, "WARPSPY_LOG=agent.log", "WARPSPY_REPORT_DIR=a/b/c/"));

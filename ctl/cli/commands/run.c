@@ -5,6 +5,7 @@
 #include "ctl/cli/command.h"
 #include "ctl/client/agents.h"
 #include "ctl/render/text.h"
+#include "ipc/directory.h"
 #include "ipc/variables.h"
 
 #define AS_OPTION(name, kind, fallback, option, value, help) {option, 0, value, help},
@@ -73,13 +74,21 @@ static bool preload(struct error *error)
     return add_to_list("LD_LIBRARY_PATH", library, error) && add_to_list("LD_PRELOAD", name, error);
 }
 
+/* Absolute, for children that start in other directories. */
+static bool fix_socket_directory(struct error *error)
+{
+    char directory[PATH_MAX];
+    directory_read_setting(directory);
+    return !*directory || setenv(DIRECTORY_VARIABLE, directory, 1) == 0 || fail_memory(error);
+}
+
 static bool run_program(struct invocation *invocation, struct error *error)
 {
     for (enum variable_id id = 0; id < VARIABLE_COUNT; id++) {
         if (variable_table[id].option && !apply(invocation, id, error))
             return false;
     }
-    if (!preload(error))
+    if (!fix_socket_directory(error) || !preload(error))
         return false;
     if (invocation_flag(invocation, "timeout"))
         text_warn("--timeout sets no limit on the program; --watchdog reports one that hangs");

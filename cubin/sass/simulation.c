@@ -336,7 +336,8 @@ static enum sass_outcome judge_loop(struct simulator *simulator, struct sass_sim
     if (runs > 0)
         return stretch->work < runs * allowance && !is_counted_computation(stretch) ? SASS_POLLS
                                                                                     : SASS_WORKS;
-    if (!stretch->guessed && !(stretch->steering & SASS_FROM_COUNTER))
+    /* A value that changes can reach the exit through a guard or memory, and lose its origins. */
+    if (!stretch->guessed && !simulator->advances)
         return SASS_ENDLESS;
     if (stretch->work > 0)
         return SASS_WORKS;

@@ -15,7 +15,7 @@ enum sass_outcome {
     SASS_LOST,    /* code or a jump's target is missing */
     SASS_WORKS,   /* it computes, moves through memory, or comes to an end */
     SASS_TIMED,   /* it waits for the clock alone */
-    SASS_ENDLESS, /* nothing can end its loop */
+    SASS_ENDLESS, /* nothing changes in its loop, and nothing can end it */
     SASS_FOLLOWS, /* it loops for as long as other threads' registers tell it to */
     SASS_POLLS,
 };

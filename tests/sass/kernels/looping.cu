@@ -101,6 +101,20 @@ KERNEL work_beside_a_spin(volatile int *flag, float *data, unsigned count)
         data[i % 64] += 1;
 }
 
+__device__ unsigned shuffle_bits(unsigned &state)
+{
+    state ^= state << 13;
+    state ^= state >> 17;
+    return state ^= state << 5;
+}
+
+KERNEL keep_rare_draws(unsigned *kept, unsigned wanted, unsigned limit)
+{
+    for (unsigned state = threadIdx.x + 1, count = 0; count < wanted;)
+        if (shuffle_bits(state) < limit)
+            kept[count++] = state;
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

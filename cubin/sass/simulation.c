@@ -36,7 +36,7 @@ static void begin_stretch(struct simulator *simulator)
     for (size_t i = 0; i < simulator->reading_count; i++) {
         struct reading *reading = &simulator->readings[i];
         reading->runs = 0;
-        reading->decides = reading->traverses = reading->moving_test = false;
+        reading->decides = reading->traverses = reading->moving_test = reading->stalls = false;
         reading->poll.firm = reading->poll.scans = reading->poll.modifies = false;
     }
 }
@@ -312,6 +312,18 @@ static bool has_work_besides(const struct simulator *simulator)
     return false;
 }
 
+/* Whether its own atomics bring a word ever nearer to what it is compared with, as when it takes
+ * tickets from a queue. */
+static bool ends_by_itself(const struct simulator *simulator)
+{
+    for (size_t i = 0; i < simulator->reading_count; i++) {
+        const struct reading *reading = &simulator->readings[i];
+        if (reading->runs > 0 && reading->poll.modifies && !reading->stalls)
+            return true;
+    }
+    return false;
+}
+
 /* A spin with a bound on its retries has no use for floating point, unless to time its sleep. */
 static bool is_counted_computation(const struct stretch *stretch)
 {
@@ -330,7 +342,7 @@ static enum sass_outcome judge_loop(struct simulator *simulator, struct sass_sim
     for (size_t i = 0; i < simulation->poll_count; i++)
         if (simulation->polls[i].updates)
             return SASS_WORKS;
-    if (has_work_besides(simulator))
+    if (has_work_besides(simulator) || ends_by_itself(simulator))
         return SASS_WORKS;
     uint32_t allowance = simulation->timed ? TIMED_WORK_PER_POLL : WORK_PER_POLL;
     if (runs > 0)

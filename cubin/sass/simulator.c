@@ -150,6 +150,18 @@ static void note_access(struct simulator *simulator, const struct sass_instructi
     simulator->exhausted |= ++simulator->access_count == SIMULATOR_ACCESS_SLOTS / 2;
 }
 
+static void measure_gap(struct reading *reading)
+{
+    const struct sass_test *test = &reading->poll.test;
+    uint64_t left = test->left.bits;
+    uint64_t right = test->right.bits;
+    bool below = sass_order(left, right, test->wide, test->is_signed, false) == SASS_LESS;
+    uint64_t gap = (below ? right - left : left - right) & (test->wide ? UINT64_MAX : UINT32_MAX);
+    reading->stalls |= test->kind != SASS_TEST_INTEGER || !test->left.known || !test->right.known ||
+                       gap >= reading->gap;
+    reading->gap = gap;
+}
+
 static struct reading *begin_reading(struct simulator *simulator,
                                      const struct sass_instruction *instruction,
                                      struct sass_value address)
@@ -169,6 +181,7 @@ static struct reading *begin_reading(struct simulator *simulator,
         reading->traverses |= (address.origins >> index & 1) && address.bits != reading->start.bits;
     else
         reading->traverses |= (address.origins & SASS_FROM_READS) != 0;
+    measure_gap(reading);
     reading->poll.instruction = *instruction;
     reading->start = address;
     reading->tested = false;

@@ -29,11 +29,13 @@ struct reading {
     struct sass_value words[4];
     struct sass_value start; /* its latest address */
     bool tested;             /* since it last ran */
+    uint64_t gap;            /* between the sides of its test, the time before */
     /* The rest covers the current stretch. */
     uint32_t runs;
     bool decides;
     bool traverses; /* its address comes from what was read before, and may move */
     bool moving_test;
+    bool stalls; /* some round did not bring the sides of its test closer */
 };
 
 /* A word that the thread has written, which later reads must see. */

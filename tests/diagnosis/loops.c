@@ -124,3 +124,18 @@ Test(loop, that_progresses_does_not_hide_a_wait_beside_it)
     assert_at(stage.findings, "1.kind", "spin-wait");
     assert_at(stage.findings, "1.role", "state");
 }
+
+Test(loop, that_brings_a_word_nearer_its_bound_does_not_wait_for_it)
+{
+    static const char *const kernels[][2] = {{"take_tickets", "long-loop"},
+                                             {"lock_by_adding", "spin-wait"}};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        SCOPED_STAGE struct stage stage = {.cubin = "looping90",
+                                           .kernel = kernels[i][0],
+                                           .arguments = {FLAG, UINT64_C(1) << 40, OUT}};
+        stage_write(&stage, FLAG, 1000);
+        stage_sample(&stage);
+        stage_write(&stage, FLAG, 5000);
+        assert_at(stage_verdict(&stage), "kind", kernels[i][1]);
+    }
+}

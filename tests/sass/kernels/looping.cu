@@ -115,6 +115,21 @@ KERNEL keep_rare_draws(unsigned *kept, unsigned wanted, unsigned limit)
             kept[count++] = state;
 }
 
+KERNEL take_tickets(unsigned long long *next, unsigned long long count, unsigned *sums)
+{
+    unsigned sum = 0;
+    for (unsigned long long ticket; (ticket = atomicAdd(next, 1)) < count;)
+        sum += __popcll(ticket);
+    sums[threadIdx.x] = sum;
+}
+
+KERNEL lock_by_adding(unsigned *lock, int *out)
+{
+    while (atomicAdd(lock, 1) != 0) {
+    }
+    *out = 1;
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

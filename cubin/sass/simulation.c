@@ -152,6 +152,7 @@ static void compute(struct simulator *simulator, const struct sass_instruction *
             effect.words[1].origins |= SASS_FROM_COUNTER;
             effect.flags[0].origins |= SASS_FROM_COUNTER;
             simulator->advances = true;
+            simulator->stretch.mixing += operation == SASS_LOGIC || operation == SASS_SHIFT;
         }
         visit->result = effect.words[0].bits;
     }
@@ -345,9 +346,9 @@ static enum sass_outcome judge_loop(struct simulator *simulator, struct sass_sim
     if (has_work_besides(simulator) || ends_by_itself(simulator))
         return SASS_WORKS;
     uint32_t allowance = simulation->timed ? TIMED_WORK_PER_POLL : WORK_PER_POLL;
+    bool is_light = stretch->work + stretch->mixing < runs * allowance;
     if (runs > 0)
-        return stretch->work < runs * allowance && !is_counted_computation(stretch) ? SASS_POLLS
-                                                                                    : SASS_WORKS;
+        return is_light && !is_counted_computation(stretch) ? SASS_POLLS : SASS_WORKS;
     /* A value that changes can reach the exit through a guard or memory, and lose its origins. */
     if (!stretch->guessed && !simulator->advances)
         return SASS_ENDLESS;

@@ -49,6 +49,7 @@ struct written {
 struct stretch {
     uint32_t start;
     uint32_t work;       /* arithmetic of the kind that no waiting loop needs */
+    uint32_t mixing;     /* shifts and logic on values that differ from round to round */
     uint64_t steering;   /* the origins of every branch's condition */
     uint64_t operations; /* a bit for each enum sass_operation that ran */
     bool guessed;

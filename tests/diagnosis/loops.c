@@ -34,6 +34,7 @@ static const struct {
     {"looping", "bisect", {FLAG, 100, OUT}, "endless-loop", "reason", "unchanged"},
     {"looping", "narrow", {OUT, 300}, "endless-loop", "period", "64"},
     {"looping", "keep_rare_draws", {OUT, 1000, 1000}, "long-loop", "role", "state"},
+    {"looping", "search_until_found", {FLAG, 77}, "long-loop", "role", "state"},
     {"working", "forever", {0}, "endless-loop", "reason", "invariant"},
     {"working", "work_until_told", {OUT, FLAG, 1000}, "long-loop", "total_warps", "1"},
 };

@@ -130,6 +130,17 @@ KERNEL lock_by_adding(unsigned *lock, int *out)
     *out = 1;
 }
 
+KERNEL search_until_found(volatile unsigned *found, unsigned target)
+{
+    for (unsigned nonce = threadIdx.x + 1; !*found; nonce += blockDim.x) {
+        unsigned hash = nonce;
+        for (int round = 0; round < 4; round++)
+            hash += shuffle_bits(hash);
+        if (hash == target)
+            *found = nonce;
+    }
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

@@ -140,3 +140,25 @@ Test(loop, that_brings_a_word_nearer_its_bound_does_not_wait_for_it)
         assert_at(stage_verdict(&stage), "kind", kernels[i][1]);
     }
 }
+
+/* Whether it gets a cause at any place in its loop, while a word of its shared memory changes. */
+static void expect_no_cause(const char *kernel, uint64_t steady, uint64_t changing)
+{
+    for (uint32_t steps = 700; steps < 740; steps++) {
+        SCOPED_STAGE struct stage stage = {.cubin = "looping90",
+                                           .kernel = kernel,
+                                           .arguments = {OUT},
+                                           .shared_bytes = 2 * STAGE_SHARED_START,
+                                           .passed_barriers = UINT32_MAX,
+                                           .steps = steps};
+        stage_write(&stage, steady, 1);
+        stage_sample(&stage);
+        stage_write(&stage, changing, 1);
+        assert_at(stage_verdict(&stage), "role", "state");
+    }
+}
+
+Test(loop, of_a_block_may_keep_its_numbers_in_shared_memory)
+{
+    expect_no_cause("relax", STAGE_SHARED_START + 512, STAGE_SHARED_START + 64);
+}

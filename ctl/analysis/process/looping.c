@@ -256,9 +256,10 @@ static bool block_stagnates(struct examiner *examiner, const struct thread *thre
     }
     if (examined < threads && !(examined >= WARP_LANES && all_alike && loop->deciding.reals))
         return false;
-    /* What a search reduces through shared memory differs with the place in its round. */
+    /* What a search reduces through shared memory differs with the place in its round. A solver
+     * that clears a flag first looks the same, so the numbers must show why it cannot end. */
     return rounds->links || !loop->deciding.shared_loads ||
-           (loop->shared_is_scratch && loop->deciding.reals) ||
+           (loop->shared_is_scratch && (rounds->has_nan || rounds->has_infinity)) ||
            shared_memory_stays(examiner, thread);
 }
 

@@ -141,6 +141,27 @@ KERNEL search_until_found(volatile unsigned *found, unsigned target)
     }
 }
 
+KERNEL relax(float *out)
+{
+    __shared__ float cells[2 * 64];
+    __shared__ int again;
+    int from = 0;
+    do {
+        __syncthreads();
+        if (threadIdx.x == 0)
+            again = 0;
+        __syncthreads();
+        const float *cell = cells + from + threadIdx.x;
+        float mean = 0.5f * (cell[0] + cell[2]);
+        if (fabsf(mean - cell[1]) > 1e-6f)
+            again = 1;
+        from ^= 64;
+        cells[from + threadIdx.x + 1] = mean;
+        __syncthreads();
+    } while (again);
+    out[threadIdx.x] = cells[threadIdx.x];
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

@@ -35,6 +35,7 @@ static const struct {
     {"looping", "narrow", {OUT, 300}, "endless-loop", "period", "64"},
     {"looping", "keep_rare_draws", {OUT, 1000, 1000}, "long-loop", "role", "state"},
     {"looping", "search_until_found", {FLAG, 77}, "long-loop", "role", "state"},
+    {"looping", "search_in_block", {OUT, 77}, "long-loop", "role", "state"},
     {"working", "forever", {0}, "endless-loop", "reason", "invariant"},
     {"working", "work_until_told", {OUT, FLAG, 1000}, "long-loop", "total_warps", "1"},
 };
@@ -161,4 +162,9 @@ static void expect_no_cause(const char *kernel, uint64_t steady, uint64_t changi
 Test(loop, of_a_block_may_keep_its_numbers_in_shared_memory)
 {
     expect_no_cause("relax", STAGE_SHARED_START + 512, STAGE_SHARED_START + 64);
+}
+
+Test(loop, of_a_block_does_not_wait_for_what_it_writes_itself)
+{
+    expect_no_cause("topple", STAGE_SHARED_START + 256, STAGE_SHARED_START + 200);
 }

@@ -301,6 +301,15 @@ static void make_endless(struct thread *thread)
     thread->moved = false;
 }
 
+/* Whether the shared memory that steers a loop may be written by those who run it. */
+static bool feeds_itself(const struct thread *thread, const struct sass_loop *loop)
+{
+    const struct sass_uses *body = &loop->body;
+    return loop->deciding.shared_loads && !loop->deciding.global_loads && body->shared_stores &&
+           !body->polls &&
+           (body->barriers || loop->deciding.collective || thread->simulation.advances);
+}
+
 /* A thread that has done its part of a collective loop reads the same words until the others have.
  */
 static bool only_seems_to_poll(const struct thread *thread, const struct sass_nest *nest)
@@ -308,8 +317,9 @@ static bool only_seems_to_poll(const struct thread *thread, const struct sass_ne
     bool seems = thread->state == STATE_FOLLOWING ||
                  (thread->state == STATE_POLLING && !thread_poll(thread)->instruction.coherent);
     const struct sass_loop *loop = nest->loops[nest->depth - 1];
-    return seems && sass_loop_is_collective(loop) && has_state(loop) &&
-           (loop->deciding.global_loads || loop->deciding.reals) && !loop->body.clock;
+    bool searches = sass_loop_is_collective(loop) && has_state(loop) &&
+                    (loop->deciding.global_loads || loop->deciding.reals);
+    return seems && !loop->body.clock && (searches || feeds_itself(thread, loop));
 }
 
 static void examine(struct examiner *examiner, struct thread *thread)

@@ -162,6 +162,34 @@ KERNEL relax(float *out)
     out[threadIdx.x] = cells[threadIdx.x];
 }
 
+KERNEL topple(unsigned *out)
+{
+    __shared__ unsigned piles[64];
+    __shared__ int again;
+    do {
+        __syncthreads();
+        if (threadIdx.x == 0)
+            again = 0;
+        const unsigned *pile = piles + threadIdx.x;
+        unsigned own = pile[1], gained = (pile[0] >= 2) + (pile[2] >= 2);
+        __syncthreads();
+        piles[threadIdx.x + 1] = own + gained - (own >= 2 ? 2 : 0);
+        if (own >= 2)
+            again = 1;
+        __syncthreads();
+    } while (again);
+    out[threadIdx.x] = piles[threadIdx.x];
+}
+
+KERNEL search_in_block(unsigned *out, unsigned target)
+{
+    __shared__ volatile unsigned found;
+    for (unsigned state = threadIdx.x + 1; !found;)
+        if (shuffle_bits(state) == target)
+            found = state;
+    *out = found;
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

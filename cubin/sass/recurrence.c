@@ -6,6 +6,7 @@
 #include "cubin/sass/rounds.h"
 
 #define FROM_STATE SASS_FROM_COUNTER
+#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
 enum {
     ROUND_LIMIT = 1024,
@@ -35,6 +36,7 @@ struct search {
     size_t tested_count;
     uint64_t tested[ROUND_LIMIT][2]; /* the sides of `found.test` in each round */
     uint64_t test_pc;
+    uint64_t contents; /* a hash of the words that were loaded, in any order */
     struct words read;
     struct words stored;
     uint64_t states[ROUND_LIMIT];
@@ -84,6 +86,8 @@ static void note_load(struct search *search, const struct sass_instruction *load
     if (!effect->words[0].known)
         return;
     search->address_origins[index] = address.origins;
+    for (size_t i = 0; i < load->result_words; i++)
+        search->contents += effect->words[i].bits * ((address.bits + i) * HASH_MULTIPLIER | 1);
     search->found.reads = true;
     search->found.indexed |= (address.origins & FROM_STATE) != 0;
     add_words(&search->read, address, load->size);
@@ -230,7 +234,6 @@ static bool finish_round(struct search *search, uint32_t node)
 static uint64_t hash_state(const struct search *search)
 {
     const struct runner *runner = &search->runner;
-    const uint64_t multiplier = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t hash = 1;
     for (size_t slot = 0; slot < SASS_SLOT_COUNT; slot++) {
         if (!sass_slots_have(&runner->loop->carried, slot))
@@ -239,7 +242,7 @@ static uint64_t hash_state(const struct search *search)
             return 0;
         uint64_t bits =
             runner->machine.slots[slot].bits & ((UINT64_C(1) << search->widths[slot]) - 1);
-        hash = (hash ^ hash >> 32 ^ bits) * multiplier + slot;
+        hash = (hash ^ hash >> 32 ^ bits) * HASH_MULTIPLIER + slot;
     }
     return hash ? hash : 1;
 }
@@ -286,6 +289,7 @@ static bool describe_period(struct search *search, uint32_t period)
     struct sass_recurrence *found = &search->found;
     *found = (struct sass_recurrence){period, UINT64_MAX, .decided = true};
     search->tested_count = 0;
+    search->contents = 0;
     runner_mark(&search->runner, &search->runner.loop->carried, FROM_STATE);
     for (uint32_t round = 0; round < period; round++) {
         if (!finish_round(search, search->runner.loop->header))
@@ -295,6 +299,7 @@ static bool describe_period(struct search *search, uint32_t period)
     for (size_t i = 0; i < search->read.count; i++)
         if (has_word(&search->stored, search->read.items[i]))
             return false;
+    found->signature += search->contents;
     found->links = search->linking_loads;
     for (size_t i = 0; i < search->load_count; i++)
         found->polls |= (search->polling_loads >> i & 1) &&

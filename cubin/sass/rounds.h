@@ -25,7 +25,7 @@ bool sass_find_index(const struct sass_loop *loop, const struct sass_machine *ma
 /* The rounds that a thread repeats, for as long as memory stays as it is. */
 struct sass_recurrence {
     uint32_t period;    /* in rounds */
-    uint64_t signature; /* the same wherever in those rounds the thread is found */
+    uint64_t signature; /* of their states and what they read, wherever the thread is found */
     bool decided;       /* this thread's own state shows that no exit is taken */
     bool estimated;     /* by arithmetic that the hardware may round differently */
     bool reads;         /* from memory that others could write */

@@ -168,3 +168,18 @@ Test(loop, of_a_block_does_not_wait_for_what_it_writes_itself)
 {
     expect_no_cause("topple", STAGE_SHARED_START + 256, STAGE_SHARED_START + 200);
 }
+
+Test(loop, may_write_what_ends_its_way_round_a_ring)
+{
+    for (uint64_t dealt = 0; dealt < 2; dealt++) {
+        SCOPED_STAGE struct stage stage = {
+            .cubin = "looping90", .kernel = "deal_round", .arguments = {FLAG, OUT, 1000}};
+        link_parents(&stage, (uint32_t[]){1, 0}, 2);
+        stage_write(&stage, OUT, UINT64_C(0x900000009));
+        stage_sample(&stage);
+        stage_write(&stage, OUT, UINT64_C(0x900000009) - dealt);
+        json_object *finding = stage_verdict(&stage);
+        assert_at(finding, "kind", dealt ? "long-loop" : "endless-loop");
+        cr_expect_not(json_boolean(finding, "proven"));
+    }
+}

@@ -151,7 +151,9 @@ static bool is_endless_alone(struct examiner *examiner, struct thread *thread,
     if (!confirmed)
         return false;
     thread->endless = explain(loop, &rounds);
-    thread->endless.certain = !rounds.estimated && !(rounds.reads && loop->deciding.polls);
+    /* A store that these rounds have passed by may yet hit what they read. */
+    thread->endless.certain =
+        !rounds.estimated && !(rounds.reads && (loop->deciding.polls || loop->body.global_stores));
     return true;
 }
 

@@ -190,6 +190,13 @@ KERNEL search_in_block(unsigned *out, unsigned target)
     *out = found;
 }
 
+KERNEL deal_round(const unsigned *next, unsigned *left, unsigned limit)
+{
+    for (unsigned state = 1, seat = 0; left[seat]; seat = next[seat])
+        if (shuffle_bits(state) < limit)
+            left[seat]--;
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

@@ -63,13 +63,15 @@ static struct sass_comparison describe(const struct runner *runner,
                                    .is_signed = instruction->is_signed,
                                    .real = instruction->formula.kind == SASS_FORMULA_COMPARE};
     const struct sass_comparison *lower = comparison_in(runner, &instruction->conditions[1]);
+    /* To have a uniform register come second, the lower words may be compared the other way. */
+    bool mirrored = lower && lower->relation != made.relation;
     for (unsigned i = 0; i < 2; i++) {
         struct sass_value *side = &made.sides[i];
         *side = sass_integer(&runner->machine, &instruction->sources[i], instruction->wide);
         if (made.real) {
             side->known = sass_real_operand(&runner->machine, instruction, i, &made.reals[i]);
         } else if (instruction->extended) {
-            struct sass_value low = lower ? lower->sides[i] : (struct sass_value){0};
+            struct sass_value low = lower ? lower->sides[i != mirrored] : (struct sass_value){0};
             *side =
                 (struct sass_value){side->bits << 32 | (uint32_t)low.bits,
                                     side->origins | low.origins, .known = side->known && low.known};

@@ -36,6 +36,7 @@ static const struct {
     {"looping", "keep_rare_draws", {OUT, 1000, 1000}, "long-loop", "role", "state"},
     {"looping", "search_until_found", {FLAG, 77}, "long-loop", "role", "state"},
     {"looping", "search_in_block", {OUT, 77}, "long-loop", "role", "state"},
+    {"looping", "stride_through", {OUT, 0x200100000, 4096}, "progressing", "bound", "0x200100000"},
     {"working", "forever", {0}, "endless-loop", "reason", "invariant"},
     {"working", "work_until_told", {OUT, FLAG, 1000}, "long-loop", "total_warps", "1"},
 };

@@ -197,6 +197,13 @@ KERNEL deal_round(const unsigned *next, unsigned *left, unsigned limit)
             left[seat]--;
 }
 
+KERNEL stride_through(float *data, uint64_t last, uint64_t step)
+{
+#pragma unroll 1
+    for (uint64_t i = 0; i <= last; i += step)
+        data[i & 63] += 1;
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

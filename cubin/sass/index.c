@@ -5,10 +5,14 @@
 /* The origins of what may differ between rounds, and of what does so other than by a stride. */
 #define VARIES SASS_FROM_COUNTER
 #define TANGLED UINT64_C(1)
+/* Those of 64-bit arithmetic on what varies, and of the sign of a 32-bit number. */
+#define WIDE UINT64_C(2)
+#define SIGN UINT64_C(4)
 
 enum {
     ROUNDS = 3,
     EXIT_LIMIT = 8,
+    FEWEST_STEPS = 256, /* through the range of a number, for its place there to mean anything */
     SIGN_SHIFT = 31,
 };
 
@@ -52,10 +56,19 @@ static bool keeps_stride(const struct sass_instruction *instruction)
     }
 }
 
-static void tangle(struct sass_value *values, size_t count)
+static uint64_t origins_of(const struct sass_instruction *instruction)
+{
+    if (!keeps_stride(instruction))
+        return TANGLED;
+    if (instruction->operation == SASS_SHIFT)
+        return instruction->rightward ? SIGN : 0;
+    return instruction->extended || instruction->wide ? WIDE : 0;
+}
+
+static void mark_varying(struct sass_value *values, size_t count, uint64_t origins)
 {
     for (size_t i = 0; i < count; i++)
-        values[i].origins |= values[i].origins & VARIES ? TANGLED : 0;
+        values[i].origins |= values[i].origins & VARIES ? origins : 0;
 }
 
 static void run_to(struct runner *runner, uint32_t node, uint32_t goal, const uint32_t *onward)
@@ -69,10 +82,8 @@ static void run_to(struct runner *runner, uint32_t node, uint32_t goal, const ui
                    sass_loop_has(runner->loop, node, SASS_MARK_DECIDES)) {
             struct sass_effect effect =
                 runner_evaluate(runner, instruction, !instruction->coherent);
-            if (!keeps_stride(instruction)) {
-                tangle(effect.words, COUNT_OF(effect.words));
-                tangle(effect.flags, COUNT_OF(effect.flags));
-            }
+            mark_varying(effect.words, COUNT_OF(effect.words), origins_of(instruction));
+            mark_varying(effect.flags, COUNT_OF(effect.flags), origins_of(instruction));
             runner_commit(&runner->machine, instruction, &effect);
         }
         node = onward[node];
@@ -111,7 +122,7 @@ static bool count_rounds(const struct sass_comparison *test, struct sass_index *
     uint64_t step = rises ? (uint64_t)index->stride : 0 - (uint64_t)index->stride;
     uint64_t gap = (rises ? index->bound - index->value : index->value - index->bound) & mask;
     /* The rounds that were run in software may have gone past the end. */
-    if (((0 - gap) & mask) / step <= ROUNDS) {
+    if (((0 - gap) & mask) / step <= ROUNDS && step <= mask / FEWEST_STEPS) {
         index->rounds_left = 0;
         return true;
     }
@@ -126,6 +137,13 @@ static bool count_rounds(const struct sass_comparison *test, struct sass_index *
            (sass_order(index->bound & mask, beyond & mask, test->wide, test->is_signed, false) ==
                 ahead ||
             (index->bound == 0 && gap % step == 0));
+}
+
+/* A 32-bit index may be compared with a 64-bit bound that it wraps round before. */
+static bool can_reach(const struct sass_comparison *test, uint64_t origins, uint64_t bound)
+{
+    return !test->wide || (origins & WIDE) ||
+           bound == (origins & SIGN ? (uint64_t)(int32_t)bound : (uint32_t)bound);
 }
 
 static bool read_index(const struct sass_comparison *tests, struct sass_index *index)
@@ -143,7 +161,7 @@ static bool read_index(const struct sass_comparison *tests, struct sass_index *i
     index->value = extend(tests, tests->sides[side].bits, tests->is_signed);
     index->bound = extend(tests, tests->sides[!side].bits, tests->is_signed);
     index->stride = (int64_t)stride;
-    return count_rounds(tests, index);
+    return can_reach(tests, tests->sides[side].origins, index->bound) && count_rounds(tests, index);
 }
 
 bool sass_find_index(const struct sass_loop *loop, const struct sass_machine *machine,

@@ -37,6 +37,11 @@ static const struct {
     {"looping", "search_until_found", {FLAG, 77}, "long-loop", "role", "state"},
     {"looping", "search_in_block", {OUT, 77}, "long-loop", "role", "state"},
     {"looping", "stride_through", {OUT, 0x200100000, 4096}, "progressing", "bound", "0x200100000"},
+    {"looping", "stride_far", {OUT, 4000000000, 1024}, "progressing", "evidence", "index"},
+    {"looping", "stride_far", {OUT, 5000000000, 1024}, "long-loop", "role", "state"},
+    {"looping", "signed_stride_far", {OUT, 2000000000, 1024}, "progressing", "evidence", "index"},
+    {"looping", "signed_stride_far", {OUT, 3000000000, 1024}, "long-loop", "role", "state"},
+    {"looping", "stride_to_zero", {OUT, 1, 1 << 30}, "endless-loop", "period", "4"},
     {"working", "forever", {0}, "endless-loop", "reason", "invariant"},
     {"working", "work_until_told", {OUT, FLAG, 1000}, "long-loop", "total_warps", "1"},
 };

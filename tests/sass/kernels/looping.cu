@@ -204,6 +204,27 @@ KERNEL stride_through(float *data, uint64_t last, uint64_t step)
         data[i & 63] += 1;
 }
 
+KERNEL stride_far(float *data, uint64_t count, unsigned step)
+{
+#pragma unroll 1
+    for (unsigned i = 0; i < count; i += step)
+        data[i % 64] += 1;
+}
+
+KERNEL signed_stride_far(float *data, int64_t count, int step)
+{
+#pragma unroll 1
+    for (int i = 0; i < count; i += step)
+        data[i & 63] += 1;
+}
+
+KERNEL stride_to_zero(float *data, unsigned start, unsigned step)
+{
+#pragma unroll 1
+    for (unsigned i = start; i != 0; i += step)
+        data[i >> 28] += 1;
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

@@ -16,8 +16,9 @@ enum {
     SIGN_SHIFT = 31,
 };
 
-/* Fills `onward` with each member's next node on a shortest way to `goal`. */
-static void find_ways(const struct sass_loop *loop, uint32_t goal, uint32_t *onward,
+/* Fills `onward` with each member's next node on a shortest way to `goal` that does not write the
+ * slot `spared`, which may be SASS_SLOT_COUNT for none. */
+static void find_ways(const struct sass_loop *loop, uint32_t goal, size_t spared, uint32_t *onward,
                       uint32_t *distances)
 {
     for (uint32_t node = loop->first; node <= loop->last; node++)
@@ -25,6 +26,8 @@ static void find_ways(const struct sass_loop *loop, uint32_t goal, uint32_t *onw
     for (bool changed = true; changed;) {
         changed = false;
         for (uint32_t node = loop->last + 1; node-- > loop->first;) {
+            if (sass_slots_have(&loop->function->nodes[node].writes, spared))
+                continue;
             for (size_t i = 0; i < 2 && sass_loop_has(loop, node, SASS_MARK_MEMBER); i++) {
                 uint32_t next = loop->function->nodes[node].next[i];
                 if (!sass_loop_has(loop, next, SASS_MARK_MEMBER))
@@ -164,6 +167,18 @@ static bool read_index(const struct sass_comparison *tests, struct sass_index *i
     return can_reach(tests, tests->sides[side].origins, index->bound) && count_rounds(tests, index);
 }
 
+static bool may_stall(const struct sass_loop *loop, uint32_t *onward)
+{
+    for (size_t slot = 0; slot < SASS_SLOT_PREDICATE; slot++) {
+        if (!sass_slots_have(&loop->carried, slot))
+            continue;
+        find_ways(loop, loop->header, slot, onward, onward + loop->function->count);
+        if (onward[loop->header] != SASS_NO_NODE)
+            return true;
+    }
+    return false;
+}
+
 bool sass_find_index(const struct sass_loop *loop, const struct sass_machine *machine,
                      struct sass_index *index)
 {
@@ -180,7 +195,7 @@ bool sass_find_index(const struct sass_loop *loop, const struct sass_machine *ma
         exits++;
         *runner = (struct runner){loop, .machine = *machine};
         runner_mark(runner, &loop->written, VARIES);
-        find_ways(loop, exit, onward, onward + function->count);
+        find_ways(loop, exit, SASS_SLOT_COUNT, onward, onward + function->count);
         distrust_other_ways(runner, exit, onward, onward + function->count);
         if (start != exit)
             run_to(runner, start, exit, onward);
@@ -190,8 +205,10 @@ bool sass_find_index(const struct sass_loop *loop, const struct sass_machine *ma
             tests[round] = runner_comparison(runner, &function->nodes[exit].instruction);
         }
         index->exit = function->nodes[exit].instruction.pc;
-        if (read_index(tests, index))
+        if (read_index(tests, index)) {
+            index->may_stall = may_stall(loop, onward);
             return true;
+        }
     }
     return false;
 }

@@ -13,7 +13,7 @@ enum {
 #define SASS_NO_NODE UINT32_MAX
 
 struct sass_slots {
-    uint64_t bits[(SASS_SLOT_COUNT + 63) / 64];
+    uint64_t bits[SASS_SLOT_COUNT / 64 + 1];
 };
 
 static inline bool sass_slots_have(const struct sass_slots *slots, size_t slot)

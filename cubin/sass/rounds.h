@@ -17,6 +17,7 @@ struct sass_index {
     uint64_t bound;
     int64_t stride;
     uint64_t rounds_left;
+    bool may_stall; /* a way round leaves it alone, so `value` may count a step that is not made */
 };
 
 bool sass_find_index(const struct sass_loop *loop, const struct sass_machine *machine,

@@ -189,3 +189,14 @@ Test(loop, may_write_what_ends_its_way_round_a_ring)
         cr_expect_not(json_boolean(finding, "proven"));
     }
 }
+
+Test(loop, that_can_go_round_without_a_step_must_be_seen_to_make_some)
+{
+    for (uint32_t round = 0; round < 2 * 40; round++) {
+        SCOPED_STAGE struct stage stage = {.cubin = "looping90",
+                                           .kernel = "retry_without_a_step",
+                                           .arguments = {OUT, 1000000, round % 2 ? UINT32_MAX : 0},
+                                           .steps = 700 + round / 2};
+        assert_at(stage_verdict(&stage), "kind", round % 2 ? "long-loop" : "progressing");
+    }
+}

@@ -57,7 +57,8 @@ static struct advance find_advance(struct examiner *examiner, const struct threa
         if (!sass_find_index(before->nest.loops[depth], &before->machine, &from) ||
             !sass_find_index(before->nest.loops[depth], &after->machine, &to) ||
             from.exit != to.exit || from.bound != to.bound || from.stride != to.stride ||
-            to.rounds_left > from.rounds_left)
+            to.rounds_left > from.rounds_left ||
+            (to.may_stall && from.rounds_left - to.rounds_left <= 1))
             break;
         if (from.value != to.value)
             return (struct advance){ADVANCE_INDEX, depth == 0, from.value, to};

@@ -225,6 +225,22 @@ KERNEL stride_to_zero(float *data, unsigned start, unsigned step)
         data[i >> 28] += 1;
 }
 
+KERNEL retry_without_a_step(float *data, unsigned count, unsigned limit)
+{
+    for (unsigned state = threadIdx.x + 1, i = 0; i < count;) {
+        if (shuffle_bits(state) <= limit) {
+            float x = state;
+            for (int k = 0; k < 20; k++)
+                x = x * x + 1;
+            *data = x;
+            continue;
+        }
+        atomicAdd(data + i % 64, 1);
+        __threadfence();
+        i++;
+    }
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

@@ -42,6 +42,9 @@ static const struct {
     {"looping", "signed_stride_far", {OUT, 2000000000, 1024}, "progressing", "evidence", "index"},
     {"looping", "signed_stride_far", {OUT, 3000000000, 1024}, "long-loop", "role", "state"},
     {"looping", "stride_to_zero", {OUT, 1, 1 << 30}, "endless-loop", "period", "4"},
+    {"looping", "beat_for_ever", {OUT, 100000}, "endless-loop", "reason", "invariant"},
+    {"looping", "beat_until_told", {OUT, 100000, FLAG}, "long-loop", "role", "state"},
+    {"looping", "beat_a_while", {OUT, 100000, 1000}, "progressing", "evidence", "clock"},
     {"working", "forever", {0}, "endless-loop", "reason", "invariant"},
     {"working", "work_until_told", {OUT, FLAG, 1000}, "long-loop", "total_warps", "1"},
 };

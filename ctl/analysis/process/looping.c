@@ -325,10 +325,27 @@ static bool only_seems_to_poll(const struct thread *thread, const struct sass_ne
     return seems && !loop->body.clock && (searches || feeds_itself(thread, loop));
 }
 
+/* Whether an index or the clock ends each of the outermost `depth` loops around a thread. */
+static bool is_bounded(const struct position *position, size_t depth)
+{
+    for (size_t i = 0; i < depth; i++) {
+        const struct sass_loop *loop = position->nest.loops[i];
+        struct sass_index index;
+        if (!loop->deciding.clock && !sass_find_index(loop, &position->machine, &index))
+            return false;
+    }
+    return !position->caller_may_loop;
+}
+
 static void examine(struct examiner *examiner, struct thread *thread)
 {
-    if (thread->state == STATE_TIMED || !locate(examiner, thread))
+    if (!locate(examiner, thread))
         return;
+    if (thread->state == STATE_TIMED) {
+        if (is_bounded(&examiner->before, examiner->before.nest.depth))
+            return;
+        thread->state = STATE_WORKING;
+    }
     if (thread->later)
         thread->advance = find_advance(examiner, thread);
     thread->moved |= thread->advance.kind != ADVANCE_NONE;

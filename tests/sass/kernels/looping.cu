@@ -241,6 +241,37 @@ KERNEL retry_without_a_step(float *data, unsigned count, unsigned limit)
     }
 }
 
+__device__ void pause_for(long long cycles)
+{
+    for (long long start = clock64(); clock64() - start < cycles;) {
+    }
+}
+
+KERNEL beat_for_ever(volatile unsigned *beats, long long pause)
+{
+    for (unsigned beat = 0;; beat++) {
+        pause_for(pause);
+        beats[beat % 1024] = beat;
+    }
+}
+
+KERNEL beat_until_told(unsigned *beats, long long pause, volatile int *stop)
+{
+    for (unsigned beat = 0; !*stop; beat++) {
+        pause_for(pause);
+        beats[beat % 1024] = beat;
+    }
+}
+
+KERNEL beat_a_while(volatile unsigned *beats, long long pause, unsigned count)
+{
+#pragma unroll 1
+    for (unsigned beat = 0; beat < count; beat++) {
+        pause_for(pause);
+        beats[beat % 1024] = beat;
+    }
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

@@ -203,3 +203,13 @@ Test(loop, that_can_go_round_without_a_step_must_be_seen_to_make_some)
         assert_at(stage_verdict(&stage), "kind", round % 2 ? "long-loop" : "progressing");
     }
 }
+
+Test(loop, without_a_bound_is_no_nearer_its_end_for_passing_a_wait)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "looping90", .kernel = "meet_until_converged", .arguments = {OTHER, FLAG}};
+    stage_write(&stage, OTHER, FLOAT_NAN);
+    stage_sample(&stage);
+    stage_write(&stage, FLAG, 9);
+    assert_at(stage_verdict(&stage), "kind", "long-loop");
+}

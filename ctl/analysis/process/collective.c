@@ -9,6 +9,7 @@ static bool is_about_the_wait(const struct diagnosis *diagnosis, const struct fi
 {
     const struct snapshot *snapshot = diagnosis->gpu.snapshot;
     if (finding->kind == FINDING_FAULT || finding->kind == FINDING_PROGRESSING ||
+        (finding->kind == FINDING_LONG_LOOP && finding->progress.waits_go_on) ||
         finding->priority == PRIORITY_BREAKPOINT)
         return false;
     if (finding->kernel)

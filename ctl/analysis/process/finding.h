@@ -104,6 +104,7 @@ struct progress {
     int64_t exited_threads;
     size_t moved_threads;
     size_t compared_threads;
+    bool waits_go_on;                /* some were passed or answered, in a loop that may not end */
     size_t advanced_threads;         /* of those that moved, the ones that are nearer their end */
     const struct sass_poll *changed; /* a polled or contended word */
     uint64_t old_value;

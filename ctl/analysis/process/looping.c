@@ -337,6 +337,15 @@ static bool is_bounded(const struct position *position, size_t depth)
     return !position->caller_may_loop;
 }
 
+static bool waits_in_open_loop(struct examiner *examiner, const struct thread *thread)
+{
+    const struct position *before = &examiner->before;
+    struct sass_nest nest =
+        position_nest_at(before, &examiner->functions, thread_poll(thread)->instruction.pc);
+    size_t around = nest.depth ? nest.depth - 1 : before->nest.depth;
+    return around > before->nest.depth || !is_bounded(before, around);
+}
+
 static void examine(struct examiner *examiner, struct thread *thread)
 {
     if (!locate(examiner, thread))
@@ -346,6 +355,8 @@ static void examine(struct examiner *examiner, struct thread *thread)
             return;
         thread->state = STATE_WORKING;
     }
+    if (thread->state == STATE_POLLING && thread->moved)
+        thread->waits_in_open_loop = waits_in_open_loop(examiner, thread);
     if (thread->later)
         thread->advance = find_advance(examiner, thread);
     thread->moved |= thread->advance.kind != ADVANCE_NONE;

@@ -109,9 +109,11 @@ static void compare_threads(const struct kernel_view *kernel, struct progress *p
             continue;
         progress->compared_threads++;
         progress->moved_threads += thread->moved;
-        progress->advanced_threads += thread->advance.kind == ADVANCE_CODE ||
-                                      (waits_for_others(thread) && thread_passed_its_wait(thread));
-        if (waits_for_others(thread) && thread_saw_its_word_change(thread)) {
+        bool wait_tells = waits_for_others(thread) && !thread->waits_in_open_loop;
+        progress->waits_go_on |= waits_for_others(thread) && thread->waits_in_open_loop;
+        progress->advanced_threads +=
+            thread->advance.kind == ADVANCE_CODE || (wait_tells && thread_passed_its_wait(thread));
+        if (wait_tells && thread_saw_its_word_change(thread)) {
             progress->changed = thread_poll(thread);
             progress->old_value = progress->changed->value.bits;
             progress->new_value = thread_poll(thread->later)->value.bits;

@@ -76,9 +76,10 @@ struct thread {
     struct endless endless;
 
     const struct thread
-        *later;   /* itself in the last sample; NULL when it was not looked at again */
-    bool stirred; /* its place or its registers differ there, beyond a loop's scratch */
-    bool moved;   /* and that is more than the going round of a wait */
+        *later;              /* itself in the last sample; NULL when it was not looked at again */
+    bool stirred;            /* its place or its registers differ there, beyond a loop's scratch */
+    bool moved;              /* and that is more than the going round of a wait */
+    bool waits_in_open_loop; /* around the loop that it polls in lies one with no known bound */
     struct advance advance;
 };
 

@@ -272,6 +272,15 @@ KERNEL beat_a_while(volatile unsigned *beats, long long pause, unsigned count)
     }
 }
 
+KERNEL meet_until_converged(volatile float *error, unsigned *arrivals)
+{
+    for (unsigned goal = 4; !(*error < 1e-3f); goal += 4) {
+        atomicAdd(arrivals, 1);
+        while (*(volatile unsigned *)arrivals < goal) {
+        }
+    }
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

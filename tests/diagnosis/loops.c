@@ -3,6 +3,7 @@
 
 #define FLOAT_NAN 0x7fc00000
 #define FLOAT_INFINITY 0x7f800000
+#define FLOAT_THOUSAND 0x447a0000
 
 static const char *const architectures[] = {"80", "90"};
 
@@ -212,4 +213,18 @@ Test(loop, without_a_bound_is_no_nearer_its_end_for_passing_a_wait)
     stage_sample(&stage);
     stage_write(&stage, FLAG, 9);
     assert_at(stage_verdict(&stage), "kind", "long-loop");
+}
+
+Test(loop, over_reals_is_seen_to_run_from_any_two_places)
+{
+    for (uint32_t steps = 700; steps < 720; steps++) {
+        SCOPED_STAGE struct stage stage = {.cubin = "looping90",
+                                           .kernel = "integrate_beside_a_spin",
+                                           .arguments = {FLAG, OUT, FLOAT_THOUSAND},
+                                           .block = 64,
+                                           .steps = steps};
+        stage_sample(&stage);
+        stage.steps += steps % 3;
+        assert_at(stage_verdict(&stage), "kind", "long-loop");
+    }
 }

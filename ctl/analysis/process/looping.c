@@ -369,6 +369,11 @@ static void examine(struct examiner *examiner, struct thread *thread)
             return;
         }
     }
+    /* A register that a round writes twice does not stir the thread, but may hold the state. */
+    for (size_t depth = 0; depth < nest->depth && thread->state == STATE_WORKING; depth++)
+        thread->moved |=
+            thread->later && position_is_in(&examiner->after, nest->loops[depth]) &&
+            !have_the_same_state(nest->loops[depth], &examiner->before, &examiner->after, false);
     if (nest->depth > 0 && only_seems_to_poll(thread, nest)) {
         thread->state = STATE_WORKING;
         thread->moved |= thread->later && (thread->stirred || thread->pc != thread->later->pc);

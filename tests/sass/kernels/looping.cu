@@ -281,6 +281,22 @@ KERNEL meet_until_converged(volatile float *error, unsigned *arrivals)
     }
 }
 
+KERNEL integrate_beside_a_spin(volatile int *flag, float *out, float end)
+{
+    if (threadIdx.x >= 32) {
+        while (*flag == 0) {
+        }
+        return;
+    }
+    float x = threadIdx.x;
+    for (float time = 0; time < end; time += 0.02f) {
+        x = x * 0.9f + 1;
+        time += 0.01f;
+    }
+    *out = x;
+    *flag = 1;
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

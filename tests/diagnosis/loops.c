@@ -228,3 +228,15 @@ Test(loop, over_reals_is_seen_to_run_from_any_two_places)
         assert_at(stage_verdict(&stage), "kind", "long-loop");
     }
 }
+
+Test(loop, is_not_held_by_a_barrier_that_it_leaves)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "looping90",
+                                       .kernel = "exchange_until_done",
+                                       .arguments = {OUT},
+                                       .block = 64,
+                                       .passed_barriers = 4};
+    stage_sample(&stage);
+    stage.passed_barriers = 7;
+    assert_at(stage_verdict(&stage), "kind", "long-loop");
+}

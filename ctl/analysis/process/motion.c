@@ -106,6 +106,10 @@ static bool has_moved(const thread_list *threads, const struct thread *before,
     if (before->state == STATE_BARRIER && after->state == STATE_BARRIER &&
         before->barrier.pc == after->barrier.pc && before->pc != after->pc)
         return false;
+    /* A loop may keep all its state in shared memory. */
+    if (before->state == STATE_BARRIER && before->pc != after->pc &&
+        !has_pollers(threads, before->warp->kernel))
+        return true;
     if (before->state == STATE_WORKING && before->simulation.advances && before->pc != after->pc)
         return true;
     return before->stirred;

@@ -297,6 +297,17 @@ KERNEL integrate_beside_a_spin(volatile int *flag, float *out, float end)
     *flag = 1;
 }
 
+KERNEL exchange_until_done(int *out)
+{
+    __shared__ volatile int cells[65];
+    while (cells[64] == 0) {
+        asm volatile("bar.sync 1, 64;");
+        cells[threadIdx.x] = cells[threadIdx.x ^ 32] + 1;
+        asm volatile("bar.sync 2, 64;");
+    }
+    *out = 1;
+}
+
 KERNEL float_formula(float *out, float a, float b)
 {
     float x = fmaxf(__fadd_rn(fabsf(a), -b), __fmul_rn(a, -0.75f));

@@ -259,3 +259,15 @@ Test(residency, is_not_blamed_when_the_absent_blocks_have_finished)
                                        .first_block = 6};
     assert_at(stage_verdict(&stage), "kind", "spin-wait");
 }
+
+/* With two words for each tile, an earlier block's entry lies where an absent one's could. */
+Test(residency, is_not_blamed_for_a_look_back)
+{
+    SCOPED_STAGE struct stage stage = {.kernel = "look_back",
+                                       .arguments = {FLAG},
+                                       .grid = 100,
+                                       .block = 64,
+                                       .resident = 4,
+                                       .first_block = 10};
+    assert_at(stage_verdict(&stage), "kind", "spin-wait");
+}

@@ -146,8 +146,9 @@ static bool waits_for_absent_blocks(const struct kernel_view *kernel, const stru
     if (counts_blocks(example, threads, resident, total) ||
         counts_blocks(example, threads, first_absent, total))
         return true;
+    /* An entry's size is a guess. Where blocks have finished, the others may be looking back. */
     vector_each (thread, &kernel->gpu->threads)
-        if (thread->warp->kernel == kernel->index &&
+        if (resident == first_absent && thread->warp->kernel == kernel->index &&
             wait_for_the_same(thread, spin->example->thread) &&
             is_absent_entry(kernel, thread_poll(thread), first_absent))
             return true;

@@ -254,6 +254,17 @@ extern "C" __global__ void meet_by_flags(volatile int *arrived, int *out)
     out[blockIdx.x] = 1;
 }
 
+extern "C" __global__ void look_back(volatile int *tiles)
+{
+    if (threadIdx.x == 0 && blockIdx.x > 0) {
+        while (tiles[2 * blockIdx.x - 2] == 0) {
+        }
+        tiles[2 * blockIdx.x + 1] = tiles[2 * blockIdx.x - 1] + 1;
+        tiles[2 * blockIdx.x] = 1;
+    }
+    __syncthreads();
+}
+
 extern "C" __global__ void poll_between_fences(const int *flag, int *out)
 {
 #pragma unroll 1

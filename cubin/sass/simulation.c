@@ -291,6 +291,8 @@ static uint32_t choose_polls(struct simulator *simulator, struct sass_simulation
         if (!best)
             break;
         best->decides = false;
+        if (best->poll.modifies && !best->poll.scans)
+            best->poll.value.bits = best->first.bits;
         runs = MAXIMUM(runs, best->runs);
         simulation->polls[simulation->poll_count++] = best->poll;
     }

@@ -280,6 +280,8 @@ struct sass_effect simulator_access(struct simulator *simulator,
         reading->words[i] = effect.words[i];
     if (!reading->poll.scans || reading->poll.test.kind == SASS_TEST_NONE)
         focus(reading, 0, MINIMUM(instruction->size, (uint8_t)sizeof(uint64_t)));
+    if (!reading->first.known)
+        reading->first = reading->poll.value;
     if (instruction->operation == SASS_MBARRIER_TEST)
         effect.flags[0] = test_phase(simulator, reading);
     if (instruction->operation == SASS_ATOMIC) {

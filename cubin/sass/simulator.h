@@ -28,6 +28,7 @@ struct reading {
     struct sass_poll poll;
     struct sass_value words[4];
     struct sass_value start; /* its latest address */
+    struct sass_value first; /* what it read before the thread's own writes */
     bool tested;             /* since it last ran */
     uint64_t gap;            /* between the sides of its test, the time before */
     /* The rest covers the current stretch. */

@@ -271,3 +271,10 @@ Test(residency, is_not_blamed_for_a_look_back)
                                        .first_block = 10};
     assert_at(stage_verdict(&stage), "kind", "spin-wait");
 }
+
+Test(spin, that_changes_its_word_shows_the_value_that_was_sampled)
+{
+    SCOPED_STAGE struct stage stage = {.kernel = "lock_by_adding", .arguments = {FLAG, OUT}};
+    stage_write(&stage, FLAG, 1000);
+    assert_contains(text_at(stage_verdict(&stage), "summary"), "which holds 1000");
+}

@@ -296,3 +296,12 @@ extern "C" __global__ void poll_unless_aborted(volatile int *abort, volatile int
     while (*abort == 0 && *flag == 0) {
     }
 }
+
+extern "C" __global__ void lock_by_adding(unsigned *lock, int *out)
+{
+    if (threadIdx.x == 0) {
+        while (atomicAdd(lock, 1) != 0) {
+        }
+        *out = 1;
+    }
+}

@@ -240,3 +240,15 @@ Test(loop, is_not_held_by_a_barrier_that_it_leaves)
     stage.passed_barriers = 7;
     assert_at(stage_verdict(&stage), "kind", "long-loop");
 }
+
+Test(loop, of_nccl_is_a_wait_for_other_ranks_only_while_its_waits_stand)
+{
+    for (uint64_t arrivals = 0; arrivals < 10; arrivals += 9) {
+        SCOPED_STAGE struct stage stage = {
+            .cubin = "looping90", .kernel = "ncclDevKernel_Meet", .arguments = {OTHER, FLAG}};
+        stage_write(&stage, OTHER, FLOAT_NAN);
+        stage_sample(&stage);
+        stage_write(&stage, FLAG, arrivals);
+        assert_at(stage_verdict(&stage), "kind", arrivals ? "long-loop" : "collective-wait");
+    }
+}

@@ -272,13 +272,23 @@ KERNEL beat_a_while(volatile unsigned *beats, long long pause, unsigned count)
     }
 }
 
-KERNEL meet_until_converged(volatile float *error, unsigned *arrivals)
+__device__ __forceinline__ void meet(volatile float *error, unsigned *arrivals)
 {
     for (unsigned goal = 4; !(*error < 1e-3f); goal += 4) {
         atomicAdd(arrivals, 1);
         while (*(volatile unsigned *)arrivals < goal) {
         }
     }
+}
+
+KERNEL meet_until_converged(volatile float *error, unsigned *arrivals)
+{
+    meet(error, arrivals);
+}
+
+KERNEL ncclDevKernel_Meet(volatile float *error, unsigned *arrivals)
+{
+    meet(error, arrivals);
 }
 
 KERNEL integrate_beside_a_spin(volatile int *flag, float *out, float end)

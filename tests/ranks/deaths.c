@@ -78,3 +78,62 @@ Test(deaths, a_rank_that_died_waiting_is_not_listed_with_the_living)
     end(2, AGO(10));
     assert_says(judge(), "rank 2  in the all-reduce at train.py:40, and then ended");
 }
+
+/* A rank has one transfer with each peer. */
+static void transfer(size_t index, enum snapshot_operation_kind kind, uint32_t peer,
+                     enum snapshot_state state)
+{
+    struct snapshot_operation *operation = all_reduce(index, state, AGO(55));
+    struct snapshot_communicator *own = processes[index].nccl.communicators.items;
+    bool sends = kind == SNAPSHOT_OPERATION_SEND;
+    own->collectives--;
+    operation->kind = kind;
+    operation->peer = peer;
+    operation->sequence = 1;
+    *vector_push(&own->peers) = (struct snapshot_peer){peer, sends, !sends};
+}
+
+/* The abort ends its kernels, and its host goes on for a moment. */
+static void time_out(size_t index)
+{
+    end(index, AGO(1));
+    processes[index].nccl.communicators.items->closed = true;
+    processes[index].launches.items->time = AGO(1);
+    lose_stacks(index);
+}
+
+Test(deaths, a_send_that_an_abort_ended_was_a_wait)
+{
+    start_job(3);
+    transfer(0, SNAPSHOT_OPERATION_RECEIVE, 1, WAITING);
+    transfer(1, SNAPSHOT_OPERATION_SEND, 2, FINISHED);
+    end(0, NOW);
+    time_out(1);
+    end(2, NOW);
+    assert_says(judge(), "Cause (straggler): rank 2 (?, pid 102) held up 2 ranks");
+    judging_reset();
+    processes[1].nccl.communicators.items->closed = false;
+    assert_says(judge(), "Cause (straggler): rank 1");
+}
+
+Test(deaths, a_cycle_through_such_a_send_is_only_suspect)
+{
+    start_job(2);
+    all_reduce(0, WAITING, AGO(55));
+    transfer(1, SNAPSHOT_OPERATION_SEND, 0, FINISHED);
+    end(0, NOW);
+    time_out(1);
+    assert_says(judge(), "Suspect (collective-mismatch)");
+}
+
+Test(deaths, a_rank_that_timed_out_in_what_all_had_called_is_only_suspect)
+{
+    start_job(3);
+    transfer(0, SNAPSHOT_OPERATION_RECEIVE, 1, WAITING);
+    transfer(1, SNAPSHOT_OPERATION_SEND, 2, FINISHED);
+    transfer(2, SNAPSHOT_OPERATION_RECEIVE, 1, FINISHED);
+    end(0, NOW);
+    time_out(1);
+    time_out(2);
+    assert_says(judge(), "Suspect (straggler): rank 1");
+}

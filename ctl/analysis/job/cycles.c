@@ -88,9 +88,10 @@ static bool single_out(struct trial *trial, struct job_finding *finding)
             if (node_of(waits, rank)->knot != trial->knot)
                 continue;
             members++;
-            finding->may_be_buffered |= rank->wait && rank->wait->kind == SNAPSHOT_OPERATION_SEND &&
-                                        rank->wait->state == SNAPSHOT_STATE_QUEUED &&
-                                        rank->wait->behind_own_work && !rank->ended;
+            finding->may_be_buffered |=
+                rank->wait && rank->wait->kind == SNAPSHOT_OPERATION_SEND &&
+                rank->wait->state == SNAPSHOT_STATE_QUEUED &&
+                (rank->ended ? rank_was_aborted(rank) : rank->wait->behind_own_work);
             if (fails(trial, rank) && !vector_append(ranks, rank))
                 return false;
         }

@@ -165,6 +165,9 @@ rank_communicator(const struct rank *rank, const struct snapshot_operation *oper
     return &rank->nccl.communicators.items[operation->communicator];
 }
 
+/* It ended as at NCCL's timeout: the communicator that it last used was closed, and it crashed. */
+bool rank_was_aborted(const struct rank *rank);
+
 /* These may give NULL. */
 const struct snapshot_operation *rank_unfinished(const struct rank *rank);
 const struct snapshot_frame *rank_site(const struct rank *rank,

@@ -93,6 +93,13 @@ bool rank_copy_nccl(struct rank *rank, const struct snapshot *snapshot)
     return sound;
 }
 
+bool rank_was_aborted(const struct rank *rank)
+{
+    size_t count = rank->nccl.operations.count;
+    return rank->ended && !rank->exited && count &&
+           rank_communicator(rank, &rank->nccl.operations.items[count - 1])->closed;
+}
+
 const struct snapshot_operation *rank_unfinished(const struct rank *rank)
 {
     vector_each (operation, &rank->nccl.operations)

@@ -61,7 +61,8 @@ static bool doubt_aborted(struct waits *waits, node_list *doubted)
             is_whole = exchange_was_called(exchange, member);
         for (const struct part *part = exchange->parts; !is_whole && part < end; part++) {
             if (!part->rank->ended || part->operation->state != SNAPSHOT_STATE_DONE ||
-                age_of(part->rank, part->operation) < RANK_LEAST_WAIT || !needs_peers(part))
+                age_of(part->rank, part->operation) < RANK_LEAST_WAIT ||
+                !(needs_peers(part) || rank_was_aborted(part->rank)))
                 continue;
             set_state(part, SNAPSHOT_STATE_QUEUED);
             if (!vector_append(doubted, (uint32_t)(part - waits->exchanges.parts.items)))

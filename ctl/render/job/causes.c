@@ -172,8 +172,13 @@ static json_object *add_holdup(json_object *list, const struct job_finding *find
               is_over ? "held" : plural(&finding->ranks, "holds", "hold"),
               text_count(finding->victims.count, "rank").text,
               phrase_lasting(finding, is_over).text, buffer_text(&reason));
-    if (!is_sure && !is_over && rank->meets && finding->theirs.operation &&
-        finding->waited >= CONVINCING_WAIT) {
+    if (rank_was_aborted(rank) && rank->activity == RANK_IDLE && !rank->held && !rank->late) {
+        json_set_text(out, "role", "state");
+        json_set_boolean(out, "unproven", true);
+        advise(out, "Its communicator was closed. If its log shows a timeout, it waited too, in an "
+                    "operation that the abort ended.");
+    } else if (!is_sure && !is_over && rank->meets && finding->theirs.operation &&
+               finding->waited >= CONVINCING_WAIT) {
         json_set_text(out, "role", "state");
         json_set_boolean(out, "unproven", true);
         advise(out, "That call needs other ranks too. Unless it is merely slow, the two sides wait "

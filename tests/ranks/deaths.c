@@ -137,3 +137,17 @@ Test(deaths, a_rank_that_timed_out_in_what_all_had_called_is_only_suspect)
     time_out(2);
     assert_says(judge(), "Suspect (straggler): rank 1");
 }
+
+Test(deaths, a_rank_that_was_killed_comes_before_one_that_exited_later)
+{
+    start_job(4);
+    all_reduce(1, WAITING, AGO(18));
+    for (size_t rank = 0; rank < 4; rank++) {
+        end(rank, rank == 2 ? AGO(20) : AGO(10));
+        processes[rank].ended = rank ? SNAPSHOT_END_KILLED : SNAPSHOT_END_EXIT;
+        processes[rank].exit_status = !rank;
+        processes[rank].launches.items->time = AGO(20);
+        lose_stacks(rank);
+    }
+    assert_says(judge(), "Cause (straggler): rank 2 (");
+}

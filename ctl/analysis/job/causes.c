@@ -118,8 +118,20 @@ static int suspicion(const struct rank *rank)
     if (rank->activity == RANK_STUCK)
         return 0;
     if (rank_is_silent(rank))
-        return rank->activity == RANK_MISSING ? 6 : 3;
-    return rank->meets ? 5 : rank->exited ? 1 : rank->may_end ? 4 : 2;
+        return rank->activity == RANK_MISSING ? 7 : 4;
+    return rank->meets ? 6 : rank->killed_first ? 1 : rank->exited ? 2 : rank->may_end ? 5 : 3;
+}
+
+/* A launcher kills ranks only after one has failed, and an exit may be for the loss of a peer. */
+static void find_killed_first(const rank_set *roots)
+{
+    int64_t first_exit = NEVER;
+    vector_each (root, roots)
+        if ((*root)->exited)
+            first_exit = MINIMUM(first_exit, (*root)->time);
+    vector_each (root, roots)
+        (*root)->killed_first = (*root)->ended && first_exit != NEVER &&
+                                elapsed((*root)->time, first_exit) >= END_SLACK;
 }
 
 static int compare_roots(const void *left, const void *right)
@@ -137,6 +149,7 @@ bool causes_add_holdups(rank_set *roots, job_finding_list *findings)
     bool has_others = findings->count;
     vector_each (root, roots)
         has_others |= !(*root)->meets;
+    find_killed_first(roots);
     vector_sort(roots, compare_roots);
     size_t first = findings->count;
     struct job_finding *finding = NULL;

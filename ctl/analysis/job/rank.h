@@ -12,6 +12,8 @@
 /* A shorter wait on the host does not show that it is for ever. */
 #define CONVINCING_WAIT (10 * SECOND)
 
+#define END_SLACK (2 * SECOND) /* a process's end is known to about a second */
+
 /* In the order in which they make a rank suspect while others wait for it. */
 enum rank_activity {
     RANK_STUCK,   /* outside any collective, with a cause of its own */
@@ -104,6 +106,7 @@ struct rank {
     bool held;      /* its own work or its end keeps it from an operation that it has called */
     bool wants_gpu; /* a look at its warps would tell whether that is so */
     bool culprit;
+    bool killed_first;     /* clearly before any other that is waited for exited */
     bool may_be_elsewhere; /* missing: perhaps only because nobody asked its node */
     size_t state;
     size_t namesakes; /* on the first with its number: how many of them are active */

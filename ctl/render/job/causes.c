@@ -9,8 +9,6 @@
 #include "ctl/render/operations.h"
 #include "snapshot/operation.h"
 
-#define END_SLACK (2 * SECOND) /* a process's end is known to about a second */
-
 static const char *plural(const rank_set *ranks, const char *one, const char *several)
 {
     return ranks->count == 1 ? one : several;

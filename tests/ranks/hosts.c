@@ -66,3 +66,42 @@ Test(hosts, a_rank_that_writes_does_not_speak_for_one_that_is_stuck)
     enter_barrier(2);
     assert_says(judge(), "Cause (straggler): rank 1");
 }
+
+Test(hosts, a_barrier_waits_for_a_rank_that_died_at_work)
+{
+    start_job(4);
+    enter_barrier(0);
+    enter_barrier(1);
+    processes[2].threads.items->activity = SNAPSHOT_ACTIVITY_SLEEP;
+    end(3, AGO(60));
+    lose_stacks(3);
+    assert_says(judge(), "Cause (straggler): rank 3 (?, pid 103) holds up 2 ranks, for 1 min so "
+                         "far: it ended (aborted)");
+}
+
+Test(hosts, so_do_ranks_in_nccl_that_wait_for_that_barrier)
+{
+    for (uint32_t rank = 0; rank < 3; rank++)
+        start(rank, rank, 3);
+    join(&processes[0], 1, 0, 2);
+    join(&processes[1], 1, 1, 2);
+    all_reduce(0, WAITING, AGO(50));
+    enter_barrier(1);
+    end(2, AGO(60));
+    lose_stacks(2);
+    assert_says(judge(), "Cause (straggler): rank 2 (?, pid 102) holds up 2 ranks");
+}
+
+Test(hosts, a_barrier_does_not_wait_for_a_death_in_an_earlier_attempt)
+{
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        start(rank, rank, 2);
+        enter_barrier(rank);
+    }
+    start(2, 1, 2)->started = AGO(300);
+    processes[2].launches.items->time = AGO(200);
+    end(2, AGO(200));
+    lose_stacks(2);
+    const char *text = judge();
+    cr_assert_eq(count_causes(), 0, "%s", text);
+}

@@ -157,6 +157,9 @@ static inline bool ranks_may_share_a_job(const struct rank *a, const struct rank
            (sizes_fit && !(a->nccl.communicators.count && b->nccl.communicators.count));
 }
 
+/* It ended while `other` ran on, without having stood still for its stacks to be saved. */
+bool rank_died_at_work(const struct rank *rank, const struct rank *other);
+
 static inline bool rank_is_stuck_on_gpu(const struct rank *rank)
 {
     return rank->activity == RANK_STUCK && rank->kind != FINDING_HOST_DEADLOCK;

@@ -3,6 +3,7 @@
 
 #include "ctl/analysis/host_threads.h"
 #include "ctl/analysis/job/rank.h"
+#include "ctl/analysis/process/host.h"
 
 enum {
     STACK_LIMIT = 16 /* the innermost */
@@ -77,6 +78,13 @@ bool rank_read_host(struct rank *rank, const struct snapshot *snapshot)
                           last->activity != SNAPSHOT_ACTIVITY_RUNNING &&
                           last->activity != SNAPSHOT_ACTIVITY_UNKNOWN;
     return copy_stack(rank, chain.waits[0].thread);
+}
+
+bool rank_died_at_work(const struct rank *rank, const struct rank *other)
+{
+    return rank->ended && rank->ranked && rank->activity != RANK_BYSTANDER && !rank->stack.count &&
+           !rank->meets && rank->time >= other->started &&
+           elapsed(rank->time, other->time) >= END_SLACK && ranks_may_share_a_job(rank, other);
 }
 
 int rank_compare_stacks(const struct rank *a, const struct rank *b)

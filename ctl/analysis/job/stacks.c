@@ -156,6 +156,9 @@ bool stacks_find_odd(struct rank *ranks, size_t count, job_finding_list *finding
         if ((*rank)->ranked && (waits || !(*rank)->meets))
             sound &= vector_append(waits ? &finding.victims : &finding.ranks, *rank);
     }
+    for (struct rank *rank = ranks; meeting && rank < ranks + count; rank++)
+        if (rank_died_at_work(rank, meeting))
+            sound &= vector_append(&finding.ranks, rank);
     sound = sound && find_commonest(&sorted, finding.victims.count, &finding.theirs.ranks);
     if (!sound || !finding.theirs.ranks.count)
         return sound;

@@ -264,8 +264,8 @@ static void link_lacking(struct waits *waits, const struct exchange *exchange)
         link_possible_peers(waits, exchange);
 }
 
-/* Ranks in a barrier on the host, or making a communicator, wait for those that stand elsewhere. Of
- * several jobs on a node, the first that has such ranks is followed. */
+/* Ranks in a barrier on the host, or making a communicator, wait for those that stand elsewhere or
+ * have died. Of several jobs on a node, the first that has such ranks is followed. */
 static void link_meetings(struct waits *waits)
 {
     struct graph *graph = &waits->graph;
@@ -275,9 +275,10 @@ static void link_meetings(struct waits *waits)
     while (first < end && (!first->meets || rank_unfinished(first)))
         first++;
     for (const struct rank *rank = waits->ranks; first < end && rank < end; rank++) {
-        if (rank->ranked && rank->host_is_apart && rank->activity <= RANK_IDLE &&
-            !rank_unfinished(rank) && rank->since_launch >= RANK_LEAST_WAIT &&
-            ranks_may_share_a_job(rank, first))
+        bool stands_apart = rank->ranked && rank->host_is_apart && rank->activity <= RANK_IDLE &&
+                            rank->since_launch >= RANK_LEAST_WAIT &&
+                            ranks_may_share_a_job(rank, first);
+        if ((stands_apart || rank_died_at_work(rank, first)) && !rank_unfinished(rank))
             graph_link(graph, meeting, waits_rank_node(waits, rank));
     }
     for (const struct rank *rank = first; graph->nodes.items[meeting].out.count && rank < end;

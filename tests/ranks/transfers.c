@@ -107,3 +107,11 @@ Test(transfers, even_splits_tell_the_wrong_side)
     const char *text = judge();
     cr_assert(first_is("ranks", "[ 1 ]") && !strstr(text, "either may be"), "%s", text);
 }
+
+Test(transfers, a_mismatch_in_an_all_to_all_is_not_also_the_network)
+{
+    start_job(3);
+    all_to_all((splits){{5, 5, 5}, {5, 5, 5}, {5, 5, 5}}, 8, WAITING);
+    const char *text = judge();
+    cr_assert_eq(json_length(json_get(report, "findings")), 1, "%s", text);
+}

@@ -96,6 +96,17 @@ static bool add_network(struct search *search, const struct exchange *exchange)
     return complete(search, finding, exchange);
 }
 
+/* A group's sends and receives share channels, so one that is mismatched can stall the rest. */
+static bool follows_a_mismatch(const struct search *search, const struct exchange *stalled)
+{
+    vector_each (finding, search->findings)
+        if (finding->difference &&
+            rank_communicator(finding->own.rank, finding->own.operation)->id ==
+                stalled->team->members->communicator->id)
+            return true;
+    return false;
+}
+
 static bool add_cycle(struct search *search, uint32_t knot)
 {
     struct job_finding finding = {0};
@@ -233,7 +244,7 @@ static bool follow(struct search *search)
             !complete(search, finding, exchange))
             return false;
     }
-    return !stalled || add_network(search, stalled);
+    return !stalled || follows_a_mismatch(search, stalled) || add_network(search, stalled);
 }
 
 bool causes_find(struct rank *ranks, size_t count, job_finding_list *findings,

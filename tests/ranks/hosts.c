@@ -105,3 +105,23 @@ Test(hosts, a_barrier_does_not_wait_for_a_death_in_an_earlier_attempt)
     const char *text = judge();
     cr_assert_eq(count_causes(), 0, "%s", text);
 }
+
+Test(hosts, one_of_two_that_spins_may_wait_for_the_other_unless_that_is_in_a_barrier)
+{
+    for (size_t spinning = 0; spinning < 2; spinning++) {
+        for (int meets = 0; meets < 2; meets++) {
+            forget();
+            start_job(2);
+            if (meets)
+                enter_barrier(!spinning);
+            add_snapshot(&processes[0]);
+            add_snapshot(&processes[1]);
+            job.ranks.items[spinning].activity = RANK_STUCK;
+            job.ranks.items[spinning].kind = FINDING_SPIN_WAIT;
+            const char *text = compare();
+            size_t named = meets ? spinning : !spinning;
+            cr_assert(first_is("ranks", named ? "[ 1 ]" : "[ 0 ]"), "%s", text);
+            cr_assert_eq(first_is("unproven", "true"), !meets, "%s", text);
+        }
+    }
+}

@@ -12,15 +12,22 @@ struct comparison {
     bool failed;
 };
 
-/* The largest state that waits for peers. Outside collectives that takes a stuck majority. */
+/* The largest state that waits for peers. Outside collectives that takes a stuck majority, or half
+ * that spin while the other half is idle and does not wait for them. */
 static struct rank_state *find_reference(const state_list *states)
 {
     struct rank_state *collective = NULL;
     struct rank_state *largest = NULL;
+    struct rank_state *spinning = NULL;
     size_t answering = 0;
+    size_t idle = 0;
     vector_each (state, states) {
         if (state->example->activity == RANK_COLLECTIVE)
             collective = state;
+        if (state->example->ranked && state->example->kind == FINDING_SPIN_WAIT)
+            spinning = state;
+        if (state->example->activity == RANK_IDLE && !state->example->meets)
+            idle += state->ranks.count;
         if (state->example->activity < RANK_UNREACHABLE) {
             largest = state;
             answering += state->ranks.count;
@@ -28,6 +35,8 @@ static struct rank_state *find_reference(const state_list *states)
     }
     if (collective || !largest)
         return collective;
+    if (spinning && spinning->ranks.count == idle && idle * 2 == answering)
+        return spinning;
     bool majority = largest->ranks.count * 2 > answering;
     return majority && largest->example->ranked && largest->example->activity == RANK_STUCK
                ? largest

@@ -85,3 +85,36 @@ Test(runs, a_job_that_is_starting_does_not_wait_for_one_of_another_size)
     const char *text = judge();
     cr_assert_eq(count_causes(), 0, "%s", text);
 }
+
+static void let_rank_0_be_waited_for(void)
+{
+    job.mixes_runs = true;
+    start_job(3);
+    for (size_t rank = 1; rank < 3; rank++) {
+        all_reduce(rank, WAITING, AGO(50));
+        end(rank, AGO(5));
+    }
+}
+
+Test(runs, one_rank_that_is_started_again_does_not_displace_the_run_that_waited_for_it)
+{
+    let_rank_0_be_waited_for();
+    end(0, AGO(50));
+    lose_stacks(0);
+    start(3, 0, 3)->started = AGO(40);
+    enter_barrier(3);
+    assert_says(judge(), "Cause (straggler): rank 0 (?, pid 100) held up 2 ranks");
+    judging_reset();
+    job.mixes_runs = true;
+    processes[3].started = AGO(2);
+    assert_says(judge(), "3 files are left out, from an earlier run");
+}
+
+Test(runs, nor_does_a_rank_s_child_with_a_communicator_of_its_own)
+{
+    let_rank_0_be_waited_for();
+    end(0, AGO(5));
+    join(start(3, 0, 3), 2, 0, 1);
+    end(3, NOW);
+    assert_says(judge(), "Cause (straggler): rank 0 (?, pid 100) held up 2 ranks");
+}

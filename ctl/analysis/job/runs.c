@@ -87,15 +87,25 @@ static int64_t moment_start(const struct rank *newest)
                    newest->time);
 }
 
-/* Or one of their ranks would stand in for a newer one that has left no file. */
-static void leave_out_whole_runs(struct rank *ranks, size_t count)
+/* A run goes whole, or one of its ranks would stand in for a newer one that has left no file. It
+ * stays whole if a member that nothing speaks against was still there at `since`, as when a single
+ * rank was started again. */
+static bool settle_whole_runs(struct rank *ranks, size_t count, int64_t since)
 {
-    for (const struct rank *rank = ranks; rank < ranks + count; rank++)
-        if (rank->left_out == LEFT_OUT_RUN)
-            ranks[rank->run].left_out = LEFT_OUT_RUN;
+    SCOPED_FREE struct {
+        bool is_outdated;
+        bool goes_on;
+    } *runs = calloc(count, sizeof *runs);
+    if (!runs)
+        return false;
+    for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
+        runs[rank->run].is_outdated |= rank->left_out == LEFT_OUT_RUN;
+        runs[rank->run].goes_on |= !rank->left_out && rank->time >= since;
+    }
     for (struct rank *rank = ranks; rank < ranks + count; rank++)
-        if (ranks[rank->run].left_out == LEFT_OUT_RUN)
-            rank->left_out = LEFT_OUT_RUN;
+        if (runs[rank->run].is_outdated)
+            rank->left_out = runs[rank->run].goes_on ? LEFT_IN : LEFT_OUT_RUN;
+    return true;
 }
 
 bool runs_choose(struct rank *ranks, size_t count)
@@ -116,7 +126,6 @@ bool runs_choose(struct rank *ranks, size_t count)
     int64_t start = moment_start(newest);
     for (struct rank *rank = ranks; sound && rank < ranks + count; rank++) {
         const struct rank *heir = rank->ranked ? table_get(&by_number, rank->number) : NULL;
-        const struct rank *latest = table_get(&by_host, host_key(rank));
         int64_t early = elapsed(rank->time, start);
         bool is_related = rank->run == newest->run;
         bool is_replaced =
@@ -136,11 +145,16 @@ bool runs_choose(struct rank *ranks, size_t count)
         else if (!is_related &&
                  (is_replaced || is_other_size || is_earlier || early > LONGEST_MOMENT))
             rank->left_out = LEFT_OUT_RUN;
-        else if ((rank->gathering && compare_names(rank->gathering, latest->gathering) != 0) ||
-                 (!rank->ended && !rank->still_stands && early > CLOCK_SLACK))
+    }
+    sound = sound && settle_whole_runs(ranks, count, MAXIMUM(start, newest->started));
+    for (struct rank *rank = ranks; sound && rank < ranks + count; rank++) {
+        const struct rank *latest = table_get(&by_host, host_key(rank));
+        if (rank == newest || !rank->time || rank->left_out)
+            continue;
+        if ((rank->gathering && compare_names(rank->gathering, latest->gathering) != 0) ||
+            (!rank->ended && !rank->still_stands && elapsed(rank->time, start) > CLOCK_SLACK))
             rank->left_out = LEFT_OUT_MOMENT;
     }
-    leave_out_whole_runs(ranks, count);
     return sound;
 }
 

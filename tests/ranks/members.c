@@ -87,3 +87,14 @@ Test(members, a_stopped_stranger_is_not_taken_for_a_rank_of_another_node)
     const char *text = judge();
     cr_assert_eq(count_causes(), 0, "%s", text);
 }
+
+Test(members, a_rank_that_died_after_a_long_wait_for_other_nodes_did_not_cause_it)
+{
+    start_node();
+    all_reduce(0, WAITING, AGO(90));
+    all_reduce(1, WAITING, AGO(90));
+    end(1, AGO(60));
+    const char *text = judge();
+    assert_says(text, "ranks 2-3 were not seen");
+    cr_assert_eq(count_causes(), 0, "%s", text);
+}

@@ -184,7 +184,8 @@ static bool lacks_only_unseen(const struct waits *waits, const struct exchange *
     return !exchange->mismatched && exchange_has_unseen(exchange);
 }
 
-/* Ranks that were not seen do not excuse one that has died while others wait on. True if any. */
+/* Ranks that were not seen do not excuse one that has died while others wait on, unless it had long
+ * been waiting too. True if any. */
 static bool hold_early_deaths(const struct waits *waits)
 {
     bool is_outlived = false;
@@ -194,6 +195,7 @@ static bool hold_early_deaths(const struct waits *waits)
     vector_each (part, &waits->exchanges.parts)
         if (is_outlived && part->rank->wait == part->operation &&
             died_early(waits, part->rank, part->operation) &&
+            age_of(part->rank, part->operation) < CONVINCING_WAIT &&
             lacks_only_unseen(waits, &waits->exchanges.all.items[part->exchange]))
             found = part->rank->held = true;
     return found;

@@ -115,3 +115,11 @@ Test(transfers, a_mismatch_in_an_all_to_all_is_not_also_the_network)
     const char *text = judge();
     cr_assert_eq(json_length(json_get(report, "findings")), 1, "%s", text);
 }
+
+Test(transfers, a_send_to_itself_does_not_make_a_rank_the_cause_of_a_stall)
+{
+    start_job(3);
+    all_to_all((splits){{5, 5, 5}, {5, 5, 5}, {5, 5, 5}}, 5, WAITING);
+    assert_says(judge(), "Suspect (network)");
+    cr_assert_eq(count_causes(), 0);
+}

@@ -158,7 +158,14 @@ static int compare_parts(const void *left, const void *right)
     return order ? order : COMPARE(a->operation, b->operation);
 }
 
-/* A transfer that was launched with no peer told, or to the rank itself, waits for nobody. */
+bool operation_has_part(const struct rank *rank, const struct snapshot_operation *operation)
+{
+    if (!operation_is_transfer(operation->kind))
+        return true;
+    return operation->sequence ? operation->peer != rank_communicator(rank, operation)->rank
+                               : operation->state == SNAPSHOT_STATE_CALLED;
+}
+
 static bool add_part(struct exchanges *exchanges, struct rank *rank,
                      const struct snapshot_operation *operation)
 {
@@ -173,11 +180,6 @@ static bool add_part(struct exchanges *exchanges, struct rank *rank,
         bool sends = operation->kind == SNAPSHOT_OPERATION_SEND;
         part.from = sends ? own->rank : operation->peer;
         part.to = sends ? operation->peer : own->rank;
-        if (part.from == part.to)
-            return true;
-    } else if (operation_is_transfer(operation->kind) &&
-               operation->state != SNAPSHOT_STATE_CALLED) {
-        return true;
     }
     return vector_append(&exchanges->parts, part);
 }
@@ -188,7 +190,7 @@ bool exchanges_init(struct exchanges *exchanges, struct rank *ranks, size_t coun
         return false;
     for (struct rank *rank = ranks; rank < ranks + count; rank++) {
         vector_each (operation, &rank->nccl.operations)
-            if (!add_part(exchanges, rank, operation))
+            if (operation_has_part(rank, operation) && !add_part(exchanges, rank, operation))
                 return false;
     }
     vector_sort(&exchanges->parts, compare_parts);

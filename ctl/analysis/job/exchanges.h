@@ -46,6 +46,9 @@ struct exchanges {
     VECTOR(struct exchange) all;
 };
 
+/* A transfer that was launched with no peer told, or to the rank itself, waits for nobody. */
+bool operation_has_part(const struct rank *rank, const struct snapshot_operation *operation);
+
 /* False when out of memory. */
 bool exchanges_init(struct exchanges *exchanges, struct rank *ranks, size_t count);
 void exchanges_deinit(struct exchanges *exchanges);

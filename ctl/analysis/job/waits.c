@@ -289,7 +289,15 @@ static void link_meetings(struct waits *waits)
             graph_link(graph, waits_rank_node(waits, rank), meeting);
 }
 
-/* A rank that nothing else explains waits in the oldest operation that it has. */
+static const struct snapshot_operation *find_oldest_part(const struct rank *rank)
+{
+    vector_each (operation, &rank->nccl.operations)
+        if (operation->state != SNAPSHOT_STATE_DONE && operation_has_part(rank, operation))
+            return operation;
+    return NULL;
+}
+
+/* A rank that nothing else explains waits in the oldest operation that it has with others. */
 static void link_all(struct waits *waits)
 {
     vector_each (batch, &waits->outlook.batches) {
@@ -300,7 +308,7 @@ static void link_all(struct waits *waits)
     }
     for (struct rank *rank = waits->ranks; rank < waits->ranks + waits->rank_count; rank++) {
         if (!rank->held && is_unexplained(rank))
-            rank->wait = rank_unfinished(rank);
+            rank->wait = find_oldest_part(rank);
         /* Where the launcher gives numbers, a process that has none is no member. */
         if (rank_is_silent(rank) &&
             (rank->ranked || rank->given.is_replaced || !waits->ranks->ranked))

@@ -118,3 +118,19 @@ Test(runs, nor_does_a_rank_s_child_with_a_communicator_of_its_own)
     end(3, NOW);
     assert_says(judge(), "Cause (straggler): rank 0 (?, pid 100) held up 2 ranks");
 }
+
+Test(runs, an_attempt_that_hung_before_its_first_communicator_is_left_out_too)
+{
+    job.mixes_runs = true;
+    for (uint32_t rank = 0; rank < 2; rank++) {
+        start(rank, rank, 2)->started = AGO(500);
+        processes[rank].launches.items->time = AGO(400);
+        end(rank, AGO(200));
+        start(2 + rank, rank, 2);
+    }
+    enter_barrier(0);
+    enter_barrier(3);
+    const char *text = judge();
+    assert_says(text, "Cause (straggler): rank 0 (?, pid 102) holds up 1 rank");
+    assert_says(text, "2 files are left out, from an earlier run");
+}

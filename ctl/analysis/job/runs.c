@@ -112,10 +112,13 @@ bool runs_choose(struct rank *ranks, size_t count)
 {
     SCOPED(table_deinit) struct table by_number = {0};
     SCOPED(table_deinit) struct table by_host = {0};
+    SCOPED(table_deinit) struct table namesakes = {0}; /* the newest, whatever it does */
     bool sound = runs_join(ranks, count);
     for (struct rank *rank = ranks; sound && rank < ranks + count; rank++) {
         if (rank->ranked && works_with_others(rank) && !rank->lives_on)
             keep_newer(&by_number, rank->number, rank, &sound);
+        if (rank->ranked && !rank->lives_on)
+            keep_newer(&namesakes, rank->number, rank, &sound);
         if (rank->gathering)
             keep_newer(&by_host, host_key(rank), rank, &sound);
     }
@@ -126,12 +129,14 @@ bool runs_choose(struct rank *ranks, size_t count)
     int64_t start = moment_start(newest);
     for (struct rank *rank = ranks; sound && rank < ranks + count; rank++) {
         const struct rank *heir = rank->ranked ? table_get(&by_number, rank->number) : NULL;
+        const struct rank *namesake = rank->ranked ? table_get(&namesakes, rank->number) : NULL;
         int64_t early = elapsed(rank->time, start);
         bool is_related = rank->run == newest->run;
         bool is_replaced =
             heir && rank->run != heir->run &&
             (rank->nccl.communicators.count || elapsed(rank->time, heir->time) > RANK_LEAST_WAIT) &&
             works_with_others(rank);
+        is_replaced |= rank->ended && namesake && namesake->started > rank->time;
         bool is_other_size = rank->world_size && newest->world_size &&
                              rank->world_size != newest->world_size &&
                              elapsed(rank->time, newest->time) > RANK_LEAST_WAIT;

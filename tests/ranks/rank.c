@@ -128,6 +128,20 @@ Test(rank, lightning_s_variables_come_before_those_of_the_task)
     cr_assert_not(ranking_read(variables, &read));
 }
 
+Test(rank, a_launcher_with_a_task_for_each_rank_numbers_them_despite_a_local_rank)
+{
+    struct ranking read;
+    char *variables[] = {
+        "SLURM_PROCID=5", "SLURM_NTASKS=8", "LOCAL_RANK=1", "NODE_RANK=1", NULL, NULL};
+    char *const besides[] = {NULL, "WORLD_SIZE=8", "LOCAL_WORLD_SIZE=4"};
+    for (size_t index = 0; index < COUNT_OF(besides); index++) {
+        variables[4] = besides[index];
+        cr_assert(ranking_read(variables, &read) && read.rank == 5 && read.world_size == 8);
+    }
+    variables[4] = "WORLD_SIZE=64";
+    cr_assert_not(ranking_read(variables, &read));
+}
+
 Test(rank, the_size_of_its_node_comes_from_the_launcher_that_numbered_it)
 {
     struct ranking read;

@@ -62,11 +62,12 @@ static void share_offset(void)
 void log_to_file(const char *path)
 {
     uses_file = open_file(path);
-    share_offset();
-    if (uses_file)
-        file_path = realpath(path, NULL);
-    else
+    if (!uses_file) {
         log_message("cannot open WARPSPY_LOG %s: %m", path);
+        return;
+    }
+    file_path = realpath(path, NULL);
+    share_offset();
 }
 
 void log_disown(void)

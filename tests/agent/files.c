@@ -69,6 +69,14 @@ Test(files, the_job_does_not_write_over_a_log_that_is_its_output_too)
     }
 }
 
+Test(files, a_log_that_cannot_be_opened_is_named_with_the_reason)
+{
+    job = job_start("WARPSPY_LOG=/proc/none/log");
+    run("start");
+    assert_contains(job_log(job), "/proc/none/log: No such file");
+    end();
+}
+
 Test(files, a_tilde_is_the_home_directory)
 {
     struct job *home = job_start();

@@ -8,6 +8,7 @@
 #include "agent/dump/waits.h"
 #include "agent/gate/gate.h"
 #include "agent/gate/hold.h"
+#include "agent/gpu/inventory.h"
 #include "agent/gpu/readiness.h"
 #include "agent/queue/host_functions.h"
 #include "agent/record/allocations.h"
@@ -65,11 +66,13 @@ static void describe_host(const struct dump_options *options, struct snapshot *s
 
 static void describe_devices(struct snapshot *snapshot)
 {
-    for (const struct stream *stream = streams_first(); stream; stream = stream->next) {
-        int device = stream->device;
-        if (stream->life != STREAM_FREE && device >= 0 &&
-            !snapshot_device(snapshot, (uint32_t)device))
-            readiness_describe_device((uint32_t)device, snapshot);
+    /* The runtime may have made a context without a hooked call. */
+    for (const struct stream *stream = streams_first(); stream; stream = stream->next)
+        inventory_note_use((uint32_t)stream->device);
+    for (uint64_t left = inventory_used(); left; left &= left - 1) {
+        uint32_t device = (uint32_t)__builtin_ctzll(left);
+        if (!snapshot_device(snapshot, device))
+            readiness_describe_device(device, snapshot);
     }
 }
 

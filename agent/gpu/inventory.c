@@ -11,6 +11,7 @@ enum {
 
 static struct snapshot_device devices[INVENTORY_LIMIT];
 static size_t device_count;
+static _Atomic uint64_t used;
 
 static uint32_t attribute(int which, int device)
 {
@@ -64,4 +65,15 @@ const struct snapshot_device *inventory_find(uint32_t index, uint32_t bus, uint3
         matches++;
     }
     return matches == 1 ? found : NULL;
+}
+
+void inventory_note_use(uint32_t ordinal)
+{
+    if (ordinal < INVENTORY_LIMIT)
+        used |= UINT64_C(1) << ordinal;
+}
+
+uint64_t inventory_used(void)
+{
+    return used;
 }

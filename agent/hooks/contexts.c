@@ -1,5 +1,6 @@
 /* The lives of contexts. One that the debugger API has seen must end while it is attached. */
 #include "agent/gate/gate.h"
+#include "agent/gpu/inventory.h"
 #include "agent/gpu/readiness.h"
 #include "agent/hooks/handlers.h"
 #include "agent/queue/green.h"
@@ -54,8 +55,9 @@ static word context_made_by(const struct call *call)
                                                  : call_output(call);
 }
 
-static int create(struct call *call)
+static int create(struct call *call, word device)
 {
+    inventory_note_use((uint32_t)device);
     gate_begin_creation();
     readiness_check();
     int result = call_forward(call);
@@ -113,7 +115,7 @@ static bool destroy(struct call *call, word context, int device, int *result)
 
 int handle_create_context(struct call *call)
 {
-    int result = create(call);
+    int result = create(call, call->arguments[call->hook->arity - 1]);
     if (result == DRIVER_SUCCESS)
         streams_note_plain_context(call_output(call));
     return result;
@@ -131,7 +133,7 @@ int handle_destroy_context(struct call *call)
 int handle_retain_primary(struct call *call)
 {
     struct primary *primary = primary_of(call->arguments[1]);
-    int result = primary->context ? call_forward(call) : create(call);
+    int result = primary->context ? call_forward(call) : create(call, call->arguments[1]);
     if (result == DRIVER_SUCCESS) {
         primary->context = call_output(call);
         primary->references++;
@@ -163,7 +165,7 @@ int handle_create_green(struct call *call)
 {
     struct green green = {.device = (int)call->arguments[2]};
     struct primary *primary = primary_of(call->arguments[2]);
-    int result = primary->context ? call_forward(call) : create(call);
+    int result = primary->context ? call_forward(call) : create(call, call->arguments[2]);
     if (result != DRIVER_SUCCESS)
         return result;
     green.handle = call_output(call);

@@ -65,6 +65,19 @@ Test(host_look, an_idle_job_needs_none)
     end();
 }
 
+Test(host_look, has_each_gpu_with_a_context_also_before_any_work)
+{
+    job = job_start("STANDIN_DEVICES=4");
+    run("init");
+    run("context device=1");
+    run("context device=3 plain");
+    peer = peer_connect(job);
+    const struct snapshot *snapshot = peer_dump(peer, "{}");
+    cr_assert_eq(snapshot->devices.count, 2);
+    cr_assert(snapshot_device(snapshot, 1) && snapshot_device(snapshot, 3));
+    end();
+}
+
 Test(host_look, a_dump_that_attaches_says_what_it_cost)
 {
     begin_hung();

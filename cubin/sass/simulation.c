@@ -348,7 +348,9 @@ static enum sass_outcome judge_loop(struct simulator *simulator, struct sass_sim
     if (has_work_besides(simulator) || ends_by_itself(simulator))
         return SASS_WORKS;
     uint32_t allowance = simulation->timed ? TIMED_WORK_PER_POLL : WORK_PER_POLL;
-    bool is_light = stretch->work + stretch->mixing < runs * allowance;
+    /* A loop that sleeps draws random numbers for its backoff. */
+    uint32_t mixing = stretch->operations >> SASS_SLEEP & 1 ? 0 : stretch->mixing;
+    bool is_light = stretch->work + mixing < runs * allowance;
     if (runs > 0)
         return is_light && !is_counted_computation(stretch) ? SASS_POLLS : SASS_WORKS;
     /* A value that changes can reach the exit through a guard or memory, and lose its origins. */

@@ -278,3 +278,11 @@ Test(spin, that_changes_its_word_shows_the_value_that_was_sampled)
     stage_write(&stage, FLAG, 1000);
     assert_contains(text_at(stage_verdict(&stage), "summary"), "which holds 1000");
 }
+
+Test(spin, may_draw_a_random_backoff)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "looping90", .kernel = "random_backoff", .arguments = {FLAG, OUT, 1024}};
+    stage_write(&stage, FLAG, 1);
+    assert_at(stage_verdict(&stage), "kind", "spin-wait");
+}

@@ -334,3 +334,15 @@ KERNEL integer_formula(int *out, int a, int b)
 {
     *out = a / b + (unsigned)a % (unsigned)b + abs(a) * 7 + (int)(float)b;
 }
+
+extern "C" __global__ void random_backoff(int *lock, int *out, unsigned longest)
+{
+    unsigned random = threadIdx.x + 1;
+    for (unsigned delay = 8; atomicCAS(lock, 0, 1) != 0; delay = min(2 * delay, longest)) {
+        random ^= random << 13;
+        random ^= random >> 17;
+        random ^= random << 5;
+        __nanosleep(random % delay);
+    }
+    *out = 1;
+}

@@ -183,6 +183,7 @@ static enum ending advance(struct simulator *simulator)
     visit->step = ++simulator->step;
     visit->accesses = simulator->accesses;
     machine->pc += SASS_INSTRUCTION_SIZE;
+    sass_mark_written(&instruction, simulator->written_slots);
 
     struct sass_value guard = sass_predicate(machine, &instruction.guard);
     if (instruction.operation >= SASS_BRANCH)
@@ -340,6 +341,7 @@ static enum sass_outcome judge_loop(struct simulator *simulator, struct sass_sim
     uint32_t runs = choose_polls(simulator, simulation);
     simulation->synchronizes = stretch->synchronizes;
     simulation->counted = stretch->steering & SASS_FROM_COUNTER;
+    simulation->guessed = stretch->guessed;
     simulation->calls = simulator->has_called;
     simulation->timed = stretch->steering & SASS_FROM_CLOCK;
     for (size_t i = 0; i < simulation->poll_count; i++)
@@ -372,6 +374,7 @@ void sass_simulate(struct sass_code *code, struct sass_machine *machine,
         return;
     simulator->code = code;
     simulator->machine = machine;
+    simulator->written_slots = simulation->written;
     uint64_t start = machine->pc;
     enum ending ending = run(simulator);
     simulation->advances = simulator->advances || simulator->exhausted;

@@ -22,13 +22,15 @@ enum sass_outcome {
 
 struct sass_simulation {
     enum sass_outcome outcome;
-    bool advances;       /* some value or address differs from one round to the next */
-    bool starts_in_loop; /* it comes back to where it started */
-    bool synchronizes;   /* the loop holds a block barrier */
-    bool calls;          /* it leaves the function that it started in */
-    bool timed;          /* a clock reading steers the loop */
-    bool counted;        /* so does a count of its rounds */
-    size_t poll_count;   /* also of a loop that works, and checks a flag now and then */
+    bool advances;                 /* some value or address differs from one round to the next */
+    bool starts_in_loop;           /* it comes back to where it started */
+    bool synchronizes;             /* the loop holds a block barrier */
+    bool calls;                    /* it leaves the function that it started in */
+    bool timed;                    /* a clock reading steers the loop */
+    bool counted;                  /* so does a count of its rounds */
+    bool guessed;                  /* so does a value that is not known */
+    bool written[SASS_SLOT_COUNT]; /* in the loop, or on the way there */
+    size_t poll_count;             /* also of a loop that works, and checks a flag now and then */
     struct sass_poll polls[SASS_POLL_LIMIT]; /* the likeliest to be waited for comes first */
 };
 

@@ -69,6 +69,7 @@ struct simulator {
     bool has_worked;
     bool waited_for_clock; /* before any work */
     bool found_new;
+    bool *written_slots; /* the simulation's */
     struct stretch stretch;
 
     size_t visit_count;

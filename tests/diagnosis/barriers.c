@@ -119,3 +119,15 @@ Test(cluster, notices_a_block_that_has_exited)
                                        .resident = 1};
     assert_at(stage_verdict(&stage), "missing_blocks", "[[1,0,0]]");
 }
+
+Test(mbarrier, is_no_cause_for_a_thread_that_is_back_at_the_same_phase)
+{
+    for (uint64_t gain = 0; gain < 2; gain++) {
+        SCOPED_STAGE struct stage stage = {
+            .cubin = "barriers90", .kernel = "tiles_until", .arguments = {FLAG, OUT, 1000}};
+        stage_write(&stage, STAGE_SHARED_START, SHORT_OF_1024_BYTES);
+        stage_sample(&stage);
+        stage_write(&stage, FLAG, gain);
+        assert_at(stage_verdict(&stage), "kind", gain ? "long-loop" : "mbarrier-wait");
+    }
+}

@@ -23,6 +23,26 @@ static bool mark_written(struct sass_code *code, uint64_t from, uint64_t to, boo
     return true;
 }
 
+static bool registers_differ(const struct thread *before, const struct thread *after,
+                             const bool *ignored)
+{
+    const struct snapshot_probe *a = before->probe;
+    const struct snapshot_probe *b = after->probe;
+    const size_t limit = SASS_SLOT_UNIFORM;
+    for (size_t i = 0; i < MINIMUM(MINIMUM(a->registers.count, b->registers.count), limit); i++)
+        if (a->registers.items[i] != b->registers.items[i] && !ignored[i])
+            return true;
+    /* Uniform registers are the whole warp's, whose other lanes may be counting retries. */
+    if (before->warp->lane_pcs != SNAPSHOT_NONE || after->warp->lane_pcs != SNAPSHOT_NONE)
+        return false;
+    for (size_t i = 0;
+         i < MINIMUM(MINIMUM(a->uniform_registers.count, b->uniform_registers.count), limit); i++)
+        if (a->uniform_registers.items[i] != b->uniform_registers.items[i] &&
+            !ignored[SASS_SLOT_UNIFORM + i])
+            return true;
+    return false;
+}
+
 /* A loop that goes nowhere still shows different registers at different places, but only those that
  * it writes both on the way there and on the way back. */
 static bool registers_moved(const struct replay *replay, const struct thread *before,
@@ -34,21 +54,18 @@ static bool registers_moved(const struct replay *replay, const struct thread *be
     if (before->pc != after->pc && !(mark_written(&code, before->pc, after->pc, there) &&
                                      mark_written(&code, after->pc, before->pc, back)))
         return true;
-    const struct snapshot_probe *a = before->probe;
-    const struct snapshot_probe *b = after->probe;
-    const size_t limit = SASS_SLOT_UNIFORM;
-    for (size_t i = 0; i < MINIMUM(MINIMUM(a->registers.count, b->registers.count), limit); i++)
-        if (a->registers.items[i] != b->registers.items[i] && !(there[i] && back[i]))
-            return true;
-    /* Uniform registers are the whole warp's, whose other lanes may be counting retries. */
-    if (before->warp->lane_pcs != SNAPSHOT_NONE || after->warp->lane_pcs != SNAPSHOT_NONE)
-        return false;
-    for (size_t i = 0;
-         i < MINIMUM(MINIMUM(a->uniform_registers.count, b->uniform_registers.count), limit); i++)
-        if (a->uniform_registers.items[i] != b->uniform_registers.items[i] &&
-            !(there[SASS_SLOT_UNIFORM + i] && back[SASS_SLOT_UNIFORM + i]))
-            return true;
-    return false;
+    for (size_t slot = 0; slot < SASS_SLOT_COUNT; slot++)
+        there[slot] &= back[slot];
+    return registers_differ(before, after, there);
+}
+
+/* A pipeline's barriers soon come back to the same phase. Only a register that the wait leaves
+ * alone then shows that the thread has been elsewhere. */
+static bool has_come_back(const struct thread *thread)
+{
+    const struct sass_simulation *wait = &thread->simulation;
+    return thread->state == STATE_MBARRIER && !wait->timed && !wait->counted && !wait->guessed &&
+           registers_differ(thread, thread->later, wait->written);
 }
 
 static bool polls_one_word_in_both(const struct thread *thread)
@@ -94,7 +111,8 @@ static bool has_moved(const thread_list *threads, const struct thread *before,
         has_pollers(threads, before->warp->kernel))
         return false;
     if (state_polls(before->state) && (state_polls(after->state) || thread_relays(after)))
-        return thread_passed_its_wait(before) || thread_saw_its_word_change(before);
+        return thread_passed_its_wait(before) || thread_saw_its_word_change(before) ||
+               has_come_back(before);
     if (before->state == after->state &&
         (1U << before->state & (STATE(ENDLESS) | STATE(TIMED) | STATE(REGISTERS))))
         return before->state == STATE_TIMED;

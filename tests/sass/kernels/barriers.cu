@@ -143,4 +143,15 @@ extern "C" __global__ void __cluster_dims__(2) late_block(volatile int *flag)
     cooperative_groups::this_cluster().sync();
     *flag = 2;
 }
+
+extern "C" __global__ void tiles_until(const volatile int *in, int *out, int limit)
+{
+    __shared__ uint64_t full;
+    int sum = 0;
+    for (uint32_t phase = 0; sum < limit; phase ^= 1) {
+        sum += *in;
+        await_parity(__cvta_generic_to_shared(&full), phase);
+    }
+    *out = sum;
+}
 #endif

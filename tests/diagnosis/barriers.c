@@ -131,3 +131,30 @@ Test(mbarrier, is_no_cause_for_a_thread_that_is_back_at_the_same_phase)
         assert_at(stage_verdict(&stage), "kind", gain ? "long-loop" : "mbarrier-wait");
     }
 }
+
+Test(mbarrier, is_no_cause_while_a_lane_of_the_warp_works)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "barriers90", .kernel = "producer_lane", .arguments = {FLAG, OUT, 1000000}};
+    stage_write(&stage, STAGE_SHARED_START, ONE_EXPECTED_ONE_PENDING);
+    stage_write(&stage, FLAG, 1);
+    stage_sample(&stage);
+    assert_at(stage_findings(&stage), "0.missing", "second-sample");
+
+    /* In a large grid, the lane that works is not among those that are looked at again. */
+    stage_sample(&stage);
+    vector_each (probe, &stage.snapshot.samples.items[1].probes)
+        probe->registers.count *= probe->lane > 0;
+    assert_at(stage_verdict(&stage), "proven", "false");
+}
+
+Test(mbarrier, does_not_hide_a_lane_that_spins)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "barriers90", .kernel = "producer_lane", .arguments = {FLAG, OUT, 1}};
+    stage_write(&stage, STAGE_SHARED_START, ONE_EXPECTED_ONE_PENDING);
+    json_object *finding = stage_verdict(&stage);
+    assert_at(finding, "kind", "spin-wait");
+    assert_at(finding, "proven", "false");
+    assert_at(finding, "parked_lanes", "0xfffffffe");
+}

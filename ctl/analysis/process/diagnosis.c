@@ -76,7 +76,6 @@ static void examine_running_kernel(struct kernel_view *kernel)
 
 static void examine_kernel(struct kernel_view *kernel)
 {
-    const unsigned busy = STATE(WORKING) | STATE(TIMED) | STATE(UNSEEN);
     const struct gpu_state *gpu = kernel->gpu;
     bool one_sample = gpu->snapshot->samples.count == 1;
     if (one_sample && has_breakpoint((struct warp_range){gpu->warps.items, gpu->warps.count})) {
@@ -88,7 +87,8 @@ static void examine_kernel(struct kernel_view *kernel)
         examine_running_kernel(kernel);
         return;
     }
-    kernel->unsettled = one_sample ? warps_find(kernel->warps, busy) != NULL : !comparable;
+    kernel->unsettled =
+        one_sample ? (warps_lane_states(kernel->warps) & STATES_BUSY) != 0 : !comparable;
     if (!find_waits(kernel))
         add_unexplained(kernel);
 }

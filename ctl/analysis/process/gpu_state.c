@@ -71,12 +71,20 @@ static size_t find_witnesses(const struct gpu_state *gpu, const struct pc_member
     return count;
 }
 
+/* Lanes at an mbarrier may wait for one that polls global memory, as other warps may. */
+static unsigned precedence(enum warp_state state, const struct thread *thread)
+{
+    return state == STATE_POLLING && !polls_shared_memory(thread) ? STATE_MBARRIER + 1 : state;
+}
+
 static void join_member(struct warp_view *view, const struct pc_member *member,
                         const struct thread *thread)
 {
+    view->lane_states |= 1U << thread->state;
     if (view->lanes && thread->state == view->state && thread->state != STATE_WARP_WAIT) {
         view->lanes |= member->lanes;
-    } else if (view->lanes && thread->state <= view->state) {
+    } else if (view->lanes &&
+               precedence(thread->state, thread) <= precedence(view->state, view->thread)) {
         view->parked_pc = member->pc;
     } else {
         view->parked_pc = view->pc;
@@ -171,6 +179,14 @@ unsigned warps_states(struct warp_range range)
     unsigned states = 0;
     warps_each (view, range)
         states |= 1U << view->state;
+    return states;
+}
+
+unsigned warps_lane_states(struct warp_range range)
+{
+    unsigned states = 0;
+    warps_each (view, range)
+        states |= view->lane_states;
     return states;
 }
 

@@ -11,6 +11,7 @@ struct warp_view {
     uint64_t pc;
     uint32_t lanes; /* those that have the state */
     enum warp_state state;
+    unsigned lane_states; /* the set of the states of all its lanes */
     struct barrier_stop barrier;
     uint64_t parked_pc; /* of lanes that have another state, or 0 */
 };
@@ -45,6 +46,8 @@ bool warps_take(struct warp_range *rest, bool one_block, struct warp_range *run)
 
 /* The set of its warps' states. */
 unsigned warps_states(struct warp_range range);
+/* And that of their lanes'. */
+unsigned warps_lane_states(struct warp_range range);
 size_t warps_count(struct warp_range range, unsigned states);
 size_t warps_count_blocks(struct warp_range range);
 

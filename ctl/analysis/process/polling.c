@@ -52,7 +52,7 @@ static bool has_kept_waiting(const struct thread *thread)
 static void add_block(const struct kernel_view *kernel, struct waits *waits,
                       struct warp_range block)
 {
-    bool has_mbarrier = warps_find(block, STATE(MBARRIER));
+    bool has_mbarrier = warps_lane_states(block) & STATE(MBARRIER);
     warps_each (view, block) {
         bool counts =
             state_polls(view->state) && (!kernel->under_way || has_kept_waiting(view->thread));

@@ -3,6 +3,8 @@
 
 static bool waits_within(const struct warp_view *view)
 {
+    if (view->lane_states & STATES_BUSY)
+        return false;
     if (!state_polls(view->state))
         return 1U << view->state &
                (STATE(BARRIER) | STATE(WARP_WAIT) | STATE(REGISTERS) | STATE(CLUSTER));

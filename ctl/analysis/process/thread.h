@@ -4,7 +4,7 @@
 #include "cubin/sass/rounds.h"
 #include "snapshot/evidence/replay.h"
 
-/* A warp takes the latest of these that any of its lanes has. */
+/* A warp takes the latest of these that any of its lanes has, unless one polls global memory. */
 enum warp_state {
     STATE_UNSEEN, /* its code or its registers are not in the snapshot */
     STATE_WARP_WAIT,
@@ -22,6 +22,7 @@ enum warp_state {
 
 #define STATE(name) (1U << STATE_##name)
 #define STATES_POLLING (STATE(POLLING) | STATE(MBARRIER))
+#define STATES_BUSY (STATE(WORKING) | STATE(TIMED) | STATE(UNSEEN)) /* or may be */
 #define STATES_ALL UINT32_MAX
 
 static inline bool state_polls(enum warp_state state)

@@ -154,4 +154,22 @@ extern "C" __global__ void tiles_until(const volatile int *in, int *out, int lim
     }
     *out = sum;
 }
+
+extern "C" __global__ void producer_lane(volatile int *flag, float *out, int rounds)
+{
+    __shared__ uint64_t full;
+    uint32_t barrier = __cvta_generic_to_shared(&full);
+    if (threadIdx.x > 0) {
+        await_parity(barrier, 0);
+        out[threadIdx.x] = *out;
+        return;
+    }
+    while (*flag == 0) {
+    }
+    float value = 0;
+    for (int round = 0; round < rounds; round++)
+        value = value * 0.999f + 1;
+    *out = value;
+    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(barrier));
+}
 #endif

@@ -1,5 +1,6 @@
 /* How sure a finding says that it is, and what makes it say nothing. */
 #include "base/clock.h"
+#include "snapshot/file.h"
 #include "tests/diagnosis/stage.h"
 
 static struct snapshot_stream *add_launch(struct stage *stage, int64_t ago)
@@ -65,4 +66,36 @@ Test(certainty, a_kernel_that_has_not_had_its_turn_gets_no_cause)
         stage_sample(&stage);
     }
     assert_at(stage_verdict(&stage), "missing", "second-sample");
+}
+
+/* A lane just past a point of reconvergence looks like one that waits there, and a request for
+ * registers may be about to succeed. */
+Test(certainty, one_sample_proves_no_wait_for_lanes_or_registers)
+{
+    static const char *const cases[][2] = {
+        {SOURCE_ROOT "/tests/recordings/warp_shuffle.warpspy", "warp-wait"},
+        {SOURCE_ROOT "/tests/recordings/register_budget.warpspy", "register-wait"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED_STAGE struct stage stage = {0};
+        cr_assert(snapshot_load(cases[i][0], &stage.snapshot, NULL));
+        size_t samples = stage.snapshot.samples.count;
+        stage.snapshot.samples.count = 1;
+        assert_at(stage_findings(&stage), "0.kind", cases[i][1]);
+        assert_at(stage.findings, "0.proven", "false");
+        stage.snapshot.samples.count = samples;
+    }
+}
+
+Test(certainty, a_grid_barrier_is_not_proven_while_every_block_is_there)
+{
+    SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                       .kernel = "grid_step",
+                                       .arguments = {OUT},
+                                       .grid = 3,
+                                       .passed_barriers = 1};
+    stage_write(&stage, OTHER + 4, 1);
+    stage_sample(&stage);
+    assert_at(stage_findings(&stage), "0.kind", "grid-wait");
+    assert_at(stage.findings, "0.proven", "false");
 }

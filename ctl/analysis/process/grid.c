@@ -42,7 +42,7 @@ void check_grid_barrier(const struct kernel_view *kernel, struct finding *spin)
     spin->polling.resident_blocks = resident;
     spin->polling.arrivals = arrivals < total ? arrivals : spin->blocks;
     /* All its blocks are resident from the start, so those that are not have exited. */
-    spin->proven = spin->polling.arrivals + (resident - spin->blocks) < total;
+    spin->proven = resident < total && spin->polling.arrivals + (resident - spin->blocks) < total;
     if (spin->proven)
         spin->priority = PRIORITY_GRID;
     else if (!kernel->unsettled)

@@ -35,6 +35,9 @@ static bool is_proven(const struct finding *finding)
         return twice && warps_wait_for_each_other(clustered ? warps_of(finding) : finding->block);
     case FINDING_CLUSTER_WAIT:
         return twice && warps_wait_for_each_other(warps_of(finding));
+    case FINDING_WARP_WAIT:
+    case FINDING_REGISTER_WAIT:
+        return twice && finding->proven;
     case FINDING_NOT_RESIDENT: {
         const struct sass_simulation *simulation = &finding->example->thread->simulation;
         return twice && !simulation->timed && !simulation->counted && simulation->poll_count == 1 &&

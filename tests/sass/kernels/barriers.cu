@@ -172,4 +172,10 @@ extern "C" __global__ void producer_lane(volatile int *flag, float *out, int rou
     *out = value;
     asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(barrier));
 }
+
+extern "C" __global__ void grid_step(int *out)
+{
+    cooperative_groups::this_grid().sync();
+    *out = 1;
+}
 #endif

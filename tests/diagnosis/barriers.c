@@ -158,3 +158,14 @@ Test(mbarrier, does_not_hide_a_lane_that_spins)
     assert_at(finding, "proven", "false");
     assert_at(finding, "parked_lanes", "0xfffffffe");
 }
+
+Test(mbarrier, is_no_cause_while_the_producer_waits_for_an_earlier_kernel)
+{
+    SCOPED_STAGE struct stage stage = {
+        .cubin = "barriers90", .kernel = "dependent_pipeline", .arguments = {OUT}, .block = 64};
+    stage_write(&stage, STAGE_SHARED_START, ONE_EXPECTED_ONE_PENDING);
+    assert_at(stage_verdict(&stage), "summary",
+              "the kernel waits for the one before it in its stream to finish");
+    assert_at(stage.findings, "1.kind", "mbarrier-wait");
+    assert_at(stage.findings, "1.role", "victim");
+}

@@ -105,8 +105,8 @@ static enum stop advance(struct staged_thread *thread, struct sass_code *code, u
     enum sass_operation operation = instruction.operation;
     bool runs = sass_predicate(machine, &instruction.guard).bits;
     bool syncs_warp = operation == SASS_WARP_BARRIER || operation == SASS_RECONVERGE;
-    if (runs &&
-        (operation == SASS_CLUSTER_WAIT || (syncs_warp && thread->warp_syncs++ == warp_syncs)))
+    if (runs && (operation == SASS_CLUSTER_WAIT || operation == SASS_GRID_WAIT ||
+                 (syncs_warp && thread->warp_syncs++ == warp_syncs)))
         return WAITING;
     machine->pc += SASS_INSTRUCTION_SIZE;
     if (runs && operation < SASS_BRANCH) {

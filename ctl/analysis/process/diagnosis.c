@@ -11,6 +11,12 @@ static bool has_breakpoint(struct warp_range warps)
     return false;
 }
 
+/* With a programmatic dependent launch, the producer waits so, and the rest of its block for it. */
+static bool waits_for_earlier_kernel(const struct kernel_view *kernel)
+{
+    return warps_lane_states(kernel->warps) & STATE(GRID_WAIT);
+}
+
 static enum gap find_gap(const struct kernel_view *kernel)
 {
     unsigned states = warps_states(kernel->warps);
@@ -19,7 +25,7 @@ static enum gap find_gap(const struct kernel_view *kernel)
         return GAP_BREAKPOINT;
     if (unseen && !replay_code(&kernel->gpu->replay, kernel->index, unseen->pc).cubin)
         return GAP_CODE;
-    if (states == STATE(GRID_WAIT))
+    if (waits_for_earlier_kernel(kernel))
         return GAP_GRID_WAIT;
     if (kernel->gpu->snapshot->samples.count == 1)
         return GAP_SECOND_SAMPLE;
@@ -34,8 +40,7 @@ static void add_unexplained(const struct kernel_view *kernel)
                               .kernel = kernel->facts,
                               .warps = kernel->warps.count,
                               .gap = find_gap(kernel)};
-    if (warps_states(kernel->warps) == STATE(GRID_WAIT) &&
-        kernel->warps.count < kernel->gpu->warps.count)
+    if (finding.gap == GAP_GRID_WAIT && kernel->warps.count < kernel->gpu->warps.count)
         finding.priority = PRIORITY_VICTIM;
     else if (finding.gap == GAP_BREAKPOINT)
         finding.priority = PRIORITY_BREAKPOINT;
@@ -89,6 +94,7 @@ static void examine_kernel(struct kernel_view *kernel)
     }
     kernel->unsettled =
         one_sample ? (warps_lane_states(kernel->warps) & STATES_BUSY) != 0 : !comparable;
+    kernel->unsettled |= waits_for_earlier_kernel(kernel);
     if (!find_waits(kernel))
         add_unexplained(kernel);
 }

@@ -178,4 +178,17 @@ extern "C" __global__ void grid_step(int *out)
     cooperative_groups::this_grid().sync();
     *out = 1;
 }
+
+extern "C" __global__ void dependent_pipeline(int *out)
+{
+    __shared__ uint64_t full;
+    uint32_t barrier = __cvta_generic_to_shared(&full);
+    if (threadIdx.x < 32) {
+        cudaGridDependencySynchronize();
+        asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(barrier));
+    } else {
+        await_parity(barrier, 0);
+        *out = 1;
+    }
+}
 #endif

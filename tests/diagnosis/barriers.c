@@ -169,3 +169,17 @@ Test(mbarrier, is_no_cause_while_the_producer_waits_for_an_earlier_kernel)
     assert_at(stage.findings, "1.kind", "mbarrier-wait");
     assert_at(stage.findings, "1.role", "victim");
 }
+
+Test(cluster, blames_a_pause_only_if_it_outlasts_the_samples)
+{
+    for (uint64_t steps = 0; steps < 200; steps += 100) {
+        SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                           .kernel = "paced_cluster",
+                                           .arguments = {FLAG, 1000, 1000000},
+                                           .grid = 2,
+                                           .cluster = 2};
+        stage_sample(&stage);
+        stage_write(&stage, FLAG, steps);
+        assert_at(stage_verdict(&stage), "kind", steps ? "progressing" : "cluster-wait");
+    }
+}

@@ -64,10 +64,15 @@ static void find_exited(const struct kernel_view *kernel, struct dim3 member,
     }
 }
 
+static bool has_stayed(const struct thread *thread)
+{
+    return thread && thread->later && !thread->moved;
+}
+
 bool find_cluster_wait(const struct kernel_view *kernel)
 {
     const struct warp_view *waiter = warps_find(kernel->warps, STATE(CLUSTER));
-    if (!waiter)
+    if (!waiter || (kernel->under_way && !has_stayed(waiter->thread)))
         return false;
     struct finding finding = {FINDING_CLUSTER_WAIT, PRIORITY_CLUSTER, .kernel = kernel->facts,
                               .warps = warps_count(kernel->warps, STATE(CLUSTER)),

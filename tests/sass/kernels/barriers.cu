@@ -191,4 +191,16 @@ extern "C" __global__ void dependent_pipeline(int *out)
         *out = 1;
     }
 }
+
+extern "C" __global__ void __cluster_dims__(2) paced_cluster(int *step, int steps, int pause)
+{
+#pragma unroll 1
+    for (int i = *step; i < steps; i++) {
+        if (blockIdx.x == 1) {
+            for (long long start = clock64(); clock64() - start < pause;) {
+            }
+        }
+        cooperative_groups::this_cluster().sync();
+    }
+}
 #endif

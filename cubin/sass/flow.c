@@ -193,8 +193,9 @@ bool sass_may_release_registers(struct sass_code *code, uint64_t pc)
         if (!sass_fetch(code, search.pcs[node], &instruction))
             continue;
         /* Only a request has an outcome. */
-        if (instruction.operation == SASS_WARPGROUP_WAIT && instruction.modifier &&
-            instruction.flags[0].kind != SASS_OPERAND_SLOT)
+        if (instruction.operation == SASS_RETURN ||
+            (instruction.operation == SASS_WARPGROUP_WAIT && instruction.modifier &&
+             instruction.flags[0].kind != SASS_OPERAND_SLOT))
             return true;
         uint64_t next[2];
         for (size_t i = sass_successors(&instruction, next); i-- > 0;)

@@ -47,7 +47,8 @@ bool sass_find_poll(struct sass_code *code, uint64_t pc, uint64_t *poll);
 bool sass_find_register_request(struct sass_code *code, uint64_t pc,
                                 struct sass_instruction *request);
 
-/* Whether a warp at `pc` can come to an instruction that gives registers back. */
+/* Whether a warp at `pc` can come to an instruction that gives registers back, or to a caller
+ * that may have one. */
 bool sass_may_release_registers(struct sass_code *code, uint64_t pc);
 
 /* The block barrier at which a warp that shows at `pc` may be waiting. It shows past the barrier:

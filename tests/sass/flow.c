@@ -108,3 +108,16 @@ Test(simulation, survives_damaged_code)
     }
     cr_expect(outcomes >> SASS_POLLS & 1 && outcomes >> SASS_LOST & 1);
 }
+
+Test(flow, a_callee_may_return_to_a_release_of_registers)
+{
+    SCOPED_FIXTURE struct fixture fixture = fixture_open("working90");
+    struct sass_code code = {.cubin = fixture.cubin, .architecture = 90};
+    uint64_t pc = function_of(&fixture, "calls")->address;
+    cr_expect_not(sass_may_release_registers(&code, pc));
+    struct sass_instruction call = {0};
+    for (; call.operation != SASS_CALL || call.sources[0].kind != SASS_OPERAND_NONE;
+         pc += SASS_INSTRUCTION_SIZE)
+        cr_assert(sass_fetch(&code, pc, &call));
+    cr_expect(sass_may_release_registers(&code, call.target));
+}

@@ -204,6 +204,30 @@ bool sass_may_release_registers(struct sass_code *code, uint64_t pc)
     return false;
 }
 
+static bool may_arrive_by(const struct sass_instruction *instruction, uint32_t ids)
+{
+    const struct sass_operand *id = &instruction->sources[0];
+    if (instruction->operation == SASS_BARRIER)
+        return id->kind != SASS_OPERAND_IMMEDIATE || id->value >= 32 || ids >> id->value & 1;
+    return instruction->operation == SASS_CALL || instruction->operation == SASS_RETURN ||
+           (instruction->operation == SASS_BRANCH && is_indirect(instruction));
+}
+
+bool sass_may_arrive(struct sass_code *code, uint64_t pc, uint32_t ids)
+{
+    struct search search = {0};
+    search_add(&search, pc, 0);
+    for (size_t node = 0; node < search.count; node++) {
+        struct sass_instruction instruction;
+        if (!sass_fetch(code, search.pcs[node], &instruction) || may_arrive_by(&instruction, ids))
+            return true;
+        uint64_t next[2];
+        for (size_t i = sass_successors(&instruction, next); i-- > 0;)
+            search_add(&search, next[i], node);
+    }
+    return search.overflowed;
+}
+
 static bool find_barrier_within(struct sass_code *code, uint64_t pc, unsigned cycle_limit,
                                 struct sass_instruction *barrier)
 {

@@ -51,6 +51,10 @@ bool sass_find_register_request(struct sass_code *code, uint64_t pc,
  * that may have one. */
 bool sass_may_release_registers(struct sass_code *code, uint64_t pc);
 
+/* Whether a thread at `pc` can come to one of the block barriers that have a bit in `ids`. True
+ * when that cannot be told. */
+bool sass_may_arrive(struct sass_code *code, uint64_t pc, uint32_t ids);
+
 /* The block barrier at which a warp that shows at `pc` may be waiting. It shows past the barrier:
  * at the next instruction, or at up to six, which the compiler has put in the cycles before a
  * deferred barrier takes hold. */

@@ -183,3 +183,17 @@ Test(cluster, blames_a_pause_only_if_it_outlasts_the_samples)
         assert_at(stage_verdict(&stage), "kind", steps ? "progressing" : "cluster-wait");
     }
 }
+
+Test(barrier, is_the_cause_unless_a_polling_warp_can_reach_it)
+{
+    static const char *const cases[][3] = {{"meet_alone", "barrier-wait", "mbarrier-wait"},
+                                           {"meet_producer", "mbarrier-wait", "barrier-wait"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED_STAGE struct stage stage = {
+            .cubin = "barriers90", .kernel = cases[i][0], .arguments = {OUT}, .block = 96};
+        stage_write(&stage, STAGE_SHARED_START, ONE_EXPECTED_ONE_PENDING);
+        assert_at(stage_verdict(&stage), "kind", cases[i][1]);
+        assert_at(stage.findings, "1.kind", cases[i][2]);
+        assert_at(stage.findings, "1.role", "victim");
+    }
+}

@@ -1,5 +1,6 @@
 /* barrier-wait: warps of a block at barriers that cannot complete. */
 #include "ctl/analysis/process/rules.h"
+#include "snapshot/evidence/pc_groups.h"
 
 static struct barriers gather(struct warp_range block)
 {
@@ -57,13 +58,50 @@ static bool is_deadlocked(const struct kernel_view *kernel, struct warp_range bl
     return kernel->gpu->snapshot->samples.count > 1 || !has_just_completed(block);
 }
 
+/* A warp in a polling loop that begins right after a barrier looks as if it were still there. */
+static bool is_held(const struct warp_view *view)
+{
+    const struct thread *thread = view->thread;
+    return view->state == STATE_BARRIER && view->barrier.count && view->barrier.id < BARRIER_IDS &&
+           view->lanes == view->warp->valid_lanes && thread &&
+           !(thread->simulation.outcome == SASS_POLLS && thread->simulation.starts_in_loop);
+}
+
+static bool may_arrive(const struct gpu_state *gpu, const struct snapshot_warp *warp, uint32_t ids)
+{
+    for (uint32_t left = warp->valid_lanes; left;) {
+        uint64_t pc = snapshot_lane_pc(gpu->replay.sample, warp, lowest_lane(left));
+        left &= ~snapshot_lanes_at(gpu->replay.sample, warp, pc);
+        struct sass_code code = replay_code(&gpu->replay, warp->kernel, pc);
+        if (sass_may_arrive(&code, pc, ids))
+            return true;
+    }
+    return false;
+}
+
+/* Whether warps wait at counted barriers that no other warp's code leads to, as consumers do whose
+ * producer then runs out of stages. */
+static bool is_deserted(const struct kernel_view *kernel, struct warp_range block)
+{
+    uint32_t ids = 0;
+    warps_each (view, block)
+        ids |= is_held(view) ? 1U << view->barrier.id : 0;
+    if (!ids || kernel->unsettled || kernel->gpu->snapshot->samples.count == 1 ||
+        has_just_completed(block))
+        return false;
+    warps_each (view, block)
+        if (!is_held(view) && may_arrive(kernel->gpu, view->warp, ids))
+            return false;
+    return true;
+}
+
 bool find_barrier_waits(const struct kernel_view *kernel)
 {
     struct finding finding = {.kind = FINDING_BARRIER_WAIT, .kernel = kernel->facts};
     struct warp_range held_up = {0};
     struct warp_range rest = kernel->warps;
     for (struct warp_range block; warps_next_block(&rest, &block);) {
-        if (is_deadlocked(kernel, block)) {
+        if (is_deadlocked(kernel, block) || is_deserted(kernel, block)) {
             finding.block = finding.blocks++ ? finding.block : block;
             finding.warps += block.count;
         } else if (!held_up.count && warps_find(block, STATE(BARRIER))) {

@@ -203,4 +203,27 @@ extern "C" __global__ void __cluster_dims__(2) paced_cluster(int *step, int step
         cooperative_groups::this_cluster().sync();
     }
 }
+
+template <bool producer_joins> __device__ void consumers_meet(int *out)
+{
+    __shared__ uint64_t empty;
+    if (threadIdx.x < 32) {
+        await_parity(__cvta_generic_to_shared(&empty), 0);
+        if (producer_joins)
+            asm volatile("bar.arrive 1, 96;");
+    } else {
+        asm volatile("bar.sync 1, 96;");
+        *out = 1;
+    }
+}
+
+extern "C" __global__ void meet_alone(int *out)
+{
+    consumers_meet<false>(out);
+}
+
+extern "C" __global__ void meet_producer(int *out)
+{
+    consumers_meet<true>(out);
+}
 #endif

@@ -197,3 +197,34 @@ Test(barrier, is_the_cause_unless_a_polling_warp_can_reach_it)
         assert_at(stage.findings, "1.role", "victim");
     }
 }
+
+Test(order, a_block_that_is_stuck_by_itself_comes_before_those_that_spin)
+{
+    for (uint64_t piped = 0; piped < 2; piped++) {
+        SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                           .kernel = "split_tiles",
+                                           .arguments = {FLAG, 2, 0, piped},
+                                           .grid = 3,
+                                           .block = 64};
+        stage_write(&stage, STAGE_SHARED_START, ONE_EXPECTED_ONE_PENDING);
+        stage_write(&stage, FLAG, 1);
+        json_object *finding = stage_verdict(&stage);
+        assert_at(finding, "kind", piped ? "mbarrier-wait" : "spin-wait");
+        assert_at(finding, "block", "[2,0,0]");
+        assert_at(finding, "proven", "true");
+    }
+}
+
+Test(order, a_flag_or_a_lock_comes_before_the_mbarrier_that_it_starves)
+{
+    for (uint64_t locks = 0; locks < 2; locks++) {
+        SCOPED_STAGE struct stage stage = {.cubin = "barriers90",
+                                           .kernel = "split_tiles",
+                                           .arguments = {FLAG, 99, locks, 1},
+                                           .grid = 3,
+                                           .block = 64};
+        stage_write(&stage, STAGE_SHARED_START, ONE_EXPECTED_ONE_PENDING);
+        stage_write(&stage, FLAG, 1);
+        assert_at(stage_verdict(&stage), "kind", "spin-wait");
+    }
+}

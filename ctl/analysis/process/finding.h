@@ -51,10 +51,11 @@ enum priority {
     PRIORITY_GRID,
     PRIORITY_NOT_RESIDENT,
     PRIORITY_CLUSTER,
-    PRIORITY_FEEDING_SPIN, /* a spin in a block whose other warps wait at an mbarrier */
     PRIORITY_MBARRIER,
+    PRIORITY_STUCK_SPIN, /* on shared memory, in a block that is stuck by itself */
     PRIORITY_SPIN,
-    PRIORITY_LOCK, /* its holder may be in another finding */
+    PRIORITY_LOCK,    /* its holder may be in another finding */
+    PRIORITY_STARVED, /* an mbarrier, where those who feed it may be in a spin */
     PRIORITY_SHARED_SPIN,
     PRIORITY_STALLED,
     PRIORITY_STREAM,

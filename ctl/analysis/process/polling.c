@@ -12,12 +12,13 @@ struct wait {
     size_t blocks;
     uint64_t last_block;
     bool several_words;
-    bool beside_mbarrier; /* warps of its blocks wait at one */
+    bool by_itself; /* the example's block waits for nothing outside it */
 };
 
 struct waits {
     size_t count;
     struct wait items[WAIT_LIMIT];
+    bool starved; /* some block both waits at an mbarrier and spins on global memory */
 };
 
 static unsigned suspicion(const struct warp_view *view)
@@ -31,14 +32,14 @@ static unsigned merit(const struct warp_view *view)
     return view->thread->warp == view->warp ? thread_quality(view->thread) + suspicion(view) : 0;
 }
 
-static struct wait *find_wait(struct waits *waits, const struct warp_view *view)
+static struct wait *find_wait(struct waits *waits, const struct warp_view *view, bool by_itself)
 {
     for (size_t i = 0; i < waits->count; i++)
         if (wait_for_the_same(waits->items[i].example->thread, view->thread))
             return &waits->items[i];
     if (waits->count == WAIT_LIMIT)
         return NULL;
-    waits->items[waits->count] = (struct wait){.example = view};
+    waits->items[waits->count] = (struct wait){.example = view, .by_itself = by_itself};
     return &waits->items[waits->count++];
 }
 
@@ -53,10 +54,11 @@ static void add_block(const struct kernel_view *kernel, struct waits *waits,
                       struct warp_range block)
 {
     bool has_mbarrier = warps_lane_states(block) & STATE(MBARRIER);
+    bool by_itself = dim3_volume(kernel->facts->cluster) <= 1 && warps_wait_for_each_other(block);
     warps_each (view, block) {
         bool counts =
             state_polls(view->state) && (!kernel->under_way || has_kept_waiting(view->thread));
-        struct wait *wait = counts ? find_wait(waits, view) : NULL;
+        struct wait *wait = counts ? find_wait(waits, view, by_itself) : NULL;
         if (!wait)
             continue;
         const struct sass_poll *poll = thread_poll(view->thread);
@@ -66,9 +68,12 @@ static void add_block(const struct kernel_view *kernel, struct waits *waits,
         wait->blocks += wait->warps == 0 || wait->last_block != view->block;
         wait->last_block = view->block;
         wait->warps++;
-        wait->beside_mbarrier |= has_mbarrier;
-        if (merit(view) > merit(wait->example))
+        waits->starved |= has_mbarrier && !polls_shared_memory(view->thread);
+        if (by_itself != wait->by_itself ? by_itself && merit(view) > 0
+                                         : merit(view) > merit(wait->example)) {
             wait->example = view;
+            wait->by_itself = by_itself;
+        }
     }
 }
 
@@ -103,27 +108,27 @@ static unsigned awaited_relation(const struct sass_poll *poll)
     return (test->relation & order ? ~test->relation : test->relation) & SASS_ORDERED;
 }
 
-static enum priority priority_of(const struct kernel_view *kernel, const struct wait *wait)
+static enum priority priority_of(const struct kernel_view *kernel, const struct wait *wait,
+                                 bool starved)
 {
     const struct thread *thread = wait->example->thread;
     if (kernel->unsettled)
         return kernel->under_way ? PRIORITY_BESIDE : PRIORITY_VICTIM;
+    if (suspicion(wait->example) == MBARRIER_WRONG_BYTES)
+        return PRIORITY_BYTE_COUNT;
     if (wait->example->state == STATE_MBARRIER)
-        return suspicion(wait->example) == MBARRIER_WRONG_BYTES ? PRIORITY_BYTE_COUNT
-                                                                : PRIORITY_MBARRIER;
+        return starved && !wait->by_itself ? PRIORITY_STARVED : PRIORITY_MBARRIER;
     if (polls_shared_memory(thread))
-        return PRIORITY_SHARED_SPIN;
-    if (thread_poll(thread)->acquires)
-        return PRIORITY_LOCK;
-    return wait->beside_mbarrier ? PRIORITY_FEEDING_SPIN : PRIORITY_SPIN;
+        return wait->by_itself ? PRIORITY_STUCK_SPIN : PRIORITY_SHARED_SPIN;
+    return thread_poll(thread)->acquires ? PRIORITY_LOCK : PRIORITY_SPIN;
 }
 
-static void add_wait(const struct kernel_view *kernel, const struct wait *wait)
+static void add_wait(const struct kernel_view *kernel, const struct wait *wait, bool starved)
 {
     const struct warp_view *example = wait->example;
     struct finding finding = {
         .kind = example->state == STATE_MBARRIER ? FINDING_MBARRIER_WAIT : FINDING_SPIN_WAIT,
-        .priority = priority_of(kernel, wait),
+        .priority = priority_of(kernel, wait, starved),
         .kernel = kernel->facts,
         .warps = wait->warps,
         .blocks = wait->blocks,
@@ -158,6 +163,6 @@ bool find_polling(const struct kernel_view *kernel)
         add_block(kernel, &waits, block);
     qsort(waits.items, waits.count, sizeof *waits.items, compare_waits);
     for (size_t i = 0; i < waits.count; i++)
-        add_wait(kernel, &waits.items[i]);
+        add_wait(kernel, &waits.items[i], waits.starved);
     return waits.count > 0;
 }

@@ -226,4 +226,25 @@ extern "C" __global__ void meet_producer(int *out)
 {
     consumers_meet<true>(out);
 }
+
+// The second warp of one block waits for its own block, and that of each other for global memory.
+extern "C" __global__ void split_tiles(volatile int *word, int stuck_block, int locks, int piped)
+{
+    __shared__ uint64_t barriers[2];
+    uint32_t barrier = __cvta_generic_to_shared(barriers);
+    if (threadIdx.x < 32) {
+        if (piped)
+            await_parity(barrier, 0);
+    } else if (blockIdx.x == stuck_block) {
+        while (*(volatile uint64_t *)(barriers + 1) == 0) {
+        }
+    } else if (locks) {
+        while (atomicCAS((int *)word, 0, 1) != 0) {
+        }
+    } else {
+        while (*word != 0) {
+        }
+    }
+    word[1] = 1;
+}
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,6 +12,8 @@
 
 #include "agent/runtime/descriptor.h"
 #include "agent/runtime/events.h"
+#include "base/parse.h"
+#include "base/prefix.h"
 
 enum {
     LINE_LIMIT = 2048, /* within PIPE_BUF: ranks that share a pipe do not tear each other's lines */
@@ -25,9 +28,10 @@ static struct descriptor standard_error;
 static struct descriptor bystander; /* a file that had the number 2 by chance */
 static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct descriptor file;
-static struct descriptor shared; /* the program's standard output or error, if that is `file` too */
+static struct descriptor shared; /* one of the program's that is the log */
+static int shared_at_load = -1;  /* its number, if the variable named it then */
 static bool uses_file;
-static char *file_path; /* without links, as /dev/fd/3 can come to mean another file; or NULL */
+static char *file_path; /* without links, which can come to mean another file; or NULL */
 
 void log_note_standard_error(void)
 {
@@ -59,8 +63,34 @@ static void share_offset(void)
     }
 }
 
+/* -1 for a path that stands for none. */
+static int descriptor_named(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    uint64_t number;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        if (starts_with(path, folders[i]) &&
+            parse_unsigned(path + strlen(folders[i]), INT_MAX, &number, NULL))
+            return (int)number;
+    }
+    return strcmp(path, "/dev/stdout") == 0 ? STDOUT_FILENO : -1;
+}
+
+void log_prepare(const char *path)
+{
+    shared_at_load = descriptor_named(path);
+    /* One that closes on exec was not inherited. */
+    if (fcntl(shared_at_load, F_GETFD) == 0)
+        descriptor_borrow(&shared, shared_at_load);
+}
+
 void log_to_file(const char *path)
 {
+    int number = path ? descriptor_named(path) : -1;
+    if (number != shared_at_load)
+        descriptor_borrow(&shared, number);
+    if (!path || number >= 0)
+        return;
     uses_file = open_file(path);
     if (!uses_file) {
         log_message("cannot open WARPSPY_LOG %s: %m", path);
@@ -78,10 +108,12 @@ void log_disown(void)
 /* -1 when there is none. */
 static int destination(void)
 {
+    int number = descriptor_number(&shared);
+    if (number >= 0 && (fcntl(number, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        return number;
     if (!uses_file)
         return descriptor_number(&standard_error);
-    int number = descriptor_number(&shared);
-    number = number < 0 ? descriptor_number(&file) : number;
+    number = descriptor_number(&file);
     if (number >= 0 || !file_path)
         return number;
     LOCKED(&file_lock);

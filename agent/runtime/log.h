@@ -10,7 +10,11 @@ void log_note_standard_error(void);
 /* Before the program replaces descriptor 2, which it may put back later. Safe there too. */
 void log_note_replacement(void);
 
-/* Once, before any other thread logs. */
+/* When the agent is loaded. A path such as /dev/fd/3 means what the program inherited, which is
+ * borrowed and never opened: a pipe must end when the program closes it. */
+void log_prepare(const char *path);
+
+/* Once, before any other thread logs. NULL is standard error. */
 void log_to_file(const char *path);
 
 /* Control characters are replaced, so the target's text may be passed as it is. Keeps errno. */

@@ -112,6 +112,8 @@ void settings_prepare(void)
         if (text && first_paths[paths[i]].text && variable_parse(paths[i], text, &value, NULL))
             first_paths[paths[i]].path = TAKE(value.text);
     }
+    if (first_paths[VARIABLE_LOG].path)
+        log_prepare(first_paths[VARIABLE_LOG].path);
     const char *directory = value_of(DIRECTORY_VARIABLE);
     if (directory && (first_directory_text = strdup(directory)))
         directory_read_setting(socket_directory);
@@ -120,8 +122,7 @@ void settings_prepare(void)
 void settings_read(void)
 {
     SCOPED_FREE char *log = read_value(VARIABLE_LOG).text;
-    if (log)
-        log_to_file(log);
+    log_to_file(log);
     settings.disabled = read_number(VARIABLE_DISABLE);
     if (settings.disabled)
         return;

@@ -77,6 +77,38 @@ Test(files, a_log_that_cannot_be_opened_is_named_with_the_reason)
     end();
 }
 
+Test(files, a_log_that_names_a_descriptor_is_never_a_file_of_the_jobs)
+{
+    skip_if_sanitized();
+    const char *const scripts[] = {
+        "WARPSPY_LOG=/dev/fd/3 \"$0\" init 3<data 2>log",
+        "\"$1\" run --log /dev/fd/3 sh -c '\"$0\" init 3>>data' \"$0\" 3>log",
+    };
+    for (size_t index = 0; index < COUNT_OF(scripts); index++) {
+        char script[PATH_MAX];
+        snprintf(script, sizeof script, "cd \"$WARPSPY_DIR\" && touch data && %s", scripts[index]);
+        job = job_start_program(WORDS("sh", "-c", script, TARGET_PATH, CLI_PATH),
+                                WORDS(LOGS_AT_START));
+        cr_assert_eq(job_finish(job), 0);
+        cr_assert_str_empty(job_run(job, WORDS("cat", job_path(job, "data"))).output);
+        assert_contains(job_run(job, WORDS("cat", job_path(job, "log"))).output, "WARPSPY_LEASE");
+    }
+}
+
+Test(files, a_log_on_a_pipe_does_not_keep_it_open)
+{
+    skip_if_sanitized();
+    const char *script = "cd \"$WARPSPY_DIR\" && mkfifo pipe && "
+                         "{ { cat pipe > log; touch ended; } & exec \"$0\" 9> pipe; }";
+    job = job_start_program(WORDS("sh", "-c", script, TARGET_PATH),
+                            WORDS("WARPSPY_LOG=/dev/fd/9", LOGS_AT_START));
+    run("start");
+    run("close-descriptors 9 9");
+    job_await(job, job_files(job, "ended", NULL) == 1);
+    assert_contains(job_run(job, WORDS("cat", job_path(job, "log"))).output, "WARPSPY_LEASE");
+    end();
+}
+
 Test(files, a_tilde_is_the_home_directory)
 {
     struct job *home = job_start();

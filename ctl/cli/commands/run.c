@@ -4,6 +4,7 @@
 
 #include "ctl/cli/command.h"
 #include "ctl/client/agents.h"
+#include "ctl/render/output.h"
 #include "ctl/render/text.h"
 #include "ipc/directory.h"
 #include "ipc/variables.h"
@@ -22,8 +23,14 @@ static bool append_value(enum variable_id id, const char *text, struct buffer *s
         return false;
     if (kind != VARIABLE_KIND_LOCATIONS && kind != VARIABLE_KIND_KERNELS)
         buffer_consume(setting, setting->size);
-    /* A path is absolute now, for children that start in other directories. */
-    buffer_printf(setting, "%s%s", setting->size ? ";" : "", value.text ? value.text : text);
+    /* A path is absolute now, for children that start in other directories; and they may not
+     * inherit a descriptor. */
+    char file[PATH_MAX];
+    text = value.text ? value.text : text;
+    if (kind == VARIABLE_KIND_LOG && output_descriptor(text) > STDERR_FILENO &&
+        realpath(text, file))
+        text = file;
+    buffer_printf(setting, "%s%s", setting->size ? ";" : "", text);
     return true;
 }
 

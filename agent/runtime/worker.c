@@ -8,6 +8,10 @@
 
 THREAD_LOCAL bool inside_agent;
 
+enum {
+    STACK_SIZE = 8 << 20 /* the default is the program's to choose */
+};
+
 struct start {
     const char *name;
     void (*run)(void *);
@@ -48,7 +52,11 @@ bool worker_start(const char *name, void (*run)(void *), void *argument, struct 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    int status = pthread_create(&thread, NULL, begin, start);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    int status = pthread_create(&thread, &attributes, begin, start);
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status != 0) {
         free(start);

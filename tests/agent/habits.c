@@ -23,6 +23,11 @@ Test(habits, a_thread_with_a_small_stack_starts_the_driver)
     check("small-stack");
 }
 
+Test(habits, new_threads_get_the_smallest_stack)
+{
+    check("small-default-stack");
+}
+
 Test(habits, a_cancelled_thread_leaves_no_lock_held)
 {
     check("cancel");

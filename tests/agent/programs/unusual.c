@@ -2,11 +2,13 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "tests/agent/programs/driver.h"
 
@@ -44,6 +46,18 @@ static void use_small_stack(void)
     MUST(pthread_attr_init(&attributes) || pthread_attr_setstacksize(&attributes, size));
     MUST(pthread_create(&thread, &attributes, do_all, NULL));
     MUST(pthread_join(thread, NULL));
+}
+
+static void shrink_default_stack(void)
+{
+    pthread_attr_t attributes;
+    MUST(pthread_attr_init(&attributes) ||
+         pthread_attr_setstacksize(&attributes, (size_t)PTHREAD_STACK_MIN));
+    MUST(pthread_setattr_default_np(&attributes));
+    MUST(setenv("WARPSPY_SIGNAL", "URG", 1));
+    do_all(NULL);
+    MUST(raise(SIGURG));
+    sleep(1);
 }
 
 static void *launch_once_cancelled(void *unused)
@@ -89,8 +103,8 @@ int main(int count, char **words)
         const char *name;
         void (*run)(void);
     } habits[] = {{"small-stack", use_small_stack},
+                  {"small-default-stack", shrink_default_stack},
                   {"cancel", cancel_thread},
-
                   {"time-zone", choose_time_zone},
                   {"constructor", load_library}};
     for (size_t i = 0; count == 2 && i < sizeof habits / sizeof *habits; i++) {

@@ -73,6 +73,20 @@ static bool check_destination(const char *path, size_t size, struct error *error
     return true;
 }
 
+static bool finish_draft(int descriptor, const char *draft, const char *path, const void *bytes,
+                         size_t size, struct error *error)
+{
+    if (descriptor < 0)
+        return fail_errno(error, ERROR_FAILED, "cannot write %s", path);
+    /* Synced, because a stuck node is often reset next, and NFS reports a full disk only then. */
+    if (file_write_descriptor(descriptor, bytes, size) &&
+        (fdatasync(descriptor) == 0 || errno == EINVAL) && rename(draft, path) == 0)
+        return true;
+    error_set_errno(error, ERROR_FAILED, "cannot write %s", path);
+    unlink(draft);
+    return false;
+}
+
 bool file_save(const char *path, const void *bytes, size_t size, struct error *error)
 {
     if (!check_destination(path, size, error))
@@ -84,13 +98,22 @@ bool file_save(const char *path, const void *bytes, size_t size, struct error *e
         return fail(error, ERROR_LIMIT, "cannot write %.200s...: the path is too long", path);
 
     SCOPED_CLOSE int descriptor = mkostemp(draft, O_CLOEXEC);
-    if (descriptor < 0)
-        return fail_errno(error, ERROR_FAILED, "cannot write %s", path);
-    /* Synced, because a stuck node is often reset next, and NFS reports a full disk only then. */
-    if (file_write_descriptor(descriptor, bytes, size) &&
-        (fdatasync(descriptor) == 0 || errno == EINVAL) && rename(draft, path) == 0)
-        return true;
-    error_set_errno(error, ERROR_FAILED, "cannot write %s", path);
-    unlink(draft);
-    return false;
+    return finish_draft(descriptor, draft, path, bytes, size, error);
+}
+
+bool file_save_new(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    char draft[PATH_MAX];
+    if (snprintf(draft, sizeof draft, "%s" DRAFT_SUFFIX, path) >= PATH_MAX)
+        return fail(error, ERROR_LIMIT, "cannot write %.200s...: the path is too long", path);
+    if (!check_destination(path, size, error))
+        return false;
+    /* The draft is the lock on the name, since some file systems have no link(). */
+    SCOPED_CLOSE int descriptor =
+        open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (descriptor < 0 ? errno != EEXIST : access(path, F_OK) != 0)
+        return finish_draft(descriptor, draft, path, bytes, size, error);
+    if (descriptor >= 0)
+        unlink(draft);
+    return fail(error, ERROR_STATE, "cannot write %s: the name is taken", path);
 }

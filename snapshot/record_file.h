@@ -8,7 +8,6 @@
 /* A process's two files differ only in these. */
 #define RECORD_SUFFIX ".record"
 #define STALL_SUFFIX ".stall"
-#define DRAFT_SUFFIX "-draft" /* after STALL_SUFFIX, while that is being written */
 
 /* `path` with `suffix` in place of its own; empty if that is too long. */
 void record_file_sibling(const char *path, const char *suffix, char sibling[PATH_MAX]);

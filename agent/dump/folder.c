@@ -13,6 +13,7 @@
 #include "agent/runtime/process.h"
 #include "agent/runtime/settings.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/prefix.h"
 #include "ipc/directory.h"
 #include "snapshot/record_file.h"
@@ -104,7 +105,8 @@ static const char *ending_of(const char *name)
 static bool ends_report(const char *ending)
 {
     size_t digits = ending[0] == '-' ? strspn(ending + 1, "0123456789") : 0;
-    return digits && strcmp(ending + 1 + digits, ".warpspy") == 0;
+    return digits && (strcmp(ending + 1 + digits, ".warpspy") == 0 ||
+                      strcmp(ending + 1 + digits, ".warpspy" DRAFT_SUFFIX) == 0);
 }
 
 static bool examine(int folder, const char *name, struct old_file *file)

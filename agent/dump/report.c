@@ -10,6 +10,7 @@
 #include "agent/runtime/log.h"
 #include "agent/runtime/settings.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "snapshot/file.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -40,11 +41,19 @@ static bool save(const struct snapshot *snapshot, struct buffer *path, struct er
     char directory[PATH_MAX];
     if (!folder_find(directory, error))
         return false;
-    name_report(directory, path);
-    if (path->failed)
-        return fail_memory(error);
-    if (!snapshot_save(snapshot, path->data, error))
+    SCOPED(buffer_deinit) struct buffer bytes = {0};
+    if (!snapshot_encode(snapshot, &bytes, error))
         return false;
+    /* Processes in several containers can have one pid and one host name. */
+    for (bool is_saved = false; !is_saved;) {
+        buffer_consume(path, path->size);
+        name_report(directory, path);
+        if (path->failed)
+            return fail_memory(error);
+        is_saved = file_save_new(path->data, bytes.data, bytes.size, error);
+        if (!is_saved && error->code != ERROR_STATE)
+            return false;
+    }
     folder_remove_oldest(directory, strrchr(path->data, '/') + 1);
     return true;
 }

@@ -49,6 +49,7 @@ struct plan {
     size_t output_size;
     int output_source;
     int64_t deadline;
+    pid_t job;
     char *stack;
     int status;
     volatile pid_t goes_on; /* the kernel clears it when the go-between ends */
@@ -163,7 +164,8 @@ UNINSTRUMENTED static int go_between(void *argument)
         return 0;
     int status = 0;
     while (syscall(SYS_wait4, child, &status, WNOHANG, NULL) == 0) {
-        if (has_passed(plan->deadline + DYING_TIME))
+        /* A job that has given up its privileges may not send that signal. */
+        if (has_passed(plan->deadline + DYING_TIME) || syscall(SYS_getppid) != plan->job)
             return 0;
         if (has_passed(plan->deadline))
             syscall(SYS_kill, -child, SIGKILL);
@@ -189,6 +191,7 @@ int spawn_and_wait(char *const arguments[], char *const variables[], const struc
                         .input_pipe = -1,
                         .output = written,
                         .deadline = clock_now() + patience,
+                        .job = getpid(),
                         .stack = stacks,
                         .status = -1,
                         .goes_on = true};

@@ -45,7 +45,9 @@ bool process_read(uint32_t pid, struct process *process)
     SCOPED(buffer_deinit) struct buffer text = {0};
     read_proc(pid, "stat", &text);
     const char *after_name = strrchr(buffer_text(&text), ')');
-    if (!after_name || starts_with(after_name, ") Z"))
+    /* The agent runs a report's commands through a process that shares the job's memory. */
+    if (!after_name || starts_with(after_name, ") Z") || strstr(text.data, " (warpspy-report) ") ||
+        strstr(text.data, " (warpspy-watch) "))
         return false;
     *process = (struct process){.pid = pid};
 

@@ -231,12 +231,17 @@ Test(reports, a_command_runs_afterwards_without_the_agent)
     end();
 }
 
-Test(reports, the_job_can_be_stopped_while_a_command_runs)
+Test(reports, a_running_command_is_no_second_job_and_does_not_hold_up_a_stop)
 {
     begin_hung(WATCHDOG, "WARPSPY_ON_REPORT=touch \"$1.begun\"; while test -e \"$1.begun\"; do "
                          "sleep 0.05; done");
     const char *begun;
     job_await(job, job_files(job, "*.begun", &begun) == 1);
+    const char *child =
+        job_run(job, WORDS("sh", "-c", "printf '\"pid\":%s,' $(cat /proc/$0/task/*/children)",
+                           text_at(peer_status(peer), "pid")))
+            .output;
+    cr_assert_null(strstr(job_cli(job, "ps", "--json").output, child), "%s", child);
     kill(job->pid, SIGSTOP);
     job_await(job, waitpid(job->pid, NULL, WUNTRACED | WNOHANG) == job->pid);
     kill(job->pid, SIGCONT);
@@ -244,14 +249,28 @@ Test(reports, the_job_can_be_stopped_while_a_command_runs)
     end();
 }
 
+Test(reports, none_replaces_a_namesakes)
+{
+    begin_hung("WARPSPY_SIGNAL=USR2");
+    const char *plant =
+        "cd \"$0\" && name=$(basename *.record .record) && now=$(date +%s) &&"
+        " for second in $(seq 0 99); do"
+        " echo mine > ${name%-*}-$(date -ud @$((now + second)) +%Y%m%dT%H%M%SZ)-1.warpspy; done";
+    cr_assert_eq(job_run(job, WORDS("sh", "-c", plant, job->directory)).status, 0);
+    ask_for_report();
+    job_await_log(job, "signal: saved");
+    cr_assert_eq(job_files(job, REPORTS, NULL), 101);
+    end();
+}
+
 Test(reports, old_ones_go_first_and_other_files_stay)
 {
     struct job *owner = job_start();
-    const char *plant =
-        "cd \"$0\" && truncate -s 1M warpspy-h-1-20200101T000000Z-1.warpspy mine.warpspy"
-        " warpspy-mine-20200101T000000Z-1-kept.warpspy warpspy-mineZ-1.warpspy "
-        "warpspy-mine-nodeZ.stall"
-        " && touch -d 2020-01-01 warpspy-* mine.warpspy";
+    const char *plant = "cd \"$0\" && truncate -s 1M warpspy-h-1-20200101T000000Z-1.warpspy"
+                        " warpspy-h-1-20200101T000000Z-2.warpspy-draft mine.warpspy"
+                        " warpspy-mine-20200101T000000Z-1-kept.warpspy warpspy-mineZ-1.warpspy "
+                        "warpspy-mine-nodeZ.stall"
+                        " && touch -d 2020-01-01 warpspy-* mine.warpspy";
     cr_assert_eq(job_run(owner, WORDS("sh", "-c", plant, owner->directory)).status, 0);
     char variable[PATH_MAX];
     snprintf(variable, sizeof variable, "WARPSPY_REPORT_DIR=%s", owner->directory);

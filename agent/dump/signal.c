@@ -3,6 +3,7 @@
 #include "agent/dump/signal.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "agent/runtime/log.h"
 #include "agent/runtime/settings.h"

@@ -24,13 +24,18 @@
 #include "agent/runtime/wakeup.h"
 #include "agent/server/server.h"
 #include "agent/stacks/launch_site.h"
+#include "base/clock.h"
 #include "base/prefix.h"
+
+#define LEAVING_TIME (100 * MILLISECOND)
 
 int register_thread_destructor(void (*destructor)(void *), void *argument,
                                void *object) __asm__("__cxa_thread_atexit_impl");
 
 atomic_bool agent_active;
 static atomic_bool is_wanted;
+static _Atomic int64_t gone_by; /* 0 until the agent's destructor runs */
+static THREAD_LOCAL bool is_exiting;
 
 /* A vfork or raw clone runs no fork handler, so the pid is asked as well. */
 static bool is_ours(void)
@@ -79,9 +84,17 @@ __attribute__((constructor)) static void on_load(void)
 /* Last of all, so that `status` still answers while the program hangs in an exit handler. */
 __attribute__((destructor)) static void stop_serving(void)
 {
+    is_exiting = true;
+    gone_by = clock_now() + LEAVING_TIME;
     leave_driver();
     if (is_ours())
         server_stop();
+}
+
+void agent_await_exit(void)
+{
+    if (!is_exiting && clock_now() < gone_by)
+        clock_sleep(gone_by - clock_now());
 }
 
 static void forget_parent(void)

@@ -47,6 +47,8 @@ int call_end(struct call *call, int result)
     if (call->thread) {
         result = gate_correct_result(result);
         thread_leave(call->thread);
+        if (SELDOM(result == DRIVER_DEINITIALIZED))
+            agent_await_exit();
         if (SELDOM(result != DRIVER_SUCCESS) && driver_is_sticky(result))
             sticky_report(call->hook->name, result,
                           call->hook->stream == NO_STREAM

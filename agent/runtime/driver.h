@@ -14,6 +14,7 @@ typedef uintptr_t word;
 /* CUresult */
 enum {
     DRIVER_SUCCESS = 0,
+    DRIVER_DEINITIALIZED = 4,
     DRIVER_STUB_LIBRARY = 34,
     DRIVER_UNCORRECTABLE_ECC = 214,
     DRIVER_CONTAINED = 226,

@@ -33,6 +33,11 @@ Test(habits, a_cancelled_thread_leaves_no_lock_held)
     check("cancel");
 }
 
+Test(habits, a_thread_still_calls_the_driver_while_the_agent_leaves)
+{
+    check("exit");
+}
+
 Test(habits, the_time_zone_is_chosen_after_the_start)
 {
     check("time-zone");

@@ -1,15 +1,18 @@
 /* Rare habits that work without the agent. The argument picks one, and 0 is its exit status. */
 #include <dlfcn.h>
+#include <glob.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "tests/agent/programs/driver.h"
 
 static void *kernel;
@@ -82,6 +85,31 @@ static void cancel_thread(void)
     MUST(cuCtxSynchronize());
 }
 
+static glob_t sockets;
+static _Atomic int64_t main_ended;
+
+/* The socket goes while the agent leaves. Alone, the process would have ended by then. */
+static void *synchronize_at_exit(void *unused)
+{
+    while (!sockets.gl_pathc || access(sockets.gl_pathv[0], F_OK) == 0)
+        continue;
+    if (cuCtxSynchronize() != 0 && clock_now() - main_ended < 100 * MILLISECOND)
+        _exit(1);
+    return unused;
+}
+
+static void exit_beside_thread(void)
+{
+    char pattern[PATH_MAX];
+    pthread_t thread;
+    start();
+    (void)snprintf(pattern, sizeof pattern, "%s/%d-*.sock", getenv("WARPSPY_DIR") ?: "", getpid());
+    MUST(glob(pattern, 0, NULL, &sockets) != 0 && *(getenv("LD_PRELOAD") ?: ""));
+    MUST(pthread_create(&thread, NULL, synchronize_at_exit, NULL));
+    usleep(10000);
+    main_ended = clock_now();
+}
+
 /* localtime_r reads TZ only if nothing has settled the zone before. */
 static void choose_time_zone(void)
 {
@@ -102,11 +130,9 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*run)(void);
-    } habits[] = {{"small-stack", use_small_stack},
-                  {"small-default-stack", shrink_default_stack},
-                  {"cancel", cancel_thread},
-                  {"time-zone", choose_time_zone},
-                  {"constructor", load_library}};
+    } habits[] = {{"small-stack", use_small_stack}, {"small-default-stack", shrink_default_stack},
+                  {"cancel", cancel_thread},        {"exit", exit_beside_thread},
+                  {"time-zone", choose_time_zone},  {"constructor", load_library}};
     for (size_t i = 0; count == 2 && i < sizeof habits / sizeof *habits; i++) {
         if (strcmp(words[1], habits[i].name) == 0) {
             habits[i].run();

@@ -39,7 +39,7 @@ class Scene {
             ...process.env,
             WARPSPY_DIR: this.directory,
             LD_LIBRARY_PATH: `${BUILD}/tests/standin:${BUILD}/tests/standin/debugger`,
-            ASAN_OPTIONS: `${process.env.ASAN_OPTIONS ?? ''}:verify_asan_link_order=0`,
+            ASAN_OPTIONS: `${process.env.ASAN_OPTIONS ?? ''}:verify_asan_link_order=0:intercept_tls_get_addr=0`,
         };
         context.after(() => {
             this.children.forEach(child => child.kill('SIGKILL'));

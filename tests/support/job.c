@@ -136,7 +136,8 @@ static pid_t spawn(struct job *job, const char *const *arguments, const char *co
     setenv("WARPSPY_DIR", job->directory, 1);
     setenv("LD_LIBRARY_PATH", retarget(STANDIN_FOLDER ":" STANDIN_FOLDER "/debugger"), 1);
     setenv("LD_PRELOAD", retarget(preload), 1);
-    setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
+    /* GCC 12's runtime can misjudge a dynamic TLS block, and crash in its leak check. */
+    setenv("ASAN_OPTIONS", "verify_asan_link_order=0:intercept_tls_get_addr=0", 1);
     setenv("TSAN_OPTIONS", "halt_on_error=1:atexit_sleep_ms=0:die_after_fork=0", 0);
     for (; *variables; variables++)
         putenv(retarget(*variables));

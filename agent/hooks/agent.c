@@ -93,8 +93,9 @@ __attribute__((destructor)) static void stop_serving(void)
 
 void agent_await_exit(void)
 {
-    if (!is_exiting && clock_now() < gone_by)
-        clock_sleep(gone_by - clock_now());
+    int64_t left = gone_by - clock_now();
+    if (!is_exiting && left > 0)
+        clock_sleep(left);
 }
 
 static void forget_parent(void)

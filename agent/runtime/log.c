@@ -56,9 +56,10 @@ static void share_offset(void)
 {
     struct stat own;
     struct stat other;
+    if (fstat(descriptor_number(&file), &own) != 0 || !S_ISREG(own.st_mode))
+        return;
     for (int number = STDOUT_FILENO; number <= STDERR_FILENO; number++) {
-        if (fstat(descriptor_number(&file), &own) == 0 && S_ISREG(own.st_mode) &&
-            fstat(number, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino)
+        if (fstat(number, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino)
             descriptor_borrow(&shared, number);
     }
 }

@@ -288,15 +288,21 @@ Test(nccl, the_records_give_the_same_answer_as_the_ranks_die, .init = start_job)
     assert_at(report, "findings.0.ranks", "[1]");
 }
 
-Test(nccl, the_watchdog_reports_a_wait_and_then_its_end)
+static void check_reports_name_idle_rank(void)
 {
-    start_job_with(ONE_TASK, "WARPSPY_WATCHDOG=1s");
     let_others_wait("launch spin + nccl AllReduce count=64 hold");
     job_await_log(ranks[0], "waits for other ranks in the all-reduce");
     job_await_log(ranks[2], "waits for other ranks in the all-reduce");
     json_object *report = job_cli(ranks[0], "show", "--json", ranks[0]->directory).json;
     assert_at(report, "findings.0.kind", "straggler");
     assert_at(report, "findings.0.ranks", "[1]");
+    assert_at(report, "states.0.activity", "idle");
+}
+
+Test(nccl, the_watchdog_reports_a_wait_and_then_its_end)
+{
+    start_job_with(ONE_TASK, "WARPSPY_WATCHDOG=1s");
+    check_reports_name_idle_rank();
     assert_attaches(0, 0, 0);
     job_do(ranks[0], "release");
     job_await_log(ranks[0], "the work has moved on");
@@ -309,17 +315,6 @@ Test(nccl, ranks_that_spin_in_a_collective_of_their_own_wait_too, .init = start_
     assert_at(report, "findings.0.ranks", "[1]");
     assert_at(report, "findings.0.unproven", "true");
     assert_at(report, "findings.1.kind", "spin-wait");
-}
-
-static void check_reports_name_idle_rank(void)
-{
-    let_others_wait("launch spin + nccl AllReduce count=64 hold");
-    job_await_log(ranks[0], "waits for other ranks in the all-reduce");
-    job_await_log(ranks[2], "waits for other ranks in the all-reduce");
-    json_object *report = job_cli(ranks[0], "show", "--json", ranks[0]->directory).json;
-    assert_at(report, "findings.0.kind", "straggler");
-    assert_at(report, "findings.0.ranks", "[1]");
-    assert_at(report, "states.0.activity", "idle");
 }
 
 Test(nccl, a_live_worker_with_no_number_is_read_beside_the_others_reports)

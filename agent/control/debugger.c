@@ -115,9 +115,7 @@ static void attach_unasked(struct session *session, struct gate_demands demands)
                                  .urgent = demands.destruction,
                                  .deadline = clock_now() + ATTACH_PATIENCE};
     struct error error;
-    bool attached = session_attach(session, &terms, &error);
-    gate_admit_contexts();
-    if (attached)
+    if (session_attach(session, &terms, &error))
         return;
     gate_attach_failed(&error);
     if (demands.attach && error.code == ERROR_UNSAFE)
@@ -210,8 +208,18 @@ static void carry_on(struct session *session, bool calm)
         session_resume(session);
 }
 
+/* While attached, a context's birth or death waits until settle() has let the GPU run. */
+static void guard_contexts(const struct session *session)
+{
+    if (session_is_attached(session))
+        gate_exclude_contexts(false);
+    else
+        gate_admit_contexts();
+}
+
 static void settle(struct session *session)
 {
+    guard_contexts(session);
     release_owners(session);
     struct gate_demands demands = gate_demands();
     if (!session_is_attached(session) && !demands.exit)
@@ -222,8 +230,8 @@ static void settle(struct session *session)
         release_owners(session);
         carry_on(session, calm);
         hold_end();
-        gate_admit_contexts();
     }
+    gate_admit_contexts();
     lease_set_in_use(owner_has_anything(OWNER_LEASE));
     gate_hold_launches(keeper_owner(KEEP_AT_START) != OWNER_NONE ||
                        (owners_need_attach() && !session_is_attached(session)));
@@ -280,12 +288,9 @@ static void serve(struct request *request)
     struct session *session = request->session;
     struct service service = {request, session_time_suspended(session), session->stopped};
     struct error *error = &request->error;
-    /* While attached, a context's birth or death waits for this thread, and not the reverse. */
-    if (session_is_attached(session))
-        gate_exclude_contexts(false);
+    guard_contexts(session);
     request->succeeded = is_wanted(request, error) && prepare(request, error) &&
                          is_wanted(request, error) && request->method->run(request, error);
-    gate_admit_contexts();
     serving = service;
     settle(session);
     answer(session);

@@ -334,6 +334,12 @@ void gate_admit_contexts(void)
     announce();
 }
 
+bool gate_context_is_changing(void)
+{
+    LOCKED(&lock);
+    return gate.context_calls && clock_now() < gate.context_calls_due;
+}
+
 uint64_t gate_begin_check(void)
 {
     LOCKED(&lock);

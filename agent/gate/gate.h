@@ -87,6 +87,9 @@ void gate_hold_launches(bool hold);
 bool gate_exclude_contexts(bool patiently);
 void gate_admit_contexts(void);
 
+/* Whether a context is being created or destroyed by a call that does not seem stuck. */
+bool gate_context_is_changing(void);
+
 /* Around a look for faults, which `check` numbers. `warps_remain` says that one could still come
  * without another launch. */
 uint64_t gate_begin_check(void);

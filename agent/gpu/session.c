@@ -65,6 +65,42 @@ uint64_t session_devices(const struct session *session)
     return devices;
 }
 
+static bool has_context(struct session *session, uint32_t device)
+{
+    return session_devices(session) >> device & 1;
+}
+
+/* Breakpoints that stayed would be passed in silence, or cost the job 5 s at each launch. */
+static void check_turn(struct session *session)
+{
+    session->unresponsive |= turn_timed_out();
+    if (traps_exist(&session->traps) && turn_timed_out())
+        break_down(
+            session,
+            "it timed out, as it can when another debugger uses the same GPU. The breakpoints "
+            "are dropped, since they would no longer hold");
+}
+
+static bool suspend_devices(struct session *session, struct error *error)
+{
+    if (session->state != SESSION_RUNNING)
+        return session->state == SESSION_SUSPENDED || fail(error, ERROR_STATE, "not attached");
+    session->suspended_since = clock_now();
+    session->halted = false;
+    session->examined = false;
+    enter(session, SESSION_SUSPENDED);
+    struct error failure;
+    for (uint32_t device = 0; device < session->device_count; device++) {
+        if (!api_suspend(device, has_context(session, device), &failure) &&
+            has_context(session, device)) {
+            break_down(session, failure.message);
+            return fail(error, failure.code, "%s", failure.message);
+        }
+        check_turn(session);
+    }
+    return true;
+}
+
 static void unload(struct session *session, struct module *module)
 {
     if (!module)
@@ -83,7 +119,7 @@ static void load(struct session *session, const struct api_event *event)
     /* Before the acknowledgement lets the program go on to launch it. */
     if (session->halt_at_modules && session->state == SESSION_RUNNING && !module->system) {
         session->loaded_module = module->id;
-        session_suspend(session, NULL);
+        suspend_devices(session, NULL);
     }
 }
 
@@ -277,40 +313,14 @@ bool session_attach(struct session *session, struct attach_terms *terms, struct 
     return attached;
 }
 
-static bool has_context(struct session *session, uint32_t device)
-{
-    return session_devices(session) >> device & 1;
-}
-
-/* Breakpoints that stayed would be passed in silence, or cost the job 5 s at each launch. */
-static void check_turn(struct session *session)
-{
-    session->unresponsive |= turn_timed_out();
-    if (traps_exist(&session->traps) && turn_timed_out())
-        break_down(
-            session,
-            "it timed out, as it can when another debugger uses the same GPU. The breakpoints "
-            "are dropped, since they would no longer hold");
-}
-
+/* A destruction that begins on a suspended GPU can hang for good. The caller keeps new ones out,
+ * and one that was let in needs its events handled. */
 bool session_suspend(struct session *session, struct error *error)
 {
-    if (session->state != SESSION_RUNNING)
-        return session->state == SESSION_SUSPENDED || fail(error, ERROR_STATE, "not attached");
-    session->suspended_since = clock_now();
-    session->halted = false;
-    session->examined = false;
-    enter(session, SESSION_SUSPENDED);
-    struct error failure;
-    for (uint32_t device = 0; device < session->device_count; device++) {
-        if (!api_suspend(device, has_context(session, device), &failure) &&
-            has_context(session, device)) {
-            break_down(session, failure.message);
-            return fail(error, failure.code, "%s", failure.message);
-        }
-        check_turn(session);
-    }
-    return true;
+    while (session->state == SESSION_RUNNING && !session->halted && !session->broken &&
+           gate_context_is_changing())
+        session_await_events(session, NEVER);
+    return suspend_devices(session, error);
 }
 
 /* A device left suspended would hang the job, so one refusal is not the end. */

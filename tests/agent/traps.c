@@ -74,14 +74,37 @@ Test(traps, a_context_ends_during_an_attach)
 Test(traps, a_context_ends_once_a_stop_does)
 {
     begin();
-    call("pause", "{}");
-    job_send(job, "close reset");
-    peer_close(peer);
-    cr_assert_eq(job_receive(job), 0);
-    run("start");
+    for (int round = 0; round < 40; round++) {
+        call("pause", "{}");
+        job_send(job, "close reset");
+        if (round % 2)
+            call("continue", "{}");
+        peer_close(peer);
+        cr_assert_eq(job_receive(job), 0);
+        run("start");
+        peer = peer_connect(job);
+    }
     run(HANG);
-    peer = peer_connect(job);
     cr_assert_eq(dumped_warps(), HUNG_WARPS);
+    end();
+}
+
+Test(traps, no_suspension_overtakes_a_destruction)
+{
+    begin();
+    call("attach", "{}");
+    run("context plain");
+    run("stall cuCtxDestroy");
+    run("thread close destroy");
+    job_await_count(job, "stalled", 1);
+    int64_t request = peer_send(peer, "pause", "{}");
+    clock_sleep(100 * MILLISECOND);
+    cr_assert_eq(run("count suspended"), 0);
+    run("stall");
+    cr_assert_not_null(json_get(peer_reply(peer, request), "result"));
+    run("join");
+    call("continue", "{}");
+    run("context");
     end();
 }
 

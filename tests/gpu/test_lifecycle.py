@@ -7,6 +7,7 @@ from .expectations import check_finding, check_kernel
 from .harness import test
 
 GREETING = "Hello from the GPU"
+CONTEXT_ROUNDS = 6
 
 
 def stop_in_hello(session):
@@ -64,6 +65,21 @@ def second_context(session):
     session.contains(" ".join(report["notes"]), "several contexts", "the notes")
     job.do("destroy", "spin")
     check_kernel(session, job.dump(), "spin", 2)
+    job.exits_cleanly()
+
+
+@test(alone=True, timeout=20)
+def contexts_end_among_pauses(session):
+    job = session.puppet("tick")
+    job.json("break", "never_launched")
+    for command in ("context", "tick", "destroy") * CONTEXT_ROUNDS:
+        job.begin(command)
+    pauses = 0
+    while job.running and f"done {job.commands_sent}\n" not in job.output:
+        job.json("pause", quiet=True)
+        job.json("continue", quiet=True)
+        pauses += 1
+    session.check(pauses >= CONTEXT_ROUNDS, f"only {pauses} pauses came among the contexts")
     job.exits_cleanly()
 
 

@@ -92,6 +92,7 @@ struct device {
     struct context *primary;
     uint32_t primary_users;
     bool suspended;
+    bool halted;      /* by a breakpoint or an exception, and not by a call */
     bool deaf;        /* to breakpoints */
     bool batch_spent; /* it was listed or stepped since it last ran */
     uint64_t grids_started;

@@ -96,6 +96,13 @@ Test(traps, a_context_destroyed_after_a_detach_crashes_the_next_attach, .signal 
     attach();
 }
 
+Test(traps, a_context_destroyed_on_a_suspended_gpu_hangs, .signal = SIGABRT)
+{
+    attach();
+    api->suspendDevice(0);
+    cuCtxDestroy_v2(context);
+}
+
 Test(traps, exiting_while_attached_crashes, .signal = SIGABRT)
 {
     attach();

@@ -128,6 +128,13 @@ void session_contexts_changed(const struct context *context)
     model.devices[context->device].fault = STANDIN_FAULT_NONE;
 }
 
+void session_context_ending(const struct context *context)
+{
+    const struct device *device = &model.devices[context->device];
+    if (device->suspended && !device->halted)
+        misuse("a context's destruction begins while the debugger has its GPU suspended");
+}
+
 void session_context_switched(void)
 {
     if (deaf_to_job && peek(&cudbgIpcFlag))
@@ -334,7 +341,7 @@ void session_stop(const struct device *device, bool faulted)
     if (device->suspended)
         return;
     for (uint32_t index = 0; index < model.device_count; index++)
-        api_suspend(index);
+        model.devices[index].halted |= api_suspend(index) == CUDBG_SUCCESS;
     uint64_t mask = UINT64_C(1) << (device - model.devices);
     CUDBGEvent event = {.kind = CUDBG_EVENT_ALL_DEVICES_SUSPENDED};
     event.cases.allDevicesSuspended.brokenDevicesMask = faulted ? 0 : mask;
@@ -364,6 +371,7 @@ CUDBGResult api_resume(uint32_t index)
     if (!device->suspended)
         return count_contexts(index) > 0 ? CUDBG_ERROR_RUNNING_DEVICE : CUDBG_SUCCESS;
     device->suspended = fails_to_step_over(device);
+    device->halted = device->suspended;
     device->batch_spent = false;
     vector_each (grid, &device->grids)
         grid_resume(*grid);

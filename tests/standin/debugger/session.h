@@ -24,7 +24,8 @@ void session_launching(const struct launch *launch);
 /* Suspends every device because of a breakpoint or an exception on one. Does not wait. */
 void session_stop(const struct device *device, bool faulted);
 
-/* These crash where the real driver would, or would block the thread for half a minute. */
+/* These crash where the real driver would, or would block the thread. */
+void session_context_ending(const struct context *context);
 void session_context_switched(void);
 void session_check_exit(void);
 

@@ -190,6 +190,7 @@ enum status context_destroy(struct context *context)
 {
     if (!model_is(context, OBJECT_CONTEXT))
         return STATUS_INVALID_CONTEXT;
+    session_context_ending(context);
     queue_await(queue_context_idle(context));
     model_each(struct module, module, OBJECT_MODULE) if (module->context == context)
         module_unload(module);

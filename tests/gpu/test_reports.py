@@ -37,6 +37,7 @@ def driver_core_dump(session, program, flags):
 
 
 @test(
+    alone=True,
     timeout=30,
     cases={
         "spin_lock": ("spin_lock", "spin-wait", "skip_local_memory", "address", "value"),
@@ -54,7 +55,7 @@ def driver_core(session, program, kind, flags, *facts):
     check_finding(session, report, kind, job, facts)
 
 
-@test(timeout=30)
+@test(alone=True, timeout=30)
 def driver_core_without_memory(session):
     flags = "skip_global_memory,skip_shared_memory,skip_local_memory"
     _, report = driver_core_dump(session, "spin_lock", flags)

@@ -24,8 +24,8 @@ def test(*, cases=None, slow=False, alone=False, timeout=None):
     `cases` maps a suffix for the name to more arguments. `slow` tests import a framework and start
     first. `alone` tests, or the cases that it lists, run last and have the GPU to themselves: the
     driver takes many times longer to stop a large grid while other processes have work, and
-    cuda-gdb takes no turns with their agents. A test that is both calls Session.wait_for_turn()
-    once its subjects have started.
+    neither cuda-gdb nor the driver's core dump takes turns with their agents. A test that is both
+    calls Session.wait_for_turn() once its subjects have started.
     """
 
     def register(body):

@@ -119,6 +119,7 @@ static void load(struct session *session, const struct api_event *event)
     /* Before the acknowledgement lets the program go on to launch it. */
     if (session->halt_at_modules && session->state == SESSION_RUNNING && !module->system) {
         session->loaded_module = module->id;
+        gate_exclude_contexts(false);
         suspend_devices(session, NULL);
     }
 }

@@ -108,6 +108,23 @@ Test(traps, no_suspension_overtakes_a_destruction)
     end();
 }
 
+Test(traps, no_destruction_begins_during_a_stop_at_a_module)
+{
+    begin();
+    call("hold", "{'modules': true}");
+    run("stall suspendDevice");
+    run("thread repeat 1 await stalled + close reset");
+    run("thread load");
+    job_await_count(job, "stalled", 1);
+    clock_sleep(100 * MILLISECOND);
+    cr_assert_eq(run("count cuDevicePrimaryCtxReset"), 0);
+    run("stall");
+    peer_close(peer);
+    run("join");
+    cr_assert_eq(run("count cuDevicePrimaryCtxReset"), 1);
+    cr_assert_eq(job_finish(job), 0);
+}
+
 Test(traps, every_event_is_acknowledged)
 {
     begin();

@@ -48,7 +48,7 @@ def size_once_written(job, core):
     return size
 
 
-@test(slow=True, timeout=90, cases={scope: (scope,) for scope in ("global", "late", "context")})
+@test(alone=True, timeout=90, cases={scope: (scope,) for scope in ("global", "late", "context")})
 def core_dumps_enabled_by_a_call(session, scope):
     cores = [session.scratch / name for name in ("bare.core", "watched.core")]
     options = {"confine": ["--no-filter"], "run": ["--watchdog", "1s"]}

@@ -161,7 +161,7 @@ def capture_survives_dump(session):
     job.exits_cleanly()
 
 
-@test(timeout=30)
+@test(alone=True, timeout=30)
 def driver_core_dumps_still_work(session):
     ends = []
     for agent in (False, True):

@@ -10,15 +10,23 @@
 #include "agent/stacks/memory.h"
 #include "tests/stacks/fixture.h"
 
+/* Returns once the child has its name, which a look reads before what the child is doing. */
 static uint32_t fork_sleeper(const char *name)
 {
+    int named[2];
+    cr_assert_eq(pipe(named), 0);
     pid_t child = fork();
     cr_assert_geq(child, 0);
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         prctl(PR_SET_NAME, name);
+        close(named[1]);
         pause_for_ever(NULL);
     }
+    close(named[1]);
+    char byte;
+    cr_assert_eq(read(named[0], &byte, 1), 0);
+    close(named[0]);
     return (uint32_t)child;
 }
 
@@ -71,8 +79,7 @@ Test(processes, the_agents_threads_and_children_with_an_agent_are_left_out)
     struct subject theirs = subject_start(pause_for_ever, NULL);
     pthread_setname_np(ours.handle, "warpspy-watch");
     uint32_t child = fork_sleeper("warpspy-server");
-    for (int64_t deadline = clock_now() + PATIENCE; snapshot_thread(look(), child);)
-        cr_assert_lt(clock_now(), deadline);
+    cr_assert_null(snapshot_thread(look(), child));
     cr_assert_null(snapshot_thread(look(), ours.id));
     cr_assert_not_null(snapshot_thread(look(), theirs.id));
 }
